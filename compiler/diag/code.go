@@ -1,0 +1,125 @@
+package diag
+
+import "slices"
+
+// Code names a kind of mistake. A released code keeps its meaning.
+type Code string
+
+// The codes. docs/diagnostics.md has an example of each.
+const (
+	JinjaSyntax         Code = "jinja-syntax"
+	JinjaUndefined      Code = "jinja-undefined"
+	JinjaError          Code = "jinja-error"
+	ImportMissing       Code = "import-missing"
+	UnknownCall         Code = "unknown-call"
+	Renderer            Code = "renderer"
+	Limit               Code = "limit"
+	YAMLSyntax          Code = "yaml-syntax"
+	DuplicateKey        Code = "duplicate-key"
+	YAMLType            Code = "yaml-type"
+	YAMLComment         Code = "yaml-comment"
+	TopMissing          Code = "top-missing"
+	TopStructure        Code = "top-structure"
+	TopMatcher          Code = "top-matcher"
+	TopTarget           Code = "top-target"
+	UnknownSaltenv      Code = "unknown-saltenv"
+	SLSMissing          Code = "sls-missing"
+	SLSSlashName        Code = "sls-slash-name"
+	SLSShadowed         Code = "sls-shadowed"
+	SLSStructure        Code = "sls-structure"
+	DuplicateID         Code = "duplicate-id"
+	ExtendMissing       Code = "extend-missing"
+	Ignored             Code = "ignored"
+	RequisiteStructure  Code = "requisite-structure"
+	RequisiteMissing    Code = "requisite-missing"
+	RequisiteIgnored    Code = "requisite-ignored"
+	RequisiteCycle      Code = "requisite-cycle"
+	OrderOverridden     Code = "order-overridden"
+	UnknownModule       Code = "unknown-module"
+	UnknownFunction     Code = "unknown-function"
+	MissingArgument     Code = "missing-argument"
+	UnknownArgument     Code = "unknown-argument"
+	MisspeltArgument    Code = "misspelt-argument"
+	InvalidArgument     Code = "invalid-argument"
+	UnderIndented       Code = "under-indented"
+	SourceMissing       Code = "source-missing"
+	PillarKeyMissing    Code = "pillar-key-missing"
+	TemplateFlag        Code = "template-flag"
+	PillarReadsPillar   Code = "pillar-reads-pillar"
+	PillarIncludedTwice Code = "pillar-included-twice"
+	ColonKey            Code = "colon-key"
+	NeedsFact           Code = "needs-fact"
+	NeedsPillar         Code = "needs-pillar"
+	NotChecked          Code = "not-checked"
+	Encrypted           Code = "encrypted"
+	Internal            Code = "internal"
+)
+
+// Rule describes a code.
+type Rule struct {
+	Code Code
+	// Severity is the usual one. Whatever keeps a plan from compiling is always an error.
+	Severity Severity
+	Title    string
+}
+
+var rules = []Rule{
+	{JinjaSyntax, Error, "A template is not valid Jinja"},
+	{JinjaUndefined, Error, "A template uses a variable or key that does not exist"},
+	{JinjaError, Error, "A template fails while it runs"},
+	{ImportMissing, Error, "A template imports or includes a file that does not exist"},
+	{UnknownCall, Error, "A template calls a misspelt Salt function"},
+	{Renderer, Error, "A file cannot go through its renderers"},
+	{Limit, Error, "A file passes one of saltern's limits"},
+	{YAMLSyntax, Error, "The rendered text is not valid YAML or JSON"},
+	{DuplicateKey, Error, "A key is given twice in one mapping"},
+	{YAMLType, Warning, "YAML reads a value as something other than what was typed"},
+	{YAMLComment, Warning, "YAML drops the rest of a value as a comment"},
+	{TopMissing, Warning, "There is no top file"},
+	{TopStructure, Error, "A top file does not have the shape that Salt needs"},
+	{TopMatcher, Error, "A top file names a matcher that does not exist"},
+	{TopTarget, Warning, "A target can match no minion"},
+	{UnknownSaltenv, Error, "A saltenv does not exist"},
+	{SLSMissing, Error, "A top file or include names an SLS that does not exist"},
+	{SLSSlashName, Warning, "An SLS with relative includes is named with slashes"},
+	{SLSShadowed, Warning, "An init.sls is hidden by a file of the same SLS name"},
+	{SLSStructure, Error, "An SLS does not have the shape that Salt needs"},
+	{DuplicateID, Error, "Two files declare the same ID for one minion"},
+	{ExtendMissing, Error, "An extend names an ID that the minion does not have"},
+	{Ignored, Warning, "Salt silently ignores part of a declaration"},
+	{RequisiteStructure, Error, "A requisite does not have the shape that Salt needs"},
+	{RequisiteMissing, Error, "A requisite names a state that the minion does not have"},
+	{RequisiteIgnored, Warning, "Salt silently drops a requisite whose target is missing"},
+	{RequisiteCycle, Error, "States wait for one another"},
+	{OrderOverridden, Warning, "A requisite overrides a state's order"},
+	{UnknownModule, Warning, "A state module is neither Salt's nor the tree's"},
+	{UnknownFunction, Error, "A state function does not exist"},
+	{MissingArgument, Error, "A state lacks an argument that it needs"},
+	{UnknownArgument, Error, "A state is given an argument that it rejects"},
+	{MisspeltArgument, Warning, "A state accepts and ignores what looks like a misspelt argument"},
+	{InvalidArgument, Error, "A state will reject an argument's value"},
+	{UnderIndented, Warning, "An argument's contents line up with the argument itself"},
+	{SourceMissing, Error, "A salt:// source does not exist"},
+	{PillarKeyMissing, Error, "A state reads a pillar key or grain that the minion does not have"},
+	{TemplateFlag, Warning, "A Jinja template is deployed without being rendered"},
+	{PillarReadsPillar, Warning, "A pillar file reads pillar, which is still empty"},
+	{PillarIncludedTwice, Warning, "A pillar file is included twice with different defaults"},
+	{ColonKey, Warning, "A path with colons is used as a plain dictionary key"},
+	{NeedsFact, Warning, "A plan waits for a node's answer"},
+	{NeedsPillar, Warning, "A plan waits for pillar from outside the tree"},
+	{NotChecked, Note, "Something could not be checked"},
+	{Encrypted, Note, "Encrypted values are left as they are"},
+	{Internal, Error, "saltern itself failed on a file"},
+}
+
+// Rules lists every code.
+func Rules() []Rule { return slices.Clone(rules) }
+
+// Rule describes the code, or is false if there is no such code.
+func (c Code) Rule() (Rule, bool) {
+	i := slices.IndexFunc(rules, func(r Rule) bool { return r.Code == c })
+	if i < 0 {
+		return Rule{}, false
+	}
+	return rules[i], true
+}

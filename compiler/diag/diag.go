@@ -1,0 +1,107 @@
+// Package diag defines what saltern reports about a tree.
+package diag
+
+import (
+	"cmp"
+	"slices"
+)
+
+// Severity says how much a diagnostic matters.
+type Severity string
+
+// The severities. Off is only a setting: it silences a code.
+const (
+	Error   Severity = "error"
+	Warning Severity = "warning"
+	Note    Severity = "note"
+	Off     Severity = "off"
+)
+
+// Place is a position in a file as its author wrote it. Lines and columns count
+// from 1, columns in characters.
+type Place struct {
+	File   string `json:"file"`
+	Line   int    `json:"line"`
+	Column int    `json:"column"`
+	// Label says what a related place has to do with the diagnostic.
+	Label string `json:"label,omitempty"`
+}
+
+// Diagnostic is one mistake, however many minions meet it.
+type Diagnostic struct {
+	Severity Severity `json:"severity"`
+	Code     Code     `json:"code"`
+	Place
+	Message string `json:"message"`
+	Hint    string `json:"hint,omitempty"`
+	// Source is the text of the line.
+	Source string `json:"source,omitempty"`
+	// State is the ID of the state concerned, if there is one.
+	State string `json:"state,omitempty"`
+	// Variants holds a few other messages that the same place gave, in a loop or for other minions.
+	Variants []string `json:"variants,omitempty"`
+	// Related lists the mistake's other places, such as an ID's first definition.
+	Related []Place `json:"related,omitempty"`
+	// Chain lists the top entry, includes and imports that led here, outermost first.
+	Chain []Place `json:"chain,omitempty"`
+	// Minions lists all that are affected, sorted. It is empty for a check that needs no minion.
+	Minions []string `json:"minions,omitempty"`
+}
+
+// Sort orders diagnostics by file, position and code.
+func Sort(diagnostics []Diagnostic) {
+	slices.SortStableFunc(diagnostics, func(a, b Diagnostic) int {
+		return cmp.Or(cmp.Compare(a.File, b.File), a.Line-b.Line, a.Column-b.Column, cmp.Compare(a.Code, b.Code))
+	})
+}
+
+// Summary counts a report's minions by the status of their plans, and its diagnostics by severity.
+type Summary struct {
+	Minions    int `json:"minions"`
+	OK         int `json:"ok"`
+	Failed     int `json:"failed"`
+	Incomplete int `json:"incomplete"`
+	Errors     int `json:"errors"`
+	Warnings   int `json:"warnings"`
+	Notes      int `json:"notes"`
+	// Known counts the diagnostics that a baseline left out.
+	Known int `json:"known,omitempty"`
+}
+
+// Verdict is a report in one word.
+type Verdict string
+
+// The verdicts. Unverified means no errors, but no minions or some incomplete plans.
+const (
+	Passed     Verdict = "passed"
+	Failed     Verdict = "failed"
+	Unverified Verdict = "unverified"
+)
+
+// Report is the outcome of checking a release for an inventory.
+type Report struct {
+	Verdict     Verdict      `json:"verdict"`
+	Summary     Summary      `json:"summary"`
+	Diagnostics []Diagnostic `json:"diagnostics"`
+}
+
+// Tally sets the verdict and the counts by severity from the diagnostics.
+func (r *Report) Tally() {
+	counts := map[Severity]int{}
+	for _, d := range r.Diagnostics {
+		counts[d.Severity]++
+	}
+	s := &r.Summary
+	s.Errors, s.Warnings, s.Notes = counts[Error], counts[Warning], counts[Note]
+	switch {
+	case s.Errors > 0:
+		r.Verdict = Failed
+	case s.Minions == 0 || s.OK < s.Minions:
+		r.Verdict = Unverified
+	default:
+		r.Verdict = Passed
+	}
+	if r.Diagnostics == nil {
+		r.Diagnostics = []Diagnostic{}
+	}
+}

@@ -1,0 +1,125 @@
+package data
+
+import (
+	"slices"
+
+	"github.com/saltern/saltern/compiler/internal/value"
+)
+
+// Update merges from into the live dict into, level by level. What it takes from
+// from is not copied.
+func Update(into, from *value.Dict, mergeLists bool) *value.Dict {
+	visited := 0
+	update(into, from, mergeLists, 0, &visited)
+	return into
+}
+
+func update(into, from *value.Dict, mergeLists bool, depth int, visited *int) {
+	*visited += from.Len()
+	value.CheckDepth(depth)
+	value.CheckLength(*visited)
+	for _, e := range from.Entries() {
+		switch val := e.Val.(type) {
+		case *value.Dict:
+			if old, ok := get(into, e.Key).(*value.Dict); ok {
+				update(old, val, mergeLists, depth+1, visited)
+				continue
+			}
+		case *value.List:
+			if !mergeLists || val.Tuple {
+				break
+			}
+			if old, ok := value.AsList(get(into, e.Key)); ok {
+				e.Val = AppendNew(value.DeepCopy(old).(*value.List), val)
+			}
+		}
+		into.Set(e.Key, e.Val)
+	}
+}
+
+func get(d *value.Dict, key Value) Value {
+	v, _ := d.Get(key)
+	return v
+}
+
+// AppendNew adds to a live list those of from's items that it did not hold before.
+func AppendNew(into, from *value.List) *value.List {
+	into.Append(slices.DeleteFunc(slices.Clone(from.Items), value.DistinctOf(into.Items).Has)...)
+	return into
+}
+
+// Merge combines two live dicts by one of Salt's strategies. Only "overwrite" changes a.
+func Merge(a, b *value.Dict, strategy string, mergeLists bool) *value.Dict {
+	switch strategy {
+	case "list":
+		merged := value.NewDict(a.Len())
+		for _, e := range a.Entries() {
+			if other, ok := b.Get(e.Key); ok {
+				e.Val = value.NewList([]Value{e.Val, other})
+			}
+			merged.Set(e.Key, e.Val)
+		}
+		return merged
+	case "aggregate":
+		return aggregate(a, b, 0)
+	case "overwrite":
+		for _, e := range b.Entries() {
+			if a.Has(e.Key) {
+				a.Set(e.Key, e.Val)
+			}
+		}
+	case "smart", "recurse":
+	default:
+		mergeLists = false
+	}
+	return Update(value.DeepCopy(a).(*value.Dict), b, mergeLists)
+}
+
+// aggregate joins the top-level keys. Below them, without yamlex's tags, b's keys are all that stay.
+func aggregate(a, b *value.Dict, depth int) *value.Dict {
+	value.CheckDepth(depth)
+	merged := b.Copy(0)
+	if depth == 0 {
+		merged = a.Copy(b.Len())
+	}
+	for _, e := range b.Entries() {
+		if old, ok := get(a, e.Key).(*value.Dict); ok {
+			if val, ok := e.Val.(*value.Dict); ok {
+				e.Val = aggregate(old, val, depth+1)
+			}
+		}
+		merged.Set(e.Key, e.Val)
+	}
+	return merged
+}
+
+// MergeFrozen is Merge for frozen dicts, and shares what it can with them.
+// aliased says that a may hold shared containers, where a change to one shows in its aliases.
+func MergeFrozen(a, b *value.Dict, strategy string, mergeLists, aliased bool) *value.Dict {
+	overlap := slices.ContainsFunc(b.Entries(), func(e value.Entry) bool { return a.Has(e.Key) })
+	if strategy == "smart" || strategy == "recurse" {
+		if !aliased || !overlap {
+			return overlay(a, b, mergeLists)
+		}
+	}
+	var freezer value.Copier
+	return freezer.Copy(Merge(value.Thaw(a).(*value.Dict), value.Thaw(b).(*value.Dict), strategy, mergeLists)).(*value.Dict)
+}
+
+func overlay(a, b *value.Dict, mergeLists bool) *value.Dict {
+	merged := a.Copy(b.Len())
+	for _, e := range b.Entries() {
+		switch old := get(a, e.Key).(type) {
+		case *value.Dict:
+			if val, ok := e.Val.(*value.Dict); ok {
+				e.Val = overlay(old, val, mergeLists)
+			}
+		case *value.List:
+			if val, ok := value.AsList(e.Val); ok && mergeLists && !old.Tuple {
+				e.Val = AppendNew(value.NewList(slices.Clone(old.Items)), val)
+			}
+		}
+		merged.Set(e.Key, e.Val)
+	}
+	return merged
+}

@@ -1,0 +1,99 @@
+// Package finding holds mistakes as the compiler meets them, before they are
+// merged across minions into diagnostics.
+package finding
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/saltern/saltern/compiler/diag"
+	"github.com/saltern/saltern/compiler/internal/source"
+	"github.com/saltern/saltern/compiler/internal/tree"
+)
+
+// Finding is one mistake. Once added to a List it may be shared, and is never changed.
+type Finding struct {
+	Code                 diag.Code
+	At                   source.Pos
+	Message, Hint, State string
+	// Severity, if set, replaces the code's usual one.
+	Severity diag.Severity
+	// Fatal says that Salt cannot compile or order the plan.
+	Fatal   bool
+	Related []Related
+	// Stack lists the imports and macro calls within the render.
+	Stack []source.Pos
+	// Advise makes a hint from the files that exist. It runs when the report is
+	// made, so that the plan does not depend on which files those are.
+	Advise func(layers []*tree.Roots) string
+}
+
+// Related is another place of the same mistake.
+type Related struct {
+	At    source.Pos
+	Label string
+}
+
+// New makes a finding that leaves the plan compiled.
+func New(code diag.Code, at source.Pos, format string, args ...any) *Finding {
+	return &Finding{Code: code, At: at, Message: fmt.Sprintf(format, args...)}
+}
+
+// Fatal makes a finding that fails the plan.
+func Fatal(code diag.Code, at source.Pos, format string, args ...any) *Finding {
+	f := New(code, at, format, args...)
+	f.Fatal = true
+	return f
+}
+
+// WithHint adds the likely fix.
+func (f *Finding) WithHint(hint string) *Finding {
+	f.Hint = hint
+	return f
+}
+
+// In names the state concerned.
+func (f *Finding) In(state string) *Finding {
+	f.State = state
+	return f
+}
+
+// As changes the severity.
+func (f *Finding) As(severity diag.Severity) *Finding {
+	f.Severity = severity
+	return f
+}
+
+// Also adds a related place.
+func (f *Finding) Also(at source.Pos, label string) *Finding {
+	if at.File != nil && at != f.At {
+		f.Related = append(f.Related, Related{at, label})
+	}
+	return f
+}
+
+// Link is a step on the way to a file: a top entry, an include or a state's source.
+type Link struct {
+	At    source.Loc
+	Label string
+	From  *Link
+}
+
+// Met is a finding with the way by which one minion came to it.
+type Met struct {
+	*Finding
+	Via *Link
+}
+
+// List collects one minion's findings.
+type List []Met
+
+// Add appends findings that were reached by way of via.
+func (l *List) Add(via *Link, findings ...*Finding) {
+	for _, f := range findings {
+		*l = append(*l, Met{f, via})
+	}
+}
+
+// Failed reports whether any finding is fatal.
+func (l List) Failed() bool { return slices.ContainsFunc(l, func(m Met) bool { return m.Fatal }) }

@@ -1,0 +1,325 @@
+package highstate
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"github.com/saltern/saltern/compiler/diag"
+	"github.com/saltern/saltern/compiler/internal/finding"
+	"github.com/saltern/saltern/compiler/internal/source"
+	"github.com/saltern/saltern/compiler/internal/value"
+)
+
+// Flat is a state's function and arguments, each key once. Many minions may share it.
+type Flat struct {
+	Function   string
+	FunctionAt source.Loc
+	// Args leaves out name, names, order and the requisites.
+	Args, Requisites []Arg
+	// NameArg and OrderArg are nil if not given.
+	NameArg, OrderArg *Arg
+	names             []name
+	hasFunction       bool
+	emptyNames        *Arg
+	// Checked and Encoded are for later stages to keep what they work out from Args.
+	Checked atomic.Value
+	Encoded atomic.Pointer[[]byte]
+}
+
+type name struct {
+	value Value
+	at    source.Loc
+}
+
+// Arg returns an argument other than a requisite, or nil.
+func (f *Flat) Arg(key string) *Arg {
+	for i := range f.Args {
+		if f.Args[i].Key == key {
+			return &f.Args[i]
+		}
+	}
+	return nil
+}
+
+func setArg(args []Arg, arg Arg) []Arg {
+	for i := range args {
+		if args[i].Key == arg.Key {
+			args[i] = arg
+			return args
+		}
+	}
+	return append(args, arg)
+}
+
+func (f *Flat) set(arg *Arg) {
+	switch {
+	case arg.Key == "name":
+		f.NameArg = arg
+	case arg.Key == "order":
+		f.OrderArg = arg
+	case arg.Key == "fun" || arg.Key == "state":
+	case arg.Requisites != nil || IsRequisite(arg.Key):
+		f.Requisites = setArg(f.Requisites, *arg)
+	default:
+		f.Args = setArg(f.Args, *arg)
+	}
+}
+
+func flatten(items []item) *Flat {
+	f := &Flat{Args: make([]Arg, 0, len(items))}
+	var distinct *value.Distinct
+	for i := range items {
+		it := &items[i]
+		if it.isFunction {
+			f.Function, f.FunctionAt, f.hasFunction = it.function, it.at, true
+		}
+		for j := range it.args {
+			list, isList := it.args[j].Val.(*value.List)
+			switch arg := &it.args[j]; {
+			case arg.Key != "names":
+				f.set(arg)
+			case isList && len(list.Items) == 0:
+				f.emptyNames = arg
+			case isList:
+				if distinct == nil {
+					distinct = &value.Distinct{}
+				}
+				for k, entry := range list.Items {
+					if distinct.Add(entry) {
+						f.names = append(f.names, name{entry, arg.At.At(list.Mark(k).Val)})
+					}
+				}
+			}
+		}
+	}
+	return f
+}
+
+// Chunk is one state of the lowstate.
+type Chunk struct {
+	*Flat
+	// Requisites replaces Flat's, with what other states have added.
+	Requisites          []Arg
+	State, ID, SLS, Env string
+	// Name is text, except for an entry of names that is not.
+	Name Value
+	// Order is the number that the lowstate is sorted by, as Salt writes it.
+	Order Value
+	// NameOrder is the position within names, if it could not be added to an order.
+	NameOrder int
+	// Sequence is the position before sorting, and Rank is Order as a float.
+	Sequence int
+	Rank     float64
+	// Twin is an earlier chunk with the same tag. Only one of them runs.
+	Twin       *Chunk
+	At, NameAt source.Loc
+	file       *loadedFile
+}
+
+// Via is the way to the chunk's file.
+func (c *Chunk) Via() *finding.Link { return c.file.via }
+
+// Includers lists the SLS files through whose includes the chunk's file was first reached.
+func (c *Chunk) Includers() (names []string) {
+	for file := c.file.includer; file != nil; file = file.includer {
+		names = append(names, file.name)
+	}
+	return names
+}
+
+// HasNames reports whether the chunk is one entry of a names list.
+func (c *Chunk) HasNames() bool { return c.names != nil }
+
+// Tag is the chunk's key among a run's results.
+func (c *Chunk) Tag() string {
+	return c.State + "_|-" + c.ID + "_|-" + value.Str(c.Name) + "_|-" + c.Function
+}
+
+// ExcludedAt returns the entry of exclude that removed the state with an ID, if there is one.
+func (b *Builder) ExcludedAt(id string) (source.Loc, bool) {
+	if s := b.byID[id]; s != nil && s.excludedBy != nil {
+		return s.excludedBy.at, true
+	}
+	return source.Loc{}, false
+}
+
+// HasSLS reports whether the minion is given an SLS, whether or not it declares states.
+func (b *Builder) HasSLS(name string) bool {
+	return slices.ContainsFunc(b.envs, func(env string) bool { return b.loaded[[2]string{env, name}] })
+}
+
+func (b *builder) chunks() []*Chunk {
+	all := make([]Chunk, 0, len(b.states)+len(b.states)/4)
+	for _, s := range b.states {
+		if s.excludedBy != nil || strings.HasPrefix(s.id, "__") {
+			continue
+		}
+		for _, m := range s.modules {
+			all = b.appendChunks(all, s, m)
+		}
+	}
+	chunks := make([]*Chunk, len(all))
+	for i := range all {
+		chunks[i], all[i].Sequence = &all[i], i
+	}
+	b.linkTwins(chunks)
+	sortChunks(chunks)
+	return chunks
+}
+
+func (b *builder) appendChunks(all []Chunk, s *state, m *instance) []Chunk {
+	c := Chunk{State: m.name, ID: s.id, SLS: s.sls, Env: s.env, Name: s.key, At: s.at, NameAt: s.at, file: s.file}
+	if c.Flat = m.prepare(s.id, m.module).flat; m.changed {
+		c.Flat = flatten(m.own)
+	}
+	if !c.hasFunction {
+		return all
+	}
+	if c.Requisites = c.Flat.Requisites; m.own != nil && !m.changed {
+		c.Requisites = slices.Clone(c.Requisites)
+		for _, it := range m.own[len(m.items):] {
+			if it.args[0].Key != "order" {
+				c.Requisites = setArg(c.Requisites, it.args[0])
+			}
+		}
+	}
+	for i := 0; i < len(c.Requisites) && len(b.grown) > 0; i++ {
+		if grown := b.grown[c.Requisites[i].Requisites]; grown != nil {
+			c.Requisites = slices.Clone(c.Requisites)
+			c.Requisites[i].Requisites = grown
+		}
+	}
+	if c.OrderArg != nil {
+		c.Order = c.OrderArg.Val
+	}
+	if m.autoOrder != 0 && !m.changed {
+		c.Order = m.autoOrder
+	}
+	if c.NameArg != nil {
+		if _, isText := c.NameArg.Val.(string); isText {
+			c.Name, c.NameAt = c.NameArg.Val, c.NameArg.At
+		} else if c.names == nil && c.NameArg.Val != nil {
+			b.Findings.Add(c.Via(), finding.New(diag.Ignored, c.NameArg.At.Pos(), "name is %s, so Salt uses the ID '%s' in its place", describe(c.NameArg.Val), c.ID).
+				WithHint("put it in quotes, or use names for a list").In(c.ID))
+		}
+	}
+	if c.names == nil {
+		if c.emptyNames != nil {
+			b.Findings.Add(c.Via(), finding.New(diag.Ignored, c.emptyNames.At.Pos(), "names is empty, so Salt runs the state once, for '%s'", value.Str(c.Name)).
+				WithHint("leave the state out with an if where the list is empty").In(c.ID))
+		}
+		return append(all, c.withOverrides())
+	}
+	for i, n := range c.names {
+		all = append(all, b.named(c, n, i+1).withOverrides())
+	}
+	return all
+}
+
+// withOverrides follows arguments that replace the keys which Salt sets itself.
+func (c Chunk) withOverrides() Chunk {
+	for i := range c.Args {
+		if text, ok := c.Args[i].Val.(string); ok && strings.HasPrefix(c.Args[i].Key, "__") {
+			if field := map[string]*string{"__id__": &c.ID, "__sls__": &c.SLS, "__env__": &c.Env}[c.Args[i].Key]; field != nil {
+				*field = text
+			}
+		}
+	}
+	return c
+}
+
+// named makes the chunk for one entry of names, which may carry arguments of its own.
+func (b *builder) named(c Chunk, n name, position int) Chunk {
+	c.Name, c.NameAt, c.NameOrder = n.value, n.at, position
+	entry, ok := n.value.(*value.Dict)
+	if !ok {
+		return c
+	}
+	var args []Arg
+	raised := value.Catch(func() {
+		first := value.MustItem(value.NewList(entry.Keys()), 0)
+		c.Name = first
+		for _, override := range value.Items(value.MustItem(entry, first)) {
+			args = new(slsParser).appendArgs(args, value.Mapping(override), n.at)
+		}
+	})
+	if raised != nil {
+		b.Findings.Add(c.Via(), finding.Fatal(diag.SLSStructure, n.at.Pos(), "an entry of names is a name, or one that maps to a list of arguments").
+			WithHint("remove the colon, or start each argument under it with a hyphen").In(c.ID))
+	}
+	own := &Flat{
+		Function: c.Function, FunctionAt: c.FunctionAt, OrderArg: c.OrderArg, names: c.names,
+		Args: slices.Clone(c.Args), Requisites: slices.Clone(c.Requisites),
+	}
+	for i := range args {
+		if own.set(&args[i]); args[i].Key == "order" {
+			c.Order = args[i].Val
+		}
+	}
+	if c.Flat, c.Requisites = own, own.Requisites; own.NameArg != nil {
+		c.Name = own.NameArg.Val
+	}
+	return c
+}
+
+func (b *builder) linkTwins(chunks []*Chunk) {
+	var byName map[string]*Chunk
+	for _, c := range chunks {
+		if c.NameOrder == 0 {
+			continue
+		}
+		if c.NameOrder == 1 {
+			byName = map[string]*Chunk{}
+		}
+		if c.Twin = byName[value.Str(c.Name)]; c.Twin == nil {
+			byName[value.Str(c.Name)] = c
+			continue
+		}
+		b.Findings.Add(c.Via(), finding.New(diag.Ignored, c.NameAt.Pos(), "'%s' is in names twice, and Salt runs only one of the two", value.Str(c.Name)).
+			WithHint("merge the two entries").Also(c.Twin.NameAt.Pos(), "the first entry").In(c.ID))
+	}
+}
+
+// lastGap is how far after every numbered state those with `order: last` come.
+const lastGap = 1_000_000
+
+func sortChunks(chunks []*Chunk) {
+	// Unordered states follow the highest number by up to a hundred, depending on the order in which numbers are met.
+	unordered := 1
+	for _, c := range chunks {
+		if n, ok := value.AsInt(c.Order); ok && n >= unordered {
+			unordered = n + 100
+		}
+	}
+	for _, c := range chunks {
+		switch {
+		case c.Order == nil && c.OrderArg == nil:
+			c.Order, c.Rank = unordered, float64(unordered)
+			continue
+		case c.Order == "last":
+			c.Order = unordered + lastGap
+		case c.Order == "first":
+			c.Order = 0
+		case !value.IsNumber(c.Order):
+			c.Order = unordered
+		}
+		if c.NameOrder > 0 {
+			c.Order, c.NameOrder = value.Real(c.Order)+float64(c.NameOrder)/10000, 0
+		}
+		if value.Real(c.Order) < 0 {
+			c.Order = value.Binary("+", unordered+lastGap, c.Order)
+		}
+		c.Rank = value.Real(c.Order)
+	}
+	slices.SortFunc(chunks, func(a, b *Chunk) int {
+		if a.Rank != b.Rank {
+			return cmp.Compare(a.Rank, b.Rank)
+		}
+		return cmp.Or(strings.Compare(a.Label(), b.Label()), a.Sequence-b.Sequence)
+	})
+}
+
+// Label breaks ties between chunks of the same order.
+func (c *Chunk) Label() string { return c.State + value.Str(c.Name) + c.Function }

@@ -1,0 +1,272 @@
+package highstate
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/saltern/saltern/compiler/diag"
+	"github.com/saltern/saltern/compiler/internal/finding"
+	"github.com/saltern/saltern/compiler/internal/render"
+	"github.com/saltern/saltern/compiler/internal/top"
+	"github.com/saltern/saltern/compiler/internal/tree"
+	"github.com/saltern/saltern/compiler/internal/value"
+)
+
+// Salt numbers the states that have no order of their own from here.
+const firstAutoOrder = 10000
+
+// state is a declaration within one minion's highstate.
+type state struct {
+	*declaration
+	modules []*instance
+	file    *loadedFile
+	// excludedBy is the entry of exclude that removes the state.
+	excludedBy *exclusion
+}
+
+// instance is a module within one minion's highstate.
+type instance struct {
+	module
+	// own replaces the body's items once they have been changed.
+	own []item
+	// changed says that own differs by more than added requisites.
+	changed   bool
+	autoOrder int
+}
+
+// loadedFile is an SLS with the way by which a minion came to it.
+type loadedFile struct {
+	name     string
+	via      *finding.Link
+	includer *loadedFile
+}
+
+type extension struct {
+	*declaration
+	via *finding.Link
+}
+
+// Builder compiles highstates, one at a time, and reuses its memory between them.
+type Builder struct{ builder }
+
+type builder struct {
+	*render.Job
+	// envs lists the saltenvs that the top file matched.
+	envs []string
+	// alone checks that includes exist, without following them.
+	alone bool
+
+	loaded     map[[2]string]bool
+	states     []*state
+	byID       map[string]*state
+	extensions []extension
+	excludes   []exclusion
+	anyExclude bool
+	nextOrder  int
+	current    *loadedFile
+	// grown holds the requisite lists that this minion has added to.
+	grown   map[*Requisites]*Requisites
+	byValue map[[2]string][]*state
+	bySLS   map[string][]*state
+	mutual  map[[2]string]mutualEntry
+}
+
+func (b *builder) reset() {
+	if b.loaded == nil {
+		b.loaded, b.byID = map[[2]string]bool{}, map[string]*state{}
+		b.grown, b.mutual = map[*Requisites]*Requisites{}, map[[2]string]mutualEntry{}
+	}
+	clear(b.loaded)
+	clear(b.byID)
+	clear(b.grown)
+	clear(b.mutual)
+	b.states, b.extensions, b.excludes, b.byValue, b.bySLS = b.states[:0], nil, nil, nil, nil
+	b.nextOrder, b.anyExclude, b.current = firstAutoOrder, false, nil
+}
+
+// Compile returns the lowstate for a minion's top matches, sorted as show_lowstate sorts it.
+func (b *Builder) Compile(job *render.Job, matches []top.Match) []*Chunk {
+	b.Job, b.envs = job, b.envs[:0]
+	b.reset()
+	for _, m := range matches {
+		b.envs = append(b.envs, m.Env)
+	}
+	for _, m := range matches {
+		env := tree.Env{Name: m.Env}
+		for _, entry := range m.Entries {
+			if !job.HasEnv(env) {
+				job.Lose(nil, top.UnknownEnv(job, env, entry))
+				continue
+			}
+			for _, name := range job.ExpandSLS(env, entry.SLS) {
+				b.load(m.Env, name, entry.Link, 0)
+			}
+		}
+	}
+	return b.finish()
+}
+
+func (b *builder) finish() []*Chunk {
+	for _, x := range b.extensions {
+		b.extend(x)
+	}
+	b.verify()
+	b.applyReverseRequisites()
+	b.applyExcludes()
+	return b.chunks()
+}
+
+func (b *builder) load(env, name string, via *finding.Link, depth int) {
+	if b.loaded[[2]string{env, name}] {
+		return
+	}
+	stored := b.FindSLS(tree.Env{Name: env}, name)
+	switch {
+	case stored == nil:
+		b.Lose(via.From, render.MissingSLS(tree.Env{Name: env}, name, via.At.Pos()))
+	case depth > value.MaxDepth:
+		b.Lose(via.From, finding.Fatal(diag.Limit, via.At.Pos(), "includes nest deeper than the limit of %d", value.MaxDepth))
+	case !b.alone:
+		b.loaded[[2]string{env, name}] = true
+		if doc := b.Document(render.Request{Env: tree.Env{Name: env}, File: stored, SLS: name}, via); doc != nil {
+			b.add(env, name, stored, doc, via, depth)
+		}
+	}
+}
+
+// add takes in a file's states before those that it includes, and numbers them after.
+func (b *builder) add(env, name string, stored *tree.File, doc *render.Document, via *finding.Link, depth int) {
+	s := render.Derived(doc, func() *sls { return parseSLS(doc, name, env) })
+	b.Findings.Add(via, s.findings...)
+	b.Partial = b.Partial || slices.ContainsFunc(s.findings, func(f *finding.Finding) bool { return f.Fatal })
+	file := &loadedFile{name, via, b.current}
+	states := b.declare(s, file)
+	for _, d := range s.extends {
+		b.extensions = append(b.extensions, extension{d, via})
+	}
+	b.excludes, b.anyExclude = append(b.excludes, s.excludes...), b.anyExclude || s.exclude
+	for _, inc := range s.includes {
+		b.current = file
+		b.include(inc, env, stored, file, depth)
+	}
+	b.current = file.includer
+	for i := 0; i < len(states) && b.Settings().AutoOrder; i++ {
+		for _, m := range states[i].modules {
+			if m.autoOrder == 0 && !strings.HasPrefix(m.name, "_") && !m.has("order") {
+				m.autoOrder = b.nextOrder
+				b.nextOrder++
+			}
+		}
+	}
+}
+
+func (b *builder) declare(s *sls, file *loadedFile) []state {
+	count := 0
+	for _, d := range s.states {
+		count += len(d.modules)
+	}
+	states, instances, pointers := make([]state, len(s.states)), make([]instance, 0, count), make([]*instance, 0, count)
+	var byBody map[*body]*instance
+	if s.aliased {
+		byBody = map[*body]*instance{}
+	}
+	for i, d := range s.states {
+		first := len(pointers)
+		for _, m := range d.modules {
+			shared := byBody[m.body]
+			if shared == nil || shared.name != m.name {
+				instances = append(instances, instance{module: m})
+				if shared = &instances[len(instances)-1]; s.aliased {
+					byBody[m.body] = shared
+				}
+			}
+			pointers = append(pointers, shared)
+		}
+		states[i] = state{declaration: d, modules: slices.Clip(pointers[first:]), file: file}
+		if earlier := b.byID[d.id]; earlier != nil {
+			b.conflict(earlier, &states[i])
+			continue
+		}
+		b.byID[d.id], b.states = &states[i], append(b.states, &states[i])
+	}
+	return states
+}
+
+func (b *builder) conflict(first, second *state) {
+	f := finding.Fatal(diag.DuplicateID, second.at.Pos(), "the ID '%s' is declared in both %s:%s and %s:%s", second.id, first.env, first.sls, second.env, second.sls).
+		WithHint("IDs are global to a minion; rename one and keep its meaning with `- name:`, or use extend").Also(first.at.Pos(), "first declared here").In(second.id)
+	switch {
+	case first.sls == second.sls:
+		f.Hint = "the minion gets this SLS from two saltenvs; match it in one only, or pin the minion's saltenv"
+	case first.at.Pos() == second.at.Pos():
+		f.Hint = "this line is output for both; make the ID depend on an argument, or name the SLS in one spelling"
+	}
+	b.Findings.Add(second.file.via, f)
+}
+
+func (b *builder) include(inc include, env string, stored *tree.File, file *loadedFile, depth int) {
+	link := &finding.Link{At: inc.at, Label: "include", From: file.via}
+	from := tree.Env{Name: env}
+	if inc.env != "" {
+		from.Name = inc.env
+	}
+	if !b.HasEnv(from) {
+		b.Lose(file.via, render.MissingEnv(b.Door().Layers[tree.States], from.Name, inc.at.Pos()))
+		return
+	}
+	name, ok := b.absolute(inc, from, stored, file)
+	if !ok {
+		b.Lose(file.via, finding.Fatal(diag.SLSMissing, inc.at.Pos(), "the relative include '%s' climbs out of the tree from '%s'", inc.name, file.name).
+			WithHint("one dot is this file's folder, and each further dot is one folder up"))
+		return
+	}
+	if !slices.Contains(b.envs, from.Name) && b.MatchSLS(from, name) == nil {
+		b.Lose(file.via, render.MissingSLS(from, name, inc.at.Pos()))
+		return
+	}
+	// Salt expands a glob in the includer's saltenv, even to load from another.
+	for _, target := range b.ExpandSLS(tree.Env{Name: env}, name) {
+		b.load(from.Name, target, link, depth+1)
+	}
+}
+
+// absolute resolves a relative include. Salt counts only the dots in the includer's
+// name, so from a name with slashes it looks too high. Where that finds nothing, we look where the author meant.
+func (b *builder) absolute(inc include, from tree.Env, stored *tree.File, file *loadedFile) (string, bool) {
+	rest := strings.TrimLeft(inc.name, ".")
+	if rest == inc.name {
+		return rest, true
+	}
+	resolve := func(includer string) (string, bool) {
+		if strings.HasSuffix(stored.Path, "/init.sls") {
+			includer += ".init"
+		}
+		for range len(inc.name) - len(rest) {
+			if includer == "" {
+				return "", false
+			}
+			includer = includer[:max(strings.LastIndexByte(includer, '.'), 0)]
+		}
+		return strings.TrimPrefix(includer+"."+rest, "."), true
+	}
+	name, ok := resolve(file.name)
+	if !strings.Contains(file.name, "/") {
+		return name, ok
+	}
+	dotted := strings.ReplaceAll(file.name, "/", ".")
+	meant, meantOK := resolve(dotted)
+	found := ok && b.FindSLS(from, b.ExpandSLS(from, name)[0]) != nil
+	if found && strings.ReplaceAll(name, "/", ".") == meant {
+		return name, true
+	}
+	f := finding.New(diag.SLSSlashName, file.via.At.Pos(), "'%s' is named with slashes, so Salt resolves its include '%s' from the wrong folder", file.name, inc.name).
+		WithHint("write '"+dotted+"'").Also(inc.at.Pos(), "the relative include")
+	if found {
+		f.Message += ", and loads '" + name + "'"
+	} else {
+		f.Message += " and fails; saltern loads '" + meant + "'"
+		name, ok = meant, meantOK
+	}
+	b.Findings.Add(file.via.From, f)
+	return name, ok
+}

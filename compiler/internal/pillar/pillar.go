@@ -1,0 +1,232 @@
+// Package pillar compiles a minion's pillar from pillar roots and git pillar.
+package pillar
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/saltern/saltern/compiler/diag"
+	"github.com/saltern/saltern/compiler/internal/data"
+	"github.com/saltern/saltern/compiler/internal/finding"
+	"github.com/saltern/saltern/compiler/internal/match"
+	"github.com/saltern/saltern/compiler/internal/render"
+	"github.com/saltern/saltern/compiler/internal/settings"
+	"github.com/saltern/saltern/compiler/internal/top"
+	"github.com/saltern/saltern/compiler/internal/tree"
+	"github.com/saltern/saltern/compiler/internal/value"
+)
+
+// Roots is the layer of pillar_roots. Each later layer is one git entry of ext_pillar.
+const Roots tree.Layer = 1
+
+type compiler struct {
+	*render.Job
+	minion  match.Minion
+	targets []*top.Target
+	// aliased says that a file with YAML aliases has been merged.
+	aliased bool
+	reads   []read
+
+	env      tree.Env
+	optional []string
+	rendered map[string]rendering
+}
+
+// rendering is a file's own data, and the defaults that it was rendered with.
+type rendering struct {
+	data, defaults *value.Dict
+	aliased        bool
+}
+
+type read struct {
+	render.PillarRead
+	own *value.Dict
+	via *finding.Link
+}
+
+// Compile returns the minion's pillar, frozen, and the targets of the top files.
+func Compile(job *render.Job, minion match.Minion) (*value.Dict, []*top.Target) {
+	c := compiler{Job: job, minion: minion}
+	options := job.Settings()
+	pillar := value.NewDict(0)
+	job.Door().SetData(minion.Grains, pillar, options.Opts)
+	if !options.ExtPillarFirst {
+		pillar = c.layer(Roots)
+	}
+	for layer := Roots + 1; int(layer) < len(job.Door().Layers); layer++ {
+		pillar = c.merge(pillar, c.layer(layer))
+	}
+	if options.ExtPillarFirst {
+		c.minion.Pillar = pillar
+		job.Door().SetPillar(pillar)
+		pillar = c.merge(pillar, c.layer(Roots))
+	} else {
+		c.warnOfReads(pillar)
+	}
+	if options.PillarOpts {
+		pillar = pillar.Copy(1)
+		pillar.Set("master", options.Opts)
+	}
+	return pillar, c.targets
+}
+
+func (c *compiler) merge(a, b *value.Dict) *value.Dict {
+	return data.MergeFrozen(a, b, c.Settings().PillarStrategy, c.Settings().MergeLists, c.aliased)
+}
+
+// Pillarenv is the one pillar environment that the settings choose, or "".
+func Pillarenv(options *settings.Settings) string {
+	if options.Pillarenv == "" && options.PillarenvFromSaltenv {
+		return options.Saltenv
+	}
+	return options.Pillarenv
+}
+
+func (c *compiler) layer(layer tree.Layer) *value.Dict {
+	merged := top.Load(c.Job, layer, Pillarenv(c.Settings()))
+	c.targets = append(c.targets, merged.Targets...)
+	pillar := value.NewDict(0)
+	for _, m := range merged.Match(c.Job, &c.minion) {
+		c.env, c.rendered, c.optional = tree.Env{Name: m.Env, Layer: layer}, map[string]rendering{}, nil
+		for _, t := range merged.Targets {
+			for i := 0; t.IgnoreMissing && t.Env == c.env && i < len(t.Entries); i++ {
+				c.optional = append(c.optional, t.Entries[i].SLS)
+			}
+		}
+		seen := make(map[string]bool, len(m.Entries))
+		for _, entry := range m.Entries {
+			if seen[entry.SLS] {
+				continue
+			}
+			if seen[entry.SLS] = true; !c.HasEnv(c.env) {
+				c.Lose(nil, top.UnknownEnv(c.Job, c.env, entry))
+				continue
+			}
+			for _, name := range c.ExpandSLS(c.env, entry.SLS) {
+				if c.Version() >= settings.Salt3008 {
+					c.Door().SetPillar(c.merge(c.minion.Pillar, pillar))
+				}
+				if more := c.load(name, nil, entry.Link, 0); more != nil {
+					pillar = c.merge(pillar, more)
+				}
+			}
+		}
+	}
+	return pillar
+}
+
+// load renders an SLS and merges its includes. It returns nil if the SLS gives nothing.
+func (c *compiler) load(name string, defaults *value.Dict, via *finding.Link, depth int) *value.Dict {
+	stored := c.FindSLS(c.env, name)
+	switch {
+	case stored == nil && (slices.Contains(c.optional, name) || !c.Door().Layers[c.env.Layer].Has(c.env.Name)):
+		return nil
+	case stored == nil:
+		c.Lose(via.From, render.MissingSLS(c.env, name, via.At.Pos()))
+		return nil
+	case depth > value.MaxDepth:
+		c.Lose(via.From, finding.Fatal(diag.Limit, via.At.Pos(), "includes nest deeper than the limit of %d", value.MaxDepth))
+		return nil
+	}
+	result := c.Collect(render.Request{Env: c.env, File: stored, SLS: name, Context: defaults}, via)
+	_, again := c.rendered[name]
+	c.rendered[name] = rendering{defaults: defaults}
+	if result.Document == nil {
+		return nil
+	}
+	f := render.Derived(result.Document, func() *file { return parse(result.Document) })
+	c.Findings.Add(via, f.findings...)
+	for _, r := range result.PillarReads {
+		c.reads = append(c.reads, read{r, f.data, via})
+	}
+	own := rendering{f.data, defaults, result.Document.Aliased}
+	c.rendered[name], c.aliased = own, c.aliased || own.aliased
+	if again {
+		own.data = own.separate()
+	}
+	if f.includes == nil {
+		return own.data
+	}
+	return c.withIncludes(own, f.includes, name, strings.HasSuffix(stored.Path, "/init.sls"), via, depth)
+}
+
+// separate returns the data for a second use, in which its aliases must not be those of the first.
+func (r rendering) separate() *value.Dict {
+	if !r.aliased || r.data == nil {
+		return r.data
+	}
+	var freezer value.Copier
+	return freezer.Copy(value.Thaw(r.data)).(*value.Dict)
+}
+
+func (c *compiler) withIncludes(own rendering, includes []include, name string, isInit bool, via *finding.Link, depth int) *value.Dict {
+	var parts []*value.Dict
+	defaults := own.defaults
+	for _, inc := range includes {
+		// As in Salt, one include's defaults stay for the plain ones after it.
+		if inc.defaults != nil {
+			defaults = inc.defaults
+		}
+		link := &finding.Link{At: inc.at, Label: "include", From: via}
+		for _, target := range c.targetsOf(inc.name, name, isInit) {
+			earlier, again := c.rendered[target]
+			part := earlier.separate()
+			if !again {
+				part = c.load(target, defaults, link, depth+1)
+			} else if inc.defaults != nil && inc.defaults.Len() > 0 && (earlier.defaults == nil || !value.Equal(inc.defaults, earlier.defaults)) {
+				c.Findings.Add(via, finding.New(diag.PillarIncludedTwice, inc.at.Pos(), "'%s' is rendered only once, so these defaults are ignored", target).
+					WithHint("use a Jinja macro or {% include %} to repeat a file with other values"))
+			}
+			if part != nil && part.Len() > 0 {
+				parts = append(parts, nest(part, inc.key))
+			}
+		}
+	}
+	if c.Settings().IncludesOverride {
+		parts = slices.Insert(parts, 0, own.data)
+	} else {
+		parts = append(parts, own.data)
+	}
+	merged := parts[0]
+	for _, part := range parts[1:] {
+		merged = c.merge(merged, part)
+	}
+	return merged
+}
+
+// targetsOf lists what an include loads. Salt tries a relative name from the root as well.
+func (c *compiler) targetsOf(written, within string, isInit bool) []string {
+	targets := c.MatchSLS(c.env, strings.ReplaceAll(strings.TrimLeft(written, "."), "/", "."))
+	if strings.HasPrefix(written, ".") {
+		if !isInit {
+			within = within[:max(strings.LastIndexByte(within, '.'), 0)]
+		}
+		if written = within + written; within == "" {
+			written = written[1:]
+		}
+	}
+	if targets = append(targets, c.MatchSLS(c.env, written)...); targets == nil {
+		return []string{written}
+	}
+	return targets
+}
+
+func nest(part *value.Dict, key string) *value.Dict {
+	if key != "" {
+		for _, fragment := range slices.Backward(strings.Split(key, ":")) {
+			part = value.DictOf(fragment, part)
+		}
+	}
+	return part
+}
+
+// warnOfReads reports look-ups of keys that another pillar file sets, which the reader cannot see.
+func (c *compiler) warnOfReads(pillar *value.Dict) {
+	for _, r := range c.reads {
+		_, set := data.Traverse(pillar, r.Path, ":")
+		if _, own := data.Traverse(r.own, r.Path, ":"); set && !own {
+			c.Findings.Add(r.via, finding.New(diag.PillarReadsPillar, r.At, "pillar is still empty here, so this does not see '%s', which another pillar file sets", r.Path).
+				WithHint("keep the value in a YAML file that both load with import_yaml"))
+		}
+	}
+}

@@ -1,0 +1,98 @@
+package render
+
+import (
+	"fmt"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/saltern/saltern/compiler/internal/jinja"
+	"github.com/saltern/saltern/compiler/internal/memo"
+	"github.com/saltern/saltern/compiler/internal/saltlib"
+	"github.com/saltern/saltern/compiler/internal/source"
+	"github.com/saltern/saltern/compiler/internal/tree"
+	"github.com/saltern/saltern/compiler/internal/value"
+)
+
+// Cache holds what minions and releases can share. The zero Cache is ready,
+// and safe for concurrent use.
+type Cache struct {
+	results   memo.Tables
+	templates memo.Store[*parsed]
+	data      memo.Store[Value]
+	documents memo.Store[*Document]
+	syntaxes  sync.Map
+	// Derived holds what later stages make of a file's contents alone.
+	Derived memo.Store[any]
+}
+
+// Bytes estimates the cache's memory.
+func (c *Cache) Bytes() int64 { return c.results.Budget.Bytes() }
+
+// Parsed text takes about this many times its size.
+const parsedGrowth = 12
+
+type parsed struct {
+	once     sync.Once
+	template *jinja.Template
+	err      *value.Error
+	// exportsCode is set once an import of the template has proved impossible to freeze.
+	exportsCode atomic.Bool
+}
+
+func (c *Cache) syntaxSum(syntax jinja.Syntax) value.Sum {
+	if syntax == jinja.DefaultSyntax() {
+		return value.Sum{}
+	}
+	sum, ok := c.syntaxes.Load(syntax)
+	if !ok {
+		sum = value.SumText(fmt.Sprintf("%#v", syntax))
+		c.syntaxes.Store(syntax, sum)
+	}
+	return sum.(value.Sum)
+}
+
+// parse reads a file as a template, once. It raises what is wrong with it.
+func (c *Cache) parse(file *tree.File, syntax jinja.Syntax) *parsed {
+	p := c.templates.Get(file.ID().Then(c.syntaxSum(syntax)), func() *parsed { return &parsed{} })
+	text := file.Source()
+	p.once.Do(func() {
+		if p.err = value.Catch(func() { checkEncoding(text) }); p.err == nil {
+			p.template, p.err = jinja.Parse(text, syntax, saltlib.Library())
+		}
+		c.results.Budget.Spend(parsedGrowth * len(text.Text))
+	})
+	if p.err != nil {
+		panic(p.err)
+	}
+	return p
+}
+
+// Document is rendered data. It is frozen and shared.
+type Document struct {
+	Value   Value
+	Aliased bool
+	// At is the start of the text that the marks in Value refer to.
+	At source.Loc
+
+	once    sync.Once
+	derived any
+}
+
+// Derived returns what the next stage makes of the document, which is built once.
+func Derived[T any](d *Document, build func() T) T {
+	d.once.Do(func() { d.derived = build() })
+	return d.derived.(T)
+}
+
+// Start is where the document's first key or item stands.
+func (d *Document) Start() source.Loc {
+	at := 0
+	for line := range strings.Lines(d.At.Text.Text) {
+		if trimmed := strings.TrimSpace(line); trimmed != "" && trimmed[0] != '#' && trimmed != "---" {
+			return d.At.At(int32(at + strings.Index(line, trimmed)))
+		}
+		at += len(line)
+	}
+	return d.At
+}

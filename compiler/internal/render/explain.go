@@ -1,0 +1,113 @@
+package render
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/saltern/saltern/compiler/diag"
+	"github.com/saltern/saltern/compiler/internal/finding"
+	"github.com/saltern/saltern/compiler/internal/jinja"
+	"github.com/saltern/saltern/compiler/internal/saltlib"
+	"github.com/saltern/saltern/compiler/internal/source"
+	"github.com/saltern/saltern/compiler/internal/spell"
+	"github.com/saltern/saltern/compiler/internal/tree"
+	"github.com/saltern/saltern/compiler/internal/value"
+)
+
+var codes = map[value.Kind]diag.Code{
+	jinja.SyntaxError: diag.JinjaSyntax, value.UndefinedError: diag.JinjaUndefined, missingImport: diag.ImportMissing,
+	saltlib.UnknownCall: diag.UnknownCall, rendererError: diag.Renderer, value.LimitError: diag.Limit, jinja.Interrupted: diag.Limit,
+}
+
+// explain makes a finding of what a render raised. failure is set if Jinja was running.
+func explain(raised *value.Error, failure *jinja.Error, req Request) *finding.Finding {
+	f := finding.Fatal(diag.JinjaError, req.File.Start(), "%s", raised.Message).WithHint(raised.Hint)
+	if code, ok := codes[raised.Kind]; ok {
+		f.Code = code
+	}
+	if failure != nil {
+		f.At, f.Stack = failure.At, failure.Stack
+	}
+	switch cause := raised.Cause.(type) {
+	case source.Pos:
+		if cause.File.Name != "" {
+			f.At = cause
+		}
+		if raised.Kind == jinja.SyntaxError {
+			explainForeignBraces(f)
+		}
+	case *value.Undefined:
+		explainUndefined(f, cause, req)
+	case missingFile:
+		f.Advise = AdviseFile(cause.env, cause.path)
+	case saltlib.DataProblem:
+		explainData(f, cause)
+	}
+	// The node renders managed files, so the plan itself stands.
+	f.Fatal = req.Kind != Managed
+	return f
+}
+
+// AdviseFile suggests an existing file for a missing one.
+func AdviseFile(env tree.Env, missing string) func([]*tree.Roots) string {
+	return func(layers []*tree.Roots) string {
+		files := layers[env.Layer].Tree(env.Name)
+		paths := slices.Concat(files.Paths(""), files.Dirs)
+		if meant := spell.Within(missing, paths, 2); meant != "" {
+			return "did you mean '" + meant + "'?"
+		}
+		stem := strings.TrimSuffix(missing, path.Ext(missing))
+		for _, alike := range []func(string) bool{
+			func(p string) bool { return p == stem || strings.HasPrefix(p, stem+".") },
+			func(p string) bool { return strings.HasSuffix(p, "/"+missing) },
+			func(p string) bool {
+				first, _, _ := strings.Cut(missing, "/")
+				return path.Base(p) == path.Base(missing) && strings.HasPrefix(p, first+"/")
+			},
+		} {
+			if i := slices.IndexFunc(files.Files, func(f *tree.File) bool { return alike(f.Path) }); i >= 0 {
+				return "did you mean '" + files.Files[i].Path + "'?"
+			}
+		}
+		return "add the file, or correct the path, which starts at the root of the tree"
+	}
+}
+
+var goTemplate = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\{\{-?\s*(?:[.$#/^]|(?:range|end|else|if|with|define|template|key|printf|json|include)\s)[^}]*\}\}|\{\{[^}]*\s[.$]\w[^}]*\}\}`)
+})
+
+func explainForeignBraces(f *finding.Finding) {
+	_, _, line := f.At.Place()
+	if tag := goTemplate().FindString(line); tag != "" {
+		f.Message += "; " + tag + " looks like another language's template, which Jinja tries to read"
+		f.Hint = "write {% raw %}" + tag + "{% endraw %}: the deployed file then keeps its braces and reads " + tag
+	}
+}
+
+func explainUndefined(f *finding.Finding, u *value.Undefined, req Request) {
+	if u.Origin.File != nil && u.Origin.File.Name != "" {
+		used := f.At
+		f.At = u.Origin
+		line, _, _ := f.At.Place()
+		if usedLine, _, _ := used.Place(); used.File != f.At.File || usedLine != line {
+			f.Also(used, "used here")
+		}
+	}
+	name, isVariable := u.Name.(string)
+	if !isVariable || u.Owned {
+		return
+	}
+	words := strings.FieldsFunc(f.At.File.Text, func(r rune) bool { return r != '_' && (r|0x20 < 'a' || r|0x20 > 'z') && (r < '0' || r > '9') })
+	switch meant := spell.Nearest(name, slices.Concat(globalNames[:5], words)); {
+	case meant != "":
+		f.Hint = "did you mean '" + meant + "'?"
+	case req.Kind == Managed:
+		f.Hint = "pass it in the state's context or defaults, or put text that is not Jinja between {% raw %} and {% endraw %}"
+	default:
+		f.Hint = "set or import it first; a variable set within a loop does not outlive the loop"
+	}
+}

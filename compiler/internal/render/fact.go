@@ -1,0 +1,68 @@
+package render
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/saltern/saltern/compiler/internal/jinja"
+	"github.com/saltern/saltern/compiler/internal/saltlib"
+	"github.com/saltern/saltern/compiler/internal/source"
+	"github.com/saltern/saltern/compiler/internal/value"
+)
+
+// pending is the Kind of the error that ends a render at a call without an answer. Its Cause is the Call.
+const pending value.Kind = "Pending"
+
+// Call is a question that only a node, or for pillar only a master, can answer.
+type Call struct {
+	Function string
+	Args     []Value
+	Keywords *value.Dict
+	At       source.Pos
+	Stack    []source.Pos
+	// Renderer names the renderer that makes a whole file a question.
+	Renderer string
+}
+
+var sortedJSON = value.JSONStyle{Comma: ",", Colon: ":", Strict: true, SortKeys: true}
+
+// Key identifies the call among a minion's facts.
+func (c *Call) Key() string {
+	if c.Keywords == nil {
+		c.Keywords = value.NewDict(0)
+	}
+	// Going through JSON makes every key a string, as it is in a file of facts.
+	plain := value.ParseJSON(string(value.Compact.Append(nil, value.NewTuple(value.NewList(c.Args), c.Keywords))), false).(*value.List)
+	c.Args, c.Keywords = plain.Items[0].(*value.List).Items, plain.Items[1].(*value.Dict)
+	return string(sortedJSON.Append([]byte(c.Function), plain))
+}
+
+// String names the call without its arguments, which may hold secrets.
+func (c *Call) String() string {
+	switch c.Function {
+	case saltlib.FactRender:
+		return fmt.Sprintf("the %s renderer", c.Renderer)
+	case saltlib.FactFilter:
+		return fmt.Sprintf("the %s filter", value.Str(c.Args[0]))
+	case saltlib.FactLoaded:
+		return fmt.Sprintf("the question whether %s is loaded", value.Str(c.Args[0]))
+	}
+	return "salt['" + strings.ToValidUTF8(c.Function, "?") + "']"
+}
+
+// Ask implements saltlib.Host.
+func (h *host) Ask(function string, args []Value, keywords []value.Keyword) Value {
+	return h.answer(&Call{
+		Function: function, Args: args, Keywords: jinja.UpdateDict(value.NewDict(0), nil, keywords),
+		At: h.jinja.Pos(), Stack: h.jinja.Stack(),
+	})
+}
+
+func (h *host) answer(call *Call) Value {
+	if key := call.Key(); !h.InPillar() {
+		if answer, ok := h.door.Fact(key); ok {
+			return answer
+		}
+	}
+	panic(&value.Error{Kind: pending, Message: "waiting for " + call.String(), Cause: call})
+}

@@ -1,0 +1,68 @@
+package render
+
+import (
+	"strings"
+
+	"github.com/saltern/saltern/compiler/diag"
+	"github.com/saltern/saltern/compiler/internal/finding"
+	"github.com/saltern/saltern/compiler/internal/glob"
+	"github.com/saltern/saltern/compiler/internal/source"
+	"github.com/saltern/saltern/compiler/internal/spell"
+	"github.com/saltern/saltern/compiler/internal/tree"
+)
+
+// FindSLS returns the file behind an SLS name, or nil.
+func (s *Session) FindSLS(env tree.Env, name string) *tree.File {
+	base := strings.ReplaceAll(name, ".", "/")
+	if file := s.door.File(env, base+".sls"); file != nil {
+		return file
+	}
+	return s.door.File(env, base+"/init.sls")
+}
+
+// MatchSLS returns the names in an environment's listing that fit a name or glob.
+func (s *Session) MatchSLS(env tree.Env, pattern string) []string {
+	if !glob.IsPattern(pattern) {
+		if strings.Contains(pattern, "/") || s.FindSLS(env, pattern) == nil {
+			return nil
+		}
+		return []string{pattern}
+	}
+	return glob.Filter(pattern, s.door.Listing(env).SLSNames)
+}
+
+// ExpandSLS returns what a glob stands for. A plain name, or a glob that fits nothing, stands for itself.
+func (s *Session) ExpandSLS(env tree.Env, pattern string) []string {
+	if glob.IsPattern(pattern) {
+		if names := s.MatchSLS(env, pattern); names != nil {
+			return names
+		}
+	}
+	return []string{pattern}
+}
+
+// MissingSLS reports a name that leads to no file.
+func MissingSLS(env tree.Env, name string, at source.Pos) *finding.Finding {
+	what, where := "SLS", "saltenv"
+	if env.Layer != tree.States {
+		what, where = "pillar SLS", "pillarenv"
+	}
+	f := finding.Fatal(diag.SLSMissing, at, "there is no %s '%s' in the %s %s", what, name, where, env.Name)
+	f.Advise = func(layers []*tree.Roots) string {
+		files := layers[env.Layer].Tree(env.Name)
+		base := strings.ReplaceAll(name, ".", "/")
+		for _, known := range files.SLSNames {
+			switch {
+			case known == name:
+				return "Salt reads each dot as a slash, so it cannot reach a file or folder with a dot in its name; rename it"
+			case known+".sls" == strings.ReplaceAll(name, "/", "."):
+				return "leave out the extension: write '" + known + "'"
+			}
+		}
+		if hint := spell.Hint(name, files.SLSNames); hint != "" || glob.IsPattern(name) {
+			return hint
+		}
+		return "add " + base + ".sls or " + base + "/init.sls, or remove the entry"
+	}
+	return f
+}

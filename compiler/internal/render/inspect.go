@@ -1,0 +1,50 @@
+package render
+
+import (
+	"slices"
+
+	"github.com/saltern/saltern/compiler/diag"
+	"github.com/saltern/saltern/compiler/internal/finding"
+	"github.com/saltern/saltern/compiler/internal/jinja"
+	"github.com/saltern/saltern/compiler/internal/tree"
+	"github.com/saltern/saltern/compiler/internal/value"
+)
+
+// Inspect makes the checks of a template that need no minion: its syntax, and
+// that of the files which it always imports by a literal name. static says that
+// every minion would get the same from it.
+func (s *Session) Inspect(req Request) (findings []*finding.Finding, static bool) {
+	h := s.newHost(req.Kind, req.Env, req.File.Path, req.SLS)
+	defer h.release()
+	seen := map[*tree.File]bool{}
+	var inspect func(file *tree.File) *jinja.Template
+	inspect = func(file *tree.File) (t *jinja.Template) {
+		seen[file] = true
+		if raised := value.Catch(func() { t = s.Cache.parse(file, h.syntax).template }); raised != nil {
+			findings = append(findings, explain(raised, nil, Request{Kind: req.Kind, File: file}))
+			return nil
+		}
+		for _, ref := range t.References {
+			if _, relative := h.resolve(ref.Name); relative {
+				continue
+			}
+			if imported := s.door.File(req.Env, ref.Name); imported == nil && ref.Certain {
+				f := finding.New(diag.ImportMissing, ref.At, "there is no file %s to import or include", value.Repr(ref.Name))
+				f.Advise = AdviseFile(req.Env, ref.Name)
+				findings = append(findings, f)
+			} else if imported != nil && ref.Certain && !seen[imported] {
+				inspect(imported)
+			}
+		}
+		return t
+	}
+	if req.Kind != Managed && req.File.Size <= tree.MaxText {
+		pipe := Pipe(req.File.Source().Text, s.settings.Renderer)
+		if _, foreign := foreignStage(pipe); foreign || pipe[0] != "jinja" {
+			return nil, !foreign && !slices.Contains(pipe, "jinja")
+		}
+		h.applyHeader(req.File.Source().Text)
+	}
+	t := inspect(req.File)
+	return findings, t != nil && t.IsStatic()
+}

@@ -1,0 +1,266 @@
+package render
+
+import (
+	"bytes"
+	"encoding/binary"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/saltern/saltern/compiler/diag"
+	"github.com/saltern/saltern/compiler/internal/finding"
+	"github.com/saltern/saltern/compiler/internal/jinja"
+	"github.com/saltern/saltern/compiler/internal/saltlib"
+	"github.com/saltern/saltern/compiler/internal/settings"
+	"github.com/saltern/saltern/compiler/internal/source"
+	"github.com/saltern/saltern/compiler/internal/spell"
+	"github.com/saltern/saltern/compiler/internal/tree"
+	"github.com/saltern/saltern/compiler/internal/value"
+	"github.com/saltern/saltern/compiler/internal/yaml"
+)
+
+const rendererError value.Kind = "RendererError"
+
+var ownRenderers = []string{"jinja", "yaml", "json", "gpg"}
+
+var saltRenderers = strings.Fields(`aws_kms cheetah dson genshi hjson json5 mako msgpack nacl pass py pydsl pyobjects
+	stateconf toml wempy yamlex`)
+
+func badFile(at source.Pos, format string, args ...any) *value.Error {
+	e := value.Errorf(rendererError, format, args...)
+	e.Cause = at
+	return e
+}
+
+func checkEncoding(file *source.File) {
+	if utf8.ValidString(file.Text) {
+		return
+	}
+	at := 0
+	for r, size := utf8.DecodeRuneInString(file.Text); r != utf8.RuneError || size > 1; r, size = utf8.DecodeRuneInString(file.Text[at:]) {
+		at += size
+	}
+	panic(badFile(source.Pos{File: &source.File{Name: file.Name, Text: strings.ToValidUTF8(file.Text, "?")}, Offset: int32(at)},
+		"the file is not UTF-8, which is all that Salt reads").WithHint("save it as UTF-8"))
+}
+
+// Pipe lists the renderers that a text goes through, by its first line or else by default.
+func Pipe(text, usual string) []string {
+	if strings.HasPrefix(text, "#!") && !strings.HasPrefix(text, "#!/") {
+		usual, _, _ = strings.Cut(text[2:], "\n")
+	}
+	if format, engine, old := strings.Cut(strings.TrimSpace(usual), "_"); old && (format == "yaml" || format == "json") {
+		return []string{engine, format}
+	}
+	stages := strings.Split(usual, "|")
+	for i, stage := range stages {
+		stages[i], _, _ = strings.Cut(strings.TrimSpace(stage), " ")
+	}
+	return stages
+}
+
+// foreignStage returns the first renderer that only Salt has.
+func foreignStage(pipe []string) (string, bool) {
+	i := slices.IndexFunc(pipe, func(stage string) bool { return !slices.Contains(ownRenderers, stage) })
+	if i < 0 {
+		return "", false
+	}
+	return pipe[i], true
+}
+
+// renderFile returns the document, and the memory that it alone holds.
+func (h *host) renderFile(req Request, key value.Sum) (*Document, int) {
+	file := req.File.Source()
+	start := source.Pos{File: file}
+	if req.Kind == Managed {
+		// Salt copies a binary file as it is.
+		if utf8.ValidString(file.Text) || !strings.Contains(file.Text, "\x00") {
+			output, _ := h.runJinja(req.File, file)
+			h.show(req, output)
+		}
+		return nil, 0
+	}
+	empty := &Document{Value: value.NewDict(0), At: source.Loc{Text: source.Verbatim(file)}}
+	if strings.TrimFunc(file.Text, value.IsSpace) == "" {
+		return empty, 0
+	}
+	pipe := Pipe(file.Text, h.settings.Renderer)
+	if stage, foreign := foreignStage(pipe); foreign {
+		if meant := spell.Nearest(stage, ownRenderers); meant != "" && !slices.Contains(saltRenderers, stage) &&
+			h.door.File(tree.Env{Name: req.Env.Name}, "_renderers/"+stage+".py") == nil {
+			panic(badFile(start, "there is no renderer '%s', so Salt treats the file as empty", stage).WithHint("did you mean '" + meant + "'?"))
+		}
+		call := &Call{Function: saltlib.FactRender, Args: []Value{req.File.Path, req.Env.Name, req.SLS}, At: start, Renderer: stage}
+		if answer := h.answer(call); value.Truth(answer) {
+			empty.Value = answer
+			empty.At.Text.Segments[0].Literal = false
+		}
+		return empty, 0
+	}
+	if slices.Contains(pipe, "gpg") {
+		h.findings = append(h.findings, finding.New(diag.Encrypted, start, "the file's gpg blocks are left encrypted"))
+		pipe = slices.DeleteFunc(pipe, func(stage string) bool { return stage == "gpg" })
+	}
+	output, segments, format := h.runText(req.File, file, pipe)
+	h.show(req, output)
+	if format == "" {
+		panic(badFile(start, "the renderers %s give text, where Salt needs data", strings.Join(pipe, "|")).WithHint("write #!jinja|yaml"))
+	}
+	return h.document(key, format, output, segments)
+}
+
+func (h *host) show(req Request, output []byte) {
+	if h.OnText != nil {
+		h.OnText(req, string(output))
+	}
+}
+
+// runText applies the Jinja stages, and returns the format that their output is in, if any.
+// stored is nil for a text that is not a file of the tree.
+func (h *host) runText(stored *tree.File, file *source.File, pipe []string) (output []byte, segments []source.Segment, format string) {
+	if len(pipe) == 0 || pipe[0] != "jinja" {
+		checkEncoding(file)
+		output, segments = []byte(file.Text), source.Verbatim(file).Segments
+	}
+	for i, stage := range pipe {
+		switch {
+		case format != "":
+			panic(badFile(source.Pos{File: file}, "%s cannot follow %s, which gives data", stage, format).WithHint("write #!jinja|yaml"))
+		case stage != "jinja":
+			format = stage
+		case i == 0:
+			output, segments = h.runJinja(stored, file)
+		default:
+			output, segments = h.runJinja(nil, &source.File{Name: file.Name, Text: string(output)})
+		}
+	}
+	return output, segments, format
+}
+
+// runJinja renders a template. The result is valid until the host's next render.
+func (h *host) runJinja(stored *tree.File, file *source.File) ([]byte, []source.Segment) {
+	header := h.applyHeader(file.Text)
+	var template *jinja.Template
+	if stored != nil {
+		template = h.Cache.parse(stored, h.syntax).template
+	} else {
+		var err *value.Error
+		if template, err = jinja.Parse(file, h.syntax, saltlib.Library()); err != nil {
+			panic(err)
+		}
+	}
+	h.startRender()
+	output, segments, failure := h.jinja.Run(template, h.Globals())
+	if failure != nil {
+		h.failure = failure
+		panic(failure.Err)
+	}
+	// Jinja drops the final line break, and Salt puts it back.
+	if strings.HasSuffix(file.Text, "\n") {
+		output = append(output, '\n')
+	}
+	if header != "" && h.kind == Managed {
+		output = bytes.Replace(output, []byte(header+"\n"), nil, 1)
+	}
+	return output, segments
+}
+
+// applyHeader follows a "#jinja2: {...}" line, which Salt has from 3008.3, and returns it.
+func (h *host) applyHeader(text string) string {
+	if h.version < settings.Salt3008 {
+		return ""
+	}
+	if strings.HasPrefix(text, "#!") {
+		_, text, _ = strings.Cut(text, "\n")
+	}
+	line, _, _ := strings.Cut(text, "\n")
+	line = strings.TrimSuffix(line, "\r")
+	options, ok := strings.CutPrefix(line, "#jinja2:")
+	if ok && value.Catch(func() { h.syntax = settings.WithOptions(h.syntax, value.Mapping(value.ParseJSON(options, false))) }) == nil {
+		return line
+	}
+	return ""
+}
+
+// document parses rendered text, unless another render gave the same text from the same places.
+func (h *host) document(key value.Sum, format string, output []byte, segments []source.Segment) (*Document, int) {
+	h.scratch = h.scratch[:0]
+	var last *source.File
+	for _, s := range segments {
+		if s.File != last {
+			last, h.scratch = s.File, append(h.scratch, s.File.Name...)
+			h.scratch = binary.LittleEndian.AppendUint64(h.scratch, s.File.Sum())
+		}
+		h.scratch = binary.LittleEndian.AppendUint64(h.scratch, uint64(s.Offset)<<32|uint64(s.Start))
+	}
+	key = key.Then(value.SumBytes(output)).Then(value.SumBytes(h.scratch))
+	if known, ok := h.Cache.documents.Find(key); ok {
+		return known, 0
+	}
+	text := &source.Text{Text: string(output), Segments: slices.Clone(segments)}
+	parsed := parseData(format, text, yaml.Renderer)
+	doc := &Document{Value: parsed.Value, Aliased: parsed.Aliased, At: source.Loc{Text: text}}
+	size := 2 * parsedGrowth * len(output)
+	if !h.Cache.documents.Recurs(key) {
+		return doc, size
+	}
+	h.Cache.results.Budget.Spend(size)
+	return h.Cache.documents.Put(key, doc), 0
+}
+
+func parseData(format string, text *source.Text, dialect yaml.Dialect) (parsed yaml.Document) {
+	raised := value.Catch(func() {
+		if format == "yaml" {
+			parsed = yaml.Load(text.Text, dialect)
+			return
+		}
+		body := text.Text
+		if strings.HasPrefix(body, "#!") {
+			shebang, rest, _ := strings.Cut(body, "\n")
+			body = strings.Repeat(" ", len(shebang)+1) + rest
+		}
+		if strings.TrimSpace(body) != "" {
+			parsed.Value = value.ParseJSON(body, true)
+		}
+	})
+	if raised != nil {
+		panic(saltlib.Locate(raised, text.Text, text))
+	}
+	if !value.Truth(parsed.Value) {
+		parsed.Value = value.NewDict(0)
+	}
+	return parsed
+}
+
+// RenderInline implements saltlib.Host.
+func (h *host) RenderInline(file *source.File, env tree.Env, usual string, variables []value.Keyword) (Value, bool) {
+	pipe := Pipe(file.Text, usual)
+	if _, foreign := foreignStage(pipe); foreign || slices.Contains(pipe, "gpg") {
+		return nil, false
+	}
+	if h.depth >= maxInlineDepth {
+		panic(value.Errorf(value.LimitError, "slsutil.renderer nests deeper than the limit of %d", maxInlineDepth))
+	}
+	if strings.TrimSpace(file.Text) == "" {
+		return value.NewDict(0), true
+	}
+	inner := h.newHost(SLS, env, file.Name, "")
+	defer inner.release()
+	inner.depth, inner.keywords, inner.inPillar = h.depth+1, variables, h.InPillar()
+	for _, k := range variables {
+		if more, ok := k.Val.(*value.Dict); ok && k.Name == "context" {
+			for _, name := range more.StringKeys() {
+				inner.keywords = append(slices.Clip(inner.keywords), value.Keyword{Name: name, Val: more.At(name)})
+			}
+		}
+	}
+	h.jinja.Made(1<<12 + len(file.Text))
+	output, segments, format := inner.runText(nil, file, pipe)
+	h.findings = append(h.findings, inner.findings...)
+	if h.jinja.Absorb(&inner.jinja); format == "" {
+		return string(output), true
+	}
+	return parseData(format, &source.Text{Text: string(output), Segments: segments}, yaml.Renderer).Value, true
+}
+
+const maxInlineDepth = 8

@@ -1,0 +1,201 @@
+// Package render takes a file through Salt's renderers for one minion, and
+// reuses earlier results wherever the door's record allows.
+package render
+
+import (
+	"context"
+	"time"
+
+	"github.com/saltern/saltern/compiler/internal/finding"
+	"github.com/saltern/saltern/compiler/internal/jinja"
+	"github.com/saltern/saltern/compiler/internal/memo"
+	"github.com/saltern/saltern/compiler/internal/saltlib"
+	"github.com/saltern/saltern/compiler/internal/settings"
+	"github.com/saltern/saltern/compiler/internal/source"
+	"github.com/saltern/saltern/compiler/internal/tree"
+	"github.com/saltern/saltern/compiler/internal/value"
+)
+
+// Value is a Python value.
+type Value = value.Value
+
+// Kind is the use that a file is rendered for.
+type Kind uint8
+
+// The kinds. A managed file is Jinja whose output is text, and runs on the node.
+const (
+	SLS Kind = iota
+	Top
+	Managed
+)
+
+// Request names a render.
+type Request struct {
+	Kind Kind
+	Env  tree.Env
+	File *tree.File
+	// SLS is the name by which the file was reached.
+	SLS string
+	// Context holds extra variables, frozen. It may be nil.
+	Context *value.Dict
+}
+
+// Result is the outcome of a render. It is shared, and never changed.
+type Result struct {
+	// Document is nil for a managed file, and if the render failed or is pending.
+	Document *Document
+	Findings []*finding.Finding
+	// Pending is the call that the render stopped at, for want of an answer.
+	Pending *Call
+	// PillarReads lists what a pillar file looked for in pillar.
+	PillarReads []PillarRead
+}
+
+// PillarRead is a look-up of a pillar path.
+type PillarRead struct {
+	Path string
+	At   source.Pos
+}
+
+// Session renders for one minion at a time. It belongs to one goroutine.
+type Session struct {
+	Cache *Cache
+	// Profile, if set, gathers figures by file.
+	Profile Profile
+	// Rendered counts the renders that could not be reused.
+	Rendered int
+	// OnText, if set, is given the output of Jinja for each render, and turns off reuse.
+	OnText func(req Request, text string)
+
+	door     memo.Door
+	settings *settings.Settings
+	version  settings.Version
+	context  context.Context
+	// idle holds hosts for reuse. Renders nest through slsutil.renderer.
+	idle []*host
+}
+
+// NewSession makes a session for a release.
+func NewSession(ctx context.Context, cache *Cache, options *settings.Settings, layers []*tree.Roots) *Session {
+	s := &Session{Cache: cache, settings: options, context: ctx}
+	s.door.Layers = layers
+	return s
+}
+
+// Start turns the session to a minion.
+func (s *Session) Start(id string, facts map[string]Value, version settings.Version, share bool) {
+	s.version = version
+	s.door.Start(id, facts, share && s.OnText == nil)
+}
+
+// Door returns the minion's inputs.
+func (s *Session) Door() *memo.Door { return &s.door }
+
+// Settings returns Salt's settings.
+func (s *Session) Settings() *settings.Settings { return s.settings }
+
+// Version is the minion's version of Salt.
+func (s *Session) Version() settings.Version { return s.version }
+
+// key identifies all that a render depends on before its first read.
+func (s *Session) key(req Request) value.Sum {
+	var room [128]byte
+	names := append(room[:0], byte(req.Kind), byte(req.Env.Layer), byte(s.version))
+	names = append(append(append(names, req.Env.Name...), 0), req.SLS...)
+	return s.settings.Sum.Then(req.File.ID()).Then(value.SumBytes(names))
+}
+
+// Render renders a file.
+func (s *Session) Render(req Request) *Result {
+	var started time.Time
+	if s.Profile != nil {
+		started = time.Now()
+	}
+	key := s.key(req)
+	table := s.Cache.results.For(key)
+	for shareImports := true; ; shareImports = false {
+		s.door.SetContext(req.Context)
+		result, reused := s.door.Share(table, func() memo.Outcome { return s.compute(req, key, shareImports) })
+		if result == nil {
+			continue
+		}
+		if !reused {
+			s.Rendered++
+		}
+		if s.Profile != nil {
+			s.Profile.add(req.File.Name, time.Since(started), reused, table.Obstacle())
+		}
+		return result.(*Result)
+	}
+}
+
+func (s *Session) compute(req Request, key value.Sum, shareImports bool) memo.Outcome {
+	h := s.newHost(req.Kind, req.Env, req.File.Path, req.SLS)
+	defer h.release()
+	h.shareImports = shareImports
+	result := &Result{}
+	s.door.OnPillarRead, s.door.OnColonKey = nil, h.noteColonKey
+	if h.InPillar() && s.version < settings.Salt3008 {
+		s.door.OnPillarRead = h.notePillarRead
+	}
+	size := 0
+	raised := value.Catch(func() { result.Document, size = h.renderFile(req, key) })
+	s.door.OnPillarRead, s.door.OnColonKey = nil, nil
+	result.Findings, result.PillarReads = h.findings, h.pillarReads
+	outcome := memo.Outcome{Result: result, Bytes: size}
+	switch {
+	case raised == nil:
+	case raised.Kind == restart:
+		return memo.Outcome{Abandoned: true}
+	case raised.Kind == pending:
+		result.Pending = raised.Cause.(*Call)
+	default:
+		result.Findings = append(result.Findings, explain(raised, h.failure, req))
+		outcome.Transient = raised.Kind == jinja.Interrupted
+	}
+	return outcome
+}
+
+func (s *Session) newHost(kind Kind, env tree.Env, path, sls string) *host {
+	var h *host
+	if last := len(s.idle) - 1; last >= 0 {
+		h, s.idle = s.idle[last], s.idle[:last]
+	} else {
+		h = &host{Session: s, loaded: map[string]loaded{}}
+		h.jinja = jinja.Render{Host: h, Library: saltlib.Library(), Context: s.context, Lenient: s.settings.AllowUndefined}
+	}
+	h.renderState = renderState{kind: kind, env: env, path: path, sls: sls, syntax: s.settings.Jinja}
+	if sls != "" {
+		h.syntax = s.settings.JinjaSLS
+	}
+	return h
+}
+
+func (h *host) release() { h.idle = append(h.idle, h) }
+
+// Profile holds figures by the name of a file.
+type Profile map[string]*FileProfile
+
+// FileProfile says what one file cost.
+type FileProfile struct {
+	Time             time.Duration
+	Rendered, Reused int
+	// Obstacle is the read that keeps its results from being shared.
+	Obstacle string
+}
+
+func (p Profile) add(name string, spent time.Duration, reused bool, obstacle string) {
+	f := p[name]
+	if f == nil {
+		f = &FileProfile{}
+		p[name] = f
+	}
+	if f.Time += spent; reused {
+		f.Reused++
+	} else {
+		f.Rendered++
+	}
+	if obstacle != "" {
+		f.Obstacle = obstacle
+	}
+}

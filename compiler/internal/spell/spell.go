@@ -1,0 +1,71 @@
+// Package spell finds the name that a misspelt one most likely meant.
+package spell
+
+import "strings"
+
+// Nearest returns the candidate closest to name, or "" if none is close.
+// The order of the candidates does not matter.
+func Nearest(name string, candidates []string) string {
+	return Within(name, candidates, 1+min(len(name), 18)/6)
+}
+
+// Within is Nearest with at most limit edits. A change of case is no edit.
+func Within(name string, candidates []string, limit int) string {
+	if len(name) < 3 || len(name) > 200 {
+		return ""
+	}
+	best, lower := "", strings.ToLower(name)
+	for _, candidate := range candidates {
+		if candidate == name || max(len(candidate)-len(name), len(name)-len(candidate)) > limit {
+			continue
+		}
+		d := distance(lower, strings.ToLower(candidate))
+		if d < limit || (d == limit && (best == "" || candidate < best)) {
+			best, limit = candidate, d
+		}
+	}
+	return best
+}
+
+// Hint asks whether the nearest candidate was meant, or is "". Failing a near
+// miss, a candidate that starts the name or starts with it will do.
+func Hint(name string, candidates []string) string {
+	best := Nearest(name, candidates)
+	if best == "" && len(name) >= 4 {
+		for _, c := range candidates {
+			related := len(c) >= 4 && c != name && (strings.HasPrefix(name, c) || strings.HasPrefix(c, name))
+			if related && (best == "" || len(c) < len(best) || (len(c) == len(best) && c < best)) {
+				best = c
+			}
+		}
+	}
+	if best == "" {
+		return ""
+	}
+	return "did you mean '" + best + "'?"
+}
+
+// distance counts insertions, deletions, substitutions and swaps of neighbours.
+func distance(a, b string) int {
+	width := len(b) + 1
+	rows := make([]int, 3*width)
+	older, previous, current := rows[:width], rows[width:2*width], rows[2*width:]
+	for j := range previous {
+		previous[j] = j
+	}
+	for i := 1; i <= len(a); i++ {
+		current[0] = i
+		for j := 1; j <= len(b); j++ {
+			cost := 1
+			if a[i-1] == b[j-1] {
+				cost = 0
+			}
+			current[j] = min(previous[j]+1, current[j-1]+1, previous[j-1]+cost)
+			if i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1] {
+				current[j] = min(current[j], older[j-2]+1)
+			}
+		}
+		older, previous, current = previous, current, older
+	}
+	return previous[len(b)]
+}

@@ -1,0 +1,244 @@
+// Package tree holds the files of saltenvs and pillarenvs, and finds SLS files by name.
+package tree
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/saltern/saltern/compiler/internal/source"
+	"github.com/saltern/saltern/compiler/internal/value"
+)
+
+// Fault is a panic that carries a failure to read the tree. It is no mistake of the tree's author.
+type Fault struct{ Err error }
+
+// MaxText is the size of the largest file that is read as a template or as data.
+const MaxText = 16 << 20
+
+// File is one file. Its contents are read when first needed.
+type File struct {
+	// Path is relative to the root, and Name is what users are shown.
+	Path, Name string
+	Size       int64
+	Read       func() ([]byte, error)
+	// Hash returns the SHA-256 of the contents. If it is nil, they are read.
+	Hash func() ([sha256.Size]byte, error)
+
+	loading, hashing sync.Once
+	source           *source.File
+	digest           [sha256.Size]byte
+	id               value.Sum
+	loadErr, hashErr error
+}
+
+// Source returns the file's text. It raises a LimitError for a file past MaxText.
+func (f *File) Source() *source.File {
+	if f.Size > MaxText {
+		panic(value.Errorf(value.LimitError, "%s is larger than the limit of %d MiB for a template", f.Name, MaxText>>20))
+	}
+	f.loading.Do(func() {
+		var text []byte
+		text, f.loadErr = f.Read()
+		f.source = &source.File{Name: f.Name, Text: string(text)}
+	})
+	f.check(f.loadErr)
+	return f.source
+}
+
+func (f *File) check(err error) {
+	if err != nil {
+		panic(Fault{fmt.Errorf("reading %s: %w", f.Name, err)})
+	}
+}
+
+// Start is the file's first character.
+func (f *File) Start() source.Pos {
+	if f.Size > MaxText {
+		return source.Pos{File: &source.File{Name: f.Name}}
+	}
+	return source.Pos{File: f.Source()}
+}
+
+func (f *File) hash() {
+	f.hashing.Do(func() {
+		if f.Hash != nil {
+			f.digest, f.hashErr = f.Hash()
+		} else {
+			var text []byte
+			text, f.hashErr = f.Read()
+			f.digest = sha256.Sum256(text)
+		}
+		f.id = value.SumBytes(f.digest[:]).Then(value.SumText(f.Name)).Then(value.SumText(f.Path))
+	})
+	f.check(f.hashErr)
+}
+
+// SHA256 is the digest of the contents.
+func (f *File) SHA256() [sha256.Size]byte {
+	f.hash()
+	return f.digest
+}
+
+// ID identifies the file's names and contents. It is zero for a nil file.
+func (f *File) ID() value.Sum {
+	if f == nil {
+		return value.Sum{}
+	}
+	f.hash()
+	return f.id
+}
+
+// Tree is the files of one environment.
+type Tree struct {
+	files map[string]*File
+	// Files is sorted by path, and Dirs and SLSNames by themselves.
+	Files          []*File
+	Dirs, SLSNames []string
+	// Listing identifies the paths, whatever their contents.
+	Listing value.Sum
+}
+
+// New makes a tree. Of two files with one path, the first counts.
+func New(files []*File, emptyDirs []string) *Tree {
+	t := &Tree{files: make(map[string]*File, len(files))}
+	dirs := map[string]bool{}
+	addDirs := func(dir string) {
+		for ; dir != "." && dir != "/" && !dirs[dir]; dir = path.Dir(dir) {
+			dirs[dir], t.Dirs = true, append(t.Dirs, dir)
+		}
+	}
+	for _, f := range files {
+		if t.files[f.Path] != nil {
+			continue
+		}
+		t.files[f.Path], t.Files = f, append(t.Files, f)
+		addDirs(path.Dir(f.Path))
+		if strings.HasSuffix(f.Path, ".sls") {
+			t.SLSNames = append(t.SLSNames, SLSName(f.Path))
+		}
+	}
+	for _, dir := range emptyDirs {
+		addDirs(dir)
+	}
+	slices.SortFunc(t.Files, func(a, b *File) int { return strings.Compare(a.Path, b.Path) })
+	slices.Sort(t.Dirs)
+	slices.Sort(t.SLSNames)
+	t.SLSNames = slices.Compact(t.SLSNames)
+	t.Listing = value.SumText(strings.Join(t.Paths(""), "\x00")).Then(value.SumText(strings.Join(t.Dirs, "\x00")))
+	return t
+}
+
+// Empty has no files.
+var Empty = New(nil, nil)
+
+// SLSName is the dotted name of an SLS file.
+func SLSName(file string) string {
+	name, isInit := strings.CutSuffix(file, "/init.sls")
+	if !isInit {
+		name = strings.TrimSuffix(file, ".sls")
+	}
+	return strings.ReplaceAll(name, "/", ".")
+}
+
+// Clean normalises a path within a tree.
+func Clean(file string) string {
+	if file == "" || file[0] == '.' || file[0] == '/' || file[len(file)-1] == '/' ||
+		strings.Contains(file, "//") || strings.Contains(file, "/.") || strings.Contains(file, `\`) {
+		return strings.TrimPrefix(path.Clean(strings.ReplaceAll(file, `\`, "/")), "/")
+	}
+	return file
+}
+
+// File returns the file at a clean path, or nil.
+func (t *Tree) File(file string) *File { return t.files[file] }
+
+// Under returns the files whose paths start with prefix.
+func (t *Tree) Under(prefix string) []*File {
+	first, _ := slices.BinarySearchFunc(t.Files, prefix, func(f *File, p string) int { return strings.Compare(f.Path, p) })
+	end := first
+	for end < len(t.Files) && strings.HasPrefix(t.Files[end].Path, prefix) {
+		end++
+	}
+	return t.Files[first:end]
+}
+
+// Paths returns the paths that start with prefix.
+func (t *Tree) Paths(prefix string) []string {
+	var paths []string
+	for _, f := range t.Under(prefix) {
+		paths = append(paths, f.Path)
+	}
+	return paths
+}
+
+// HasDir reports whether a clean path is a directory.
+func (t *Tree) HasDir(dir string) bool {
+	_, found := slices.BinarySearch(t.Dirs, dir)
+	return found || (dir == "." && len(t.Files) > 0)
+}
+
+// Roots is a set of environments, each opened when first needed.
+type Roots struct {
+	Names []string
+	trees map[string]*lazyTree
+}
+
+type lazyTree struct {
+	once sync.Once
+	open func() (*Tree, error)
+	tree *Tree
+	err  error
+}
+
+// NewRoots makes a set of the named environments.
+func NewRoots(names []string, open func(string) (*Tree, error)) *Roots {
+	r := &Roots{Names: names, trees: make(map[string]*lazyTree, len(names))}
+	for _, name := range names {
+		r.trees[name] = &lazyTree{open: func() (*Tree, error) { return open(name) }}
+	}
+	return r
+}
+
+// Has reports whether the environment exists.
+func (r *Roots) Has(env string) bool { return r.trees[env] != nil }
+
+// Tree returns an environment's files, or Empty.
+func (r *Roots) Tree(env string) *Tree {
+	lazy := r.trees[env]
+	if lazy == nil {
+		return Empty
+	}
+	lazy.once.Do(func() { lazy.tree, lazy.err = lazy.open() })
+	if lazy.err != nil {
+		panic(Fault{fmt.Errorf("opening %s: %w", env, lazy.err)})
+	}
+	return lazy.tree
+}
+
+// Layer numbers a release's sets of roots: the states, then each source of pillar.
+type Layer uint8
+
+// States is the layer of the state trees.
+const States Layer = 0
+
+// Env is one environment of one layer.
+type Env struct {
+	Name  string
+	Layer Layer
+}
+
+// ParseURL splits salt://path?saltenv=name. ok is false for any other URL.
+func ParseURL(url string) (file, saltenv string, ok bool) {
+	if file, ok = strings.CutPrefix(url, "salt://"); !ok {
+		return "", "", false
+	}
+	if before, _, legacy := strings.Cut(file, "?env="); legacy {
+		return Clean(before), "", true
+	}
+	file, saltenv, _ = strings.Cut(file, "?saltenv=")
+	return Clean(strings.TrimPrefix(file, "|")), saltenv, true
+}
