@@ -71,7 +71,7 @@ type Summary struct {
 // Verdict is a report in one word.
 type Verdict string
 
-// The verdicts. Unverified means no errors, but no minions or some incomplete plans.
+// The verdicts. Unverified means no errors, but no minions, no top file, or some plans that are not ok.
 const (
 	Passed     Verdict = "passed"
 	Failed     Verdict = "failed"
@@ -96,7 +96,7 @@ func (r *Report) Tally() {
 	switch {
 	case s.Errors > 0:
 		r.Verdict = Failed
-	case s.Minions == 0 || s.OK < s.Minions:
+	case s.Minions == 0 || s.OK < s.Minions || slices.ContainsFunc(r.Diagnostics, func(d Diagnostic) bool { return d.Code == TopMissing }):
 		r.Verdict = Unverified
 	default:
 		r.Verdict = Passed

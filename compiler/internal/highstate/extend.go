@@ -5,9 +5,9 @@ import (
 
 	"github.com/saltern/saltern/compiler/diag"
 	"github.com/saltern/saltern/compiler/internal/finding"
-	"github.com/saltern/saltern/compiler/internal/glob"
-	"github.com/saltern/saltern/compiler/internal/spell"
 	"github.com/saltern/saltern/compiler/internal/value"
+	"github.com/saltern/saltern/internal/glob"
+	"github.com/saltern/saltern/internal/spell"
 )
 
 func (m *instance) list() []item {

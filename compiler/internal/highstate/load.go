@@ -95,7 +95,7 @@ func (b *Builder) Compile(job *render.Job, matches []top.Match) []*Chunk {
 		env := tree.Env{Name: m.Env}
 		for _, entry := range m.Entries {
 			if !job.HasEnv(env) {
-				job.Lose(nil, top.UnknownEnv(job, env, entry))
+				job.Lose(nil, render.MissingEnv(env, entry.Link.At.Pos()))
 				continue
 			}
 			for _, name := range job.ExpandSLS(env, entry.SLS) {
@@ -211,7 +211,7 @@ func (b *builder) include(inc include, env string, stored *tree.File, file *load
 		from.Name = inc.env
 	}
 	if !b.HasEnv(from) {
-		b.Lose(file.via, render.MissingEnv(b.Door().Layers[tree.States], from.Name, inc.at.Pos()))
+		b.Lose(file.via, render.MissingEnv(from, inc.at.Pos()))
 		return
 	}
 	name, ok := b.absolute(inc, from, stored, file)

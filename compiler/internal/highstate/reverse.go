@@ -6,9 +6,9 @@ import (
 
 	"github.com/saltern/saltern/compiler/diag"
 	"github.com/saltern/saltern/compiler/internal/finding"
-	"github.com/saltern/saltern/compiler/internal/glob"
 	"github.com/saltern/saltern/compiler/internal/source"
 	"github.com/saltern/saltern/compiler/internal/value"
+	"github.com/saltern/saltern/internal/glob"
 )
 
 // reversal gathers what the _in requisites, prereq and use add to states, by the

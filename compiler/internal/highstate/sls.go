@@ -13,9 +13,9 @@ import (
 	"github.com/saltern/saltern/compiler/internal/finding"
 	"github.com/saltern/saltern/compiler/internal/render"
 	"github.com/saltern/saltern/compiler/internal/source"
-	"github.com/saltern/saltern/compiler/internal/spell"
 	"github.com/saltern/saltern/compiler/internal/typing"
 	"github.com/saltern/saltern/compiler/internal/value"
+	"github.com/saltern/saltern/internal/spell"
 )
 
 // Value is a Python value.

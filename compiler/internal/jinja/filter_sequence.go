@@ -3,8 +3,8 @@ package jinja
 import (
 	"slices"
 
-	"github.com/saltern/saltern/compiler/internal/spell"
 	"github.com/saltern/saltern/compiler/internal/value"
+	"github.com/saltern/saltern/internal/spell"
 )
 
 // getter follows an attribute path. A fallback other than None replaces what is undefined.

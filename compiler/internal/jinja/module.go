@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"github.com/saltern/saltern/compiler/internal/source"
-	"github.com/saltern/saltern/compiler/internal/spell"
 	"github.com/saltern/saltern/compiler/internal/value"
+	"github.com/saltern/saltern/internal/spell"
 )
 
 // templateRun is one run of a template's top level, or of one of its blocks.

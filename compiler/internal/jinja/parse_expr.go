@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/saltern/saltern/compiler/internal/spell"
 	"github.com/saltern/saltern/compiler/internal/value"
+	"github.com/saltern/saltern/internal/spell"
 )
 
 // tuple parses expressions separated by commas; a lone one is not a tuple.

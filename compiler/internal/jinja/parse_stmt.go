@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/saltern/saltern/compiler/internal/spell"
+	"github.com/saltern/saltern/internal/spell"
 )
 
 var statementNames = strings.Fields(`for if elif else set with macro call filter block extends include import from

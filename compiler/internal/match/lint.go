@@ -6,8 +6,8 @@ import (
 
 	"github.com/saltern/saltern/compiler/internal/inet"
 	"github.com/saltern/saltern/compiler/internal/pyre"
-	"github.com/saltern/saltern/compiler/internal/spell"
 	"github.com/saltern/saltern/compiler/internal/value"
+	"github.com/saltern/saltern/internal/spell"
 )
 
 // Lint says why a target, or a part of it, can match no minion, or gives "".

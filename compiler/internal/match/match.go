@@ -6,11 +6,11 @@ import (
 	"strings"
 
 	"github.com/saltern/saltern/compiler/internal/data"
-	"github.com/saltern/saltern/compiler/internal/glob"
 	"github.com/saltern/saltern/compiler/internal/inet"
 	"github.com/saltern/saltern/compiler/internal/jinja"
 	"github.com/saltern/saltern/compiler/internal/pyre"
 	"github.com/saltern/saltern/compiler/internal/value"
+	"github.com/saltern/saltern/internal/glob"
 )
 
 // Value is a Python value.

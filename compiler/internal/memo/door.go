@@ -95,15 +95,17 @@ type observation struct {
 	answer value.Sum
 }
 
-// Dep stands for a file that was looked for, or for a listing. Two may collide,
-// which costs a needless compile and nothing else.
-type Dep uint32
+// Dep stands for a file that was looked for, or for a listing.
+type Dep uint64
+
+// Missed marks the Dep of a file that did not exist.
+const Missed Dep = 1
 
 var depSeed = maphash.MakeSeed()
 
 // FileDep is the dependency on one path, whether or not it exists.
 func FileDep(env tree.Env, path string) Dep {
-	return Dep(maphash.String(depSeed, path) ^ maphash.String(depSeed, env.Name)*31 + uint64(env.Layer)*0x9e3779b9)
+	return Dep(maphash.String(depSeed, path)^maphash.String(depSeed, env.Name)*31+uint64(env.Layer)*0x9e3779b97f4a7c15) &^ Missed
 }
 
 // ListingDep is the dependency on which paths there are below a folder, written
@@ -113,6 +115,8 @@ func ListingDep(env tree.Env, dir string) Dep { return FileDep(env, dir) }
 // Door holds one minion's inputs. It belongs to one goroutine.
 type Door struct {
 	Layers []*tree.Roots
+	// Blind says that there is no minion. Nothing may be shared then.
+	Blind bool
 	// OnPillarRead, if set, hears of each top-level key or path looked for in pillar.
 	OnPillarRead func(path string)
 	// OnColonKey, if set, hears of each absent key that looks like a path.
@@ -226,8 +230,10 @@ func (d *Door) answer(r Read) value.Sum {
 // depend adds what a read means for the whole minion.
 func (d *Door) depend(r Read) {
 	switch r.kind { //nolint:exhaustive // the data comes with the minion
-	case readFile, readListing:
-		d.Deps = append(d.Deps, FileDep(tree.Env{Name: r.within, Layer: r.layer}, r.name))
+	case readFile:
+		d.lookUp(tree.Env{Name: r.within, Layer: r.layer}, r.name)
+	case readListing:
+		d.Deps = append(d.Deps, ListingDep(tree.Env{Name: r.within, Layer: r.layer}, ""))
 	case readFact:
 		if _, known := d.facts[r.name]; known && !slices.Contains(d.FactsUsed, r.name) {
 			d.FactsUsed = append(d.FactsUsed, r.name)
@@ -242,6 +248,7 @@ func (d *Door) read(r Read) {
 
 // ID returns the minion's name.
 func (d *Door) ID() string {
+	d.needMinion(Grains)
 	d.observe(Read{kind: readID})
 	return d.id
 }
@@ -249,8 +256,26 @@ func (d *Door) ID() string {
 // File returns the file at a path, or nil.
 func (d *Door) File(env tree.Env, path string) *tree.File {
 	path = tree.Clean(path)
-	d.read(Read{kind: readFile, name: path, within: env.Name, layer: env.Layer})
-	return d.Layers[env.Layer].Tree(env.Name).File(path)
+	d.observe(Read{kind: readFile, name: path, within: env.Name, layer: env.Layer})
+	return d.lookUp(env, path)
+}
+
+func (d *Door) lookUp(env tree.Env, path string) *tree.File {
+	file, dep := d.Layers[env.Layer].Tree(env.Name).File(path), FileDep(env, path)
+	if file == nil {
+		dep |= Missed
+	}
+	d.Deps = append(d.Deps, dep)
+	return file
+}
+
+// NoMinion is the Kind of the error that a blind door raises at a look at the minion.
+const NoMinion value.Kind = "NoMinion"
+
+func (d *Door) needMinion(id View) {
+	if d.Blind && !id.isOpts() && id != Context {
+		panic(&value.Error{Kind: NoMinion, Message: "there is no minion"})
+	}
 }
 
 // Listing returns a tree for its paths. Contents must be fetched with File.
@@ -284,8 +309,17 @@ func (d *Door) Dict(id View) *value.Dict {
 	return v.root
 }
 
+// Current returns a view as it stands between renders, for reading only.
+func (d *Door) Current(id View) *value.Dict {
+	if d.live {
+		return d.Dict(id)
+	}
+	return d.views[id].frozen
+}
+
 // Snapshot returns a copy of the pillar as it was compiled.
 func (d *Door) Snapshot() *value.Dict {
+	d.needMinion(FreshPillar)
 	d.observe(Read{kind: readAll, view: FreshPillar})
 	d.observe(Read{kind: readAliases, view: FreshPillar})
 	return value.Thaw(d.views[FreshPillar].frozen).(*value.Dict)

@@ -105,6 +105,7 @@ func (v *view) Get(key string) (Value, bool) {
 	case (v.id == Pillar || v.id == FunctionPillar) && d.OnPillarRead != nil:
 		d.OnPillarRead(key)
 	}
+	d.needMinion(v.id)
 	frozen, ok := v.frozen.GetString(key)
 	if !ok && v.id < Opts && d.OnColonKey != nil && strings.Contains(key, ":") {
 		d.OnColonKey(v.id, key)
@@ -139,6 +140,7 @@ func (v *view) thaw(key string, frozen Value) Value {
 
 // Has implements value.Lazy.
 func (v *view) Has(key string) bool {
+	v.door.needMinion(v.id)
 	if !v.id.isOpts() {
 		v.door.observe(Read{kind: readHas, view: v.id, name: key})
 	}
@@ -147,12 +149,14 @@ func (v *view) Has(key string) bool {
 
 // Keys implements value.Lazy. It serves hints, which may be reused too.
 func (v *view) Keys() []string {
+	v.door.needMinion(v.id)
 	v.door.observe(Read{kind: readKeys, view: v.id})
 	return v.frozen.StringKeys()
 }
 
 // All implements value.Lazy.
 func (v *view) All() []value.Entry {
+	v.door.needMinion(v.id)
 	v.door.observe(Read{kind: readAll, view: v.id})
 	entries := slices.Clone(v.frozen.Entries())
 	for i, e := range entries {

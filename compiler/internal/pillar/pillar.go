@@ -99,7 +99,7 @@ func (c *compiler) layer(layer tree.Layer) *value.Dict {
 				continue
 			}
 			if seen[entry.SLS] = true; !c.HasEnv(c.env) {
-				c.Lose(nil, top.UnknownEnv(c.Job, c.env, entry))
+				c.Lose(nil, render.MissingEnv(c.env, entry.Link.At.Pos()))
 				continue
 			}
 			for _, name := range c.ExpandSLS(c.env, entry.SLS) {

@@ -29,6 +29,9 @@ type Cache struct {
 // Bytes estimates the cache's memory.
 func (c *Cache) Bytes() int64 { return c.results.Budget.Bytes() }
 
+// Spend counts memory that a later stage keeps in Derived.
+func (c *Cache) Spend(bytes int) { c.results.Budget.Spend(bytes) }
+
 // Parsed text takes about this many times its size.
 const parsedGrowth = 12
 

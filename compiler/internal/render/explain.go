@@ -12,9 +12,9 @@ import (
 	"github.com/saltern/saltern/compiler/internal/jinja"
 	"github.com/saltern/saltern/compiler/internal/saltlib"
 	"github.com/saltern/saltern/compiler/internal/source"
-	"github.com/saltern/saltern/compiler/internal/spell"
 	"github.com/saltern/saltern/compiler/internal/tree"
 	"github.com/saltern/saltern/compiler/internal/value"
+	"github.com/saltern/saltern/internal/spell"
 )
 
 var codes = map[value.Kind]diag.Code{

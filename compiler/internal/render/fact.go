@@ -22,6 +22,8 @@ type Call struct {
 	Stack    []source.Pos
 	// Renderer names the renderer that makes a whole file a question.
 	Renderer string
+	// Text is the call as JSON, once it is known to have no answer.
+	Text string
 }
 
 var sortedJSON = value.JSONStyle{Comma: ",", Colon: ":", Strict: true, SortKeys: true}
@@ -64,5 +66,6 @@ func (h *host) answer(call *Call) Value {
 			return answer
 		}
 	}
+	call.Text = string(value.Compact.Append(nil, value.DictOf("function", call.Function, "args", value.NewList(call.Args), "kwargs", call.Keywords)))
 	panic(&value.Error{Kind: pending, Message: "waiting for " + call.String(), Cause: call})
 }

@@ -5,10 +5,10 @@ import (
 
 	"github.com/saltern/saltern/compiler/diag"
 	"github.com/saltern/saltern/compiler/internal/finding"
-	"github.com/saltern/saltern/compiler/internal/glob"
 	"github.com/saltern/saltern/compiler/internal/source"
-	"github.com/saltern/saltern/compiler/internal/spell"
 	"github.com/saltern/saltern/compiler/internal/tree"
+	"github.com/saltern/saltern/internal/glob"
+	"github.com/saltern/saltern/internal/spell"
 )
 
 // FindSLS returns the file behind an SLS name, or nil.

@@ -1,8 +1,6 @@
 package render
 
 import (
-	"slices"
-
 	"github.com/saltern/saltern/compiler/diag"
 	"github.com/saltern/saltern/compiler/internal/finding"
 	"github.com/saltern/saltern/compiler/internal/jinja"
@@ -11,18 +9,18 @@ import (
 )
 
 // Inspect makes the checks of a template that need no minion: its syntax, and
-// that of the files which it always imports by a literal name. static says that
-// every minion would get the same from it.
-func (s *Session) Inspect(req Request) (findings []*finding.Finding, static bool) {
+// that of the files which it always imports by a literal name.
+func (s *Session) Inspect(req Request) (findings []*finding.Finding) {
 	h := s.newHost(req.Kind, req.Env, req.File.Path, req.SLS)
 	defer h.release()
 	seen := map[*tree.File]bool{}
-	var inspect func(file *tree.File) *jinja.Template
-	inspect = func(file *tree.File) (t *jinja.Template) {
+	var inspect func(file *tree.File)
+	inspect = func(file *tree.File) {
+		var t *jinja.Template
 		seen[file] = true
 		if raised := value.Catch(func() { t = s.Cache.parse(file, h.syntax).template }); raised != nil {
 			findings = append(findings, explain(raised, nil, Request{Kind: req.Kind, File: file}))
-			return nil
+			return
 		}
 		for _, ref := range t.References {
 			if _, relative := h.resolve(ref.Name); relative {
@@ -36,15 +34,14 @@ func (s *Session) Inspect(req Request) (findings []*finding.Finding, static bool
 				inspect(imported)
 			}
 		}
-		return t
 	}
 	if req.Kind != Managed && req.File.Size <= tree.MaxText {
 		pipe := Pipe(req.File.Source().Text, s.settings.Renderer)
 		if _, foreign := foreignStage(pipe); foreign || pipe[0] != "jinja" {
-			return nil, !foreign && !slices.Contains(pipe, "jinja")
+			return nil
 		}
 		h.applyHeader(req.File.Source().Text)
 	}
-	t := inspect(req.File)
-	return findings, t != nil && t.IsStatic()
+	inspect(req.File)
+	return findings
 }

@@ -6,8 +6,8 @@ import (
 	"github.com/saltern/saltern/compiler/diag"
 	"github.com/saltern/saltern/compiler/internal/finding"
 	"github.com/saltern/saltern/compiler/internal/source"
-	"github.com/saltern/saltern/compiler/internal/spell"
 	"github.com/saltern/saltern/compiler/internal/tree"
+	"github.com/saltern/saltern/internal/spell"
 )
 
 // Job is one minion's compile: its session, and what its renders have met so far.
@@ -59,10 +59,14 @@ func (s *Session) HasEnv(env tree.Env) bool {
 }
 
 // MissingEnv reports an environment that does not exist.
-func MissingEnv(roots *tree.Roots, name string, at source.Pos) *finding.Finding {
-	hint := spell.Hint(name, roots.Names)
-	if hint == "" && len(roots.Names) < 10 {
-		hint = "there are only: " + strings.Join(roots.Names, ", ")
+func MissingEnv(env tree.Env, at source.Pos) *finding.Finding {
+	f := finding.Fatal(diag.UnknownSaltenv, at, "there is no environment '%s'", env.Name)
+	f.Advise = func(layers []*tree.Roots) string {
+		names := layers[env.Layer].Names
+		if hint := spell.Hint(env.Name, names); hint != "" || len(names) >= 10 {
+			return hint
+		}
+		return "there are only: " + strings.Join(names, ", ")
 	}
-	return finding.Fatal(diag.UnknownSaltenv, at, "there is no environment '%s'", name).WithHint(hint)
+	return f
 }

@@ -13,10 +13,10 @@ import (
 	"github.com/saltern/saltern/compiler/internal/saltlib"
 	"github.com/saltern/saltern/compiler/internal/settings"
 	"github.com/saltern/saltern/compiler/internal/source"
-	"github.com/saltern/saltern/compiler/internal/spell"
 	"github.com/saltern/saltern/compiler/internal/tree"
 	"github.com/saltern/saltern/compiler/internal/value"
 	"github.com/saltern/saltern/compiler/internal/yaml"
+	"github.com/saltern/saltern/internal/spell"
 )
 
 const rendererError value.Kind = "RendererError"

@@ -47,6 +47,8 @@ type Result struct {
 	Findings []*finding.Finding
 	// Pending is the call that the render stopped at, for want of an answer.
 	Pending *Call
+	// NeedsMinion says that a render without a minion stopped at its first look at one.
+	NeedsMinion bool
 	// PillarReads lists what a pillar file looked for in pillar.
 	PillarReads []PillarRead
 }
@@ -64,6 +66,8 @@ type Session struct {
 	Profile Profile
 	// Rendered counts the renders that could not be reused.
 	Rendered int
+	// TimedOut says that one of the minion's renders ran out of time.
+	TimedOut bool
 	// OnText, if set, is given the output of Jinja for each render, and turns off reuse.
 	OnText func(req Request, text string)
 
@@ -71,6 +75,7 @@ type Session struct {
 	settings *settings.Settings
 	version  settings.Version
 	context  context.Context
+	last     *tree.File
 	// idle holds hosts for reuse. Renders nest through slsutil.renderer.
 	idle []*host
 }
@@ -84,8 +89,16 @@ func NewSession(ctx context.Context, cache *Cache, options *settings.Settings, l
 
 // Start turns the session to a minion.
 func (s *Session) Start(id string, facts map[string]Value, version settings.Version, share bool) {
-	s.version = version
+	s.version, s.last, s.TimedOut = version, nil, false
 	s.door.Start(id, facts, share && s.OnText == nil)
+}
+
+// LastFile is the start of the file that was rendered last, or nowhere.
+func (s *Session) LastFile() source.Pos {
+	if s.last == nil {
+		return source.Pos{}
+	}
+	return source.Pos{File: &source.File{Name: s.last.Name}}
 }
 
 // Door returns the minion's inputs.
@@ -111,6 +124,7 @@ func (s *Session) Render(req Request) *Result {
 	if s.Profile != nil {
 		started = time.Now()
 	}
+	s.last = req.File
 	key := s.key(req)
 	table := s.Cache.results.For(key)
 	for shareImports := true; ; shareImports = false {
@@ -147,11 +161,14 @@ func (s *Session) compute(req Request, key value.Sum, shareImports bool) memo.Ou
 	case raised == nil:
 	case raised.Kind == restart:
 		return memo.Outcome{Abandoned: true}
+	case raised.Kind == memo.NoMinion:
+		result.NeedsMinion = true
 	case raised.Kind == pending:
 		result.Pending = raised.Cause.(*Call)
 	default:
 		result.Findings = append(result.Findings, explain(raised, h.failure, req))
 		outcome.Transient = raised.Kind == jinja.Interrupted
+		s.TimedOut = s.TimedOut || outcome.Transient
 	}
 	return outcome
 }
@@ -172,30 +189,3 @@ func (s *Session) newHost(kind Kind, env tree.Env, path, sls string) *host {
 }
 
 func (h *host) release() { h.idle = append(h.idle, h) }
-
-// Profile holds figures by the name of a file.
-type Profile map[string]*FileProfile
-
-// FileProfile says what one file cost.
-type FileProfile struct {
-	Time             time.Duration
-	Rendered, Reused int
-	// Obstacle is the read that keeps its results from being shared.
-	Obstacle string
-}
-
-func (p Profile) add(name string, spent time.Duration, reused bool, obstacle string) {
-	f := p[name]
-	if f == nil {
-		f = &FileProfile{}
-		p[name] = f
-	}
-	if f.Time += spent; reused {
-		f.Reused++
-	} else {
-		f.Rendered++
-	}
-	if obstacle != "" {
-		f.Obstacle = obstacle
-	}
-}

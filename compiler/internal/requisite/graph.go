@@ -9,12 +9,12 @@ import (
 	"sort"
 	"strings"
 
-	"github.com/saltern/saltern/compiler/internal/glob"
 	"github.com/saltern/saltern/compiler/internal/highstate"
 	"github.com/saltern/saltern/compiler/internal/render"
 	"github.com/saltern/saltern/compiler/internal/settings"
 	"github.com/saltern/saltern/compiler/internal/source"
 	"github.com/saltern/saltern/compiler/internal/value"
+	"github.com/saltern/saltern/internal/glob"
 )
 
 // kind is a requisite that orders states, numbered in the order in which Salt 3006 follows them.

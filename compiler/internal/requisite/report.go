@@ -8,10 +8,10 @@ import (
 
 	"github.com/saltern/saltern/compiler/diag"
 	"github.com/saltern/saltern/compiler/internal/finding"
-	"github.com/saltern/saltern/compiler/internal/glob"
 	"github.com/saltern/saltern/compiler/internal/highstate"
-	"github.com/saltern/saltern/compiler/internal/spell"
 	"github.com/saltern/saltern/compiler/internal/value"
+	"github.com/saltern/saltern/internal/glob"
+	"github.com/saltern/saltern/internal/spell"
 )
 
 func (r *Resolver) report(n *node, f *finding.Finding) { r.job.Findings.Add(n.Via(), f.In(n.ID)) }

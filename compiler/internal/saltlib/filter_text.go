@@ -7,10 +7,10 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/saltern/saltern/compiler/internal/glob"
 	"github.com/saltern/saltern/compiler/internal/jinja"
 	"github.com/saltern/saltern/compiler/internal/pyre"
 	"github.com/saltern/saltern/compiler/internal/value"
+	"github.com/saltern/saltern/internal/glob"
 )
 
 // regexOf compiles the second argument, with the two flags that start at the argument flags.

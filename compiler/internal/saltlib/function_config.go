@@ -5,10 +5,10 @@ import (
 	"strings"
 
 	"github.com/saltern/saltern/compiler/internal/data"
-	"github.com/saltern/saltern/compiler/internal/glob"
 	"github.com/saltern/saltern/compiler/internal/memo"
 	"github.com/saltern/saltern/compiler/internal/settings"
 	"github.com/saltern/saltern/compiler/internal/value"
+	"github.com/saltern/saltern/internal/glob"
 )
 
 // masterOptions is the master's configuration, which pillar_opts puts into pillar.

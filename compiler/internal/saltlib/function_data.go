@@ -2,10 +2,10 @@ package saltlib
 
 import (
 	"github.com/saltern/saltern/compiler/internal/data"
-	"github.com/saltern/saltern/compiler/internal/glob"
 	"github.com/saltern/saltern/compiler/internal/jinja"
 	"github.com/saltern/saltern/compiler/internal/memo"
 	"github.com/saltern/saltern/compiler/internal/value"
+	"github.com/saltern/saltern/internal/glob"
 )
 
 // lookup follows a key into one of the minion's dicts.

@@ -7,9 +7,9 @@ import (
 	"sync"
 
 	"github.com/saltern/saltern/compiler/internal/jinja"
-	"github.com/saltern/saltern/compiler/internal/spell"
 	"github.com/saltern/saltern/compiler/internal/tree"
 	"github.com/saltern/saltern/compiler/internal/value"
+	"github.com/saltern/saltern/internal/spell"
 )
 
 // UnknownCall is the Kind of the error for a misspelt function.

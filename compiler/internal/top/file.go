@@ -10,9 +10,9 @@ import (
 	"github.com/saltern/saltern/compiler/internal/match"
 	"github.com/saltern/saltern/compiler/internal/render"
 	"github.com/saltern/saltern/compiler/internal/source"
-	"github.com/saltern/saltern/compiler/internal/spell"
 	"github.com/saltern/saltern/compiler/internal/tree"
 	"github.com/saltern/saltern/compiler/internal/value"
+	"github.com/saltern/saltern/internal/spell"
 )
 
 // Entry is an SLS name or glob in a top file.

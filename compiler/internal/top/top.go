@@ -2,6 +2,7 @@ package top
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/saltern/saltern/compiler/diag"
 	"github.com/saltern/saltern/compiler/internal/finding"
@@ -63,7 +64,7 @@ func Load(job *render.Job, layer tree.Layer, only string) Top {
 
 // sources lists the saltenvs whose top files are read.
 func sources(job *render.Job, layer tree.Layer, only string) []string {
-	options, names := job.Settings(), job.Door().Layers[layer].Names
+	options := job.Settings()
 	switch {
 	case only != "":
 		return []string{only}
@@ -71,6 +72,9 @@ func sources(job *render.Job, layer tree.Layer, only string) []string {
 		return []string{job.Saltenv()}
 	case layer == tree.States && options.TopSaltenv != "":
 		return []string{options.TopSaltenv}
+	}
+	names := job.Door().Layers[layer].List()
+	switch {
 	case layer == tree.States && options.EnvOrder != nil:
 		return slices.DeleteFunc(slices.Clone(options.EnvOrder), func(env string) bool { return !slices.Contains(names, env) })
 	case len(names) > 0 && names[0] == "base":
@@ -241,11 +245,6 @@ func (t *Target) selects(job *render.Job, minion *match.Minion) (selected bool) 
 	return selected
 }
 
-// UnknownEnv reports a section for a saltenv that does not exist.
-func UnknownEnv(job *render.Job, env tree.Env, entry Entry) *finding.Finding {
-	return render.MissingEnv(job.Door().Layers[env.Layer], env.Name, entry.Link.At.Pos())
-}
-
 // Check reports what is wrong with a target whether or not any minion matches it.
 func (t *Target) Check(job *render.Job) {
 	job.Findings.Add(nil, t.ifMatched...)
@@ -254,12 +253,14 @@ func (t *Target) Check(job *render.Job) {
 		if e.Env != "" {
 			env.Name = e.Env
 		}
-		switch {
+		switch _, _, line := e.Link.At.Pos().Place(); {
+		case !strings.Contains(line, e.SLS):
+			// A computed name need only make sense for the minions that the target matches.
 		case !job.HasEnv(env) && e.Env != "":
 			job.Findings.Add(nil, finding.New(diag.Ignored, e.Link.At.Pos(), "Salt ignores this entry, since '%s' is neither an option nor a saltenv", e.Env).
 				WithHint("to choose a matcher, write `- match: ...`"))
 		case !job.HasEnv(env):
-			job.Findings.Add(nil, UnknownEnv(job, env, e))
+			job.Findings.Add(nil, render.MissingEnv(env, e.Link.At.Pos()))
 		case !t.IgnoreMissing:
 			for _, name := range job.ExpandSLS(env, e.SLS) {
 				if job.FindSLS(env, name) == nil {

@@ -181,56 +181,6 @@ func (t *Tree) HasDir(dir string) bool {
 	return found || (dir == "." && len(t.Files) > 0)
 }
 
-// Roots is a set of environments, each opened when first needed.
-type Roots struct {
-	Names []string
-	trees map[string]*lazyTree
-}
-
-type lazyTree struct {
-	once sync.Once
-	open func() (*Tree, error)
-	tree *Tree
-	err  error
-}
-
-// NewRoots makes a set of the named environments.
-func NewRoots(names []string, open func(string) (*Tree, error)) *Roots {
-	r := &Roots{Names: names, trees: make(map[string]*lazyTree, len(names))}
-	for _, name := range names {
-		r.trees[name] = &lazyTree{open: func() (*Tree, error) { return open(name) }}
-	}
-	return r
-}
-
-// Has reports whether the environment exists.
-func (r *Roots) Has(env string) bool { return r.trees[env] != nil }
-
-// Tree returns an environment's files, or Empty.
-func (r *Roots) Tree(env string) *Tree {
-	lazy := r.trees[env]
-	if lazy == nil {
-		return Empty
-	}
-	lazy.once.Do(func() { lazy.tree, lazy.err = lazy.open() })
-	if lazy.err != nil {
-		panic(Fault{fmt.Errorf("opening %s: %w", env, lazy.err)})
-	}
-	return lazy.tree
-}
-
-// Layer numbers a release's sets of roots: the states, then each source of pillar.
-type Layer uint8
-
-// States is the layer of the state trees.
-const States Layer = 0
-
-// Env is one environment of one layer.
-type Env struct {
-	Name  string
-	Layer Layer
-}
-
 // ParseURL splits salt://path?saltenv=name. ok is false for any other URL.
 func ParseURL(url string) (file, saltenv string, ok bool) {
 	if file, ok = strings.CutPrefix(url, "salt://"); !ok {

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/saltern/saltern/compiler/internal/spell"
+	"github.com/saltern/saltern/internal/spell"
 )
 
 // Keyword is one keyword argument.

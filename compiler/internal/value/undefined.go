@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/saltern/saltern/compiler/internal/source"
-	"github.com/saltern/saltern/compiler/internal/spell"
+	"github.com/saltern/saltern/internal/spell"
 )
 
 // Undefined is Jinja's stand-in for a name or item that does not exist.

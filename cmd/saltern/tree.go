@@ -1,0 +1,174 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"runtime/pprof"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/saltern/saltern/compiler"
+	"github.com/saltern/saltern/internal/config"
+	"github.com/saltern/saltern/internal/glob"
+	"github.com/saltern/saltern/internal/inventory"
+	"github.com/saltern/saltern/internal/report"
+	"github.com/saltern/saltern/internal/site"
+	"github.com/saltern/saltern/internal/spell"
+)
+
+// treeFlags are those of the commands that compile without a server.
+type treeFlags struct {
+	config, saltenv, cpuProfile string
+	files                       inventory.Files
+	noCache, profile            bool
+}
+
+func (f *treeFlags) register(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVarP(&f.config, "config", "c", "", "the configuration `file` (default: saltern.yaml, or else the tree found here)")
+	flags.StringVarP(&f.files.Grains, "inventory", "i", "", "the minions' grains: a `file` or folder of what grains.items prints, as JSON or YAML")
+	flags.StringVar(&f.files.Pillar, "pillar", "", "pillar from outside the tree: a `file` or folder of what pillar.items prints")
+	flags.StringVar(&f.files.Facts, "facts", "", "a `file` of the nodes' answers to calls such as cmd.run")
+	flags.StringVar(&f.saltenv, "saltenv", "", "pin the highstate to the saltenv of this `name`")
+}
+
+func (f *treeFlags) registerTuning(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&f.noCache, "no-cache", false, "reuse nothing between minions; the result is the same, only slower")
+	cmd.Flags().BoolVar(&f.profile, "profile", false, "list the slowest files, and those that minions cannot share, on standard error")
+	cmd.Flags().StringVar(&f.cpuProfile, "cpu-profile", "", "write a Go CPU profile to this `file`")
+}
+
+// tree is what a command compiles.
+type tree struct {
+	config  *config.Config
+	release *compiler.Release
+	minions []compiler.Minion
+	options compiler.Options
+}
+
+// with reads the inputs and calls use. dir is where to look if no configuration is named.
+func (f *treeFlags) with(cmd *cobra.Command, dir string, use func(*tree) error) (err error) {
+	if f.cpuProfile != "" {
+		out, err := os.Create(f.cpuProfile)
+		if err != nil {
+			return err
+		}
+		defer func() { pprof.StopCPUProfile(); _ = out.Close() }()
+		if err := pprof.StartCPUProfile(out); err != nil {
+			return err
+		}
+	}
+	t := &tree{}
+	if f.config != "" {
+		t.config, err = config.Load(f.config)
+	} else {
+		t.config, err = config.Find(dir)
+	}
+	if err != nil {
+		return err
+	}
+	usual := t.config.Inventory
+	var warnings []string
+	t.minions, warnings, err = inventory.Load(inventory.Files{
+		Grains: cmp.Or(f.files.Grains, usual.Grains), Pillar: cmp.Or(f.files.Pillar, usual.Pillar), Facts: cmp.Or(f.files.Facts, usual.Facts),
+	})
+	if err != nil {
+		return err
+	}
+	for _, warning := range warnings {
+		warn(cmd.ErrOrStderr(), "warning: "+warning)
+	}
+	mirrors := ""
+	if len(t.config.Remotes)+len(t.config.GitPillar) > 0 {
+		if mirrors, err = os.MkdirTemp("", "saltern-"); err != nil {
+			return err
+		}
+		defer func() { _ = os.RemoveAll(mirrors) }()
+	}
+	state, err := site.New(t.config, mirrors).Fetch(cmd.Context())
+	if err != nil {
+		return err
+	}
+	if err = state.Check(); err != nil {
+		return err
+	}
+	if t.release, err = state.Release(f.saltenv); err != nil {
+		return err
+	}
+	t.options = t.config.CompilerOptions()
+	if t.options.NoCache, t.options.Profile = f.noCache, f.profile; f.saltenv != "" || len(t.config.Remotes) > 0 {
+		t.options.Saltenvs = []string{cmp.Or(f.saltenv, t.config.Saltenv, "base")}
+	}
+	tuneCollector()
+	return use(t)
+}
+
+// choose keeps the minions that fit any of the names or globs, or all if there are none.
+func (t *tree) choose(patterns []string) error {
+	if len(t.minions) == 0 {
+		return errors.New("there are no minions; pass --inventory FILE, as `salt '*' grains.items --out=json --static` prints it")
+	}
+	ids := make([]string, len(t.minions))
+	for i, m := range t.minions {
+		ids[i] = m.ID
+	}
+	fits := func(pattern, id string) bool { return pattern == id || glob.Match(pattern, id) }
+	for _, pattern := range patterns {
+		if !slices.ContainsFunc(ids, func(id string) bool { return fits(pattern, id) }) {
+			return fmt.Errorf("the inventory has no minion %q; %s", pattern, cmp.Or(spell.Hint(pattern, ids), "it has "+report.Some(ids)))
+		}
+	}
+	t.minions = slices.DeleteFunc(t.minions, func(m compiler.Minion) bool {
+		return len(patterns) > 0 && !slices.ContainsFunc(patterns, func(pattern string) bool { return fits(pattern, m.ID) })
+	})
+	return nil
+}
+
+func (t *tree) build(cmd *cobra.Command) (*compiler.Build, error) {
+	if stderr := cmd.ErrOrStderr(); isTerminal(stderr) {
+		var finish func()
+		t.options.Progress, finish = progress(stderr)
+		defer finish()
+	}
+	b, err := new(compiler.Compiler).Build(cmd.Context(), t.release, t.minions, t.options, nil)
+	if err == nil && t.options.Profile {
+		_, err = io.WriteString(cmd.ErrOrStderr(), report.Profile(b.Profile()))
+	}
+	return b, err
+}
+
+// progress counts on one line of a terminal, once a run has proved long.
+func progress(to io.Writer) (update func(done, total int), finish func()) {
+	var mu sync.Mutex
+	next, shown := time.Now().Add(500*time.Millisecond), false
+	update = func(done, total int) {
+		mu.Lock()
+		defer mu.Unlock()
+		if time.Now().After(next) || (shown && done == total) {
+			next, shown = time.Now().Add(100*time.Millisecond), true
+			_, _ = fmt.Fprintf(to, "\r\x1b[Kcompiling: %d of %d minions", done, total)
+		}
+		if shown && done == total {
+			shown = false
+			_, _ = io.WriteString(to, "\r\x1b[K")
+		}
+	}
+	return update, func() { update(0, 0) }
+}
+
+// pathsStart returns where diagnostics' paths start, as seen from the working folder.
+func (t *tree) pathsStart() string {
+	here, _ := os.Getwd()
+	relative, err := filepath.Rel(here, t.config.Dir)
+	if err != nil || len(t.config.Remotes) > 0 {
+		return "."
+	}
+	return filepath.ToSlash(relative)
+}

@@ -1,0 +1,182 @@
+package compiler
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/saltern/saltern/compiler/internal/ledger"
+	"github.com/saltern/saltern/compiler/internal/render"
+	"github.com/saltern/saltern/compiler/internal/settings"
+	"github.com/saltern/saltern/compiler/internal/top"
+	"github.com/saltern/saltern/compiler/internal/tree"
+	"github.com/saltern/saltern/compiler/plan"
+)
+
+// Compiler keeps what builds can share. The zero Compiler is ready, and safe for concurrent use.
+type Compiler struct {
+	mu    sync.Mutex
+	cache *render.Cache
+}
+
+// A cache that has grown past this is dropped before the next build.
+const maxCacheBytes = 384 << 20
+
+func (c *Compiler) currentCache() *render.Cache {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.cache == nil || c.cache.Bytes() > maxCacheBytes {
+		c.cache = &render.Cache{}
+	}
+	return c.cache
+}
+
+// Build is a release compiled for an inventory. It is never changed.
+type Build struct {
+	// Compiled counts the minions that could not be taken from the previous build, and
+	// Rendered the renders that could not be reused.
+	Compiled, Rendered int
+
+	settings *settings.Settings
+	options  Options
+	layers   []*tree.Roots
+	reader   *ledger.Reader
+	// minions is sorted by ID, and lone by file.
+	minions []*outcome
+	lone    []*loneFile
+	// general holds the notes on the tree as a whole.
+	general []*ledger.Note
+	profile render.Profile
+}
+
+// outcome is what compiling one minion gave. Builds share it for as long as its inputs stand.
+type outcome struct {
+	minion Minion
+	status plan.Status
+	states int
+	parts  []*plan.Part
+	notes  []*ledger.Note
+	// targets lists those of the minion's top files, whether or not they match it.
+	targets []*top.Target
+	inputs  inputs
+}
+
+// Build compiles a release for the minions. previous may be nil; if not, the
+// minions that the differences from it cannot affect are not compiled again.
+func (c *Compiler) Build(ctx context.Context, release *Release, minions []Minion, options Options, previous *Build) (b *Build, err error) {
+	defer catchFault(&err)
+	if b, err = newBuild(release, options); err != nil {
+		return nil, err
+	}
+	byID := func(a, b Minion) int { return strings.Compare(a.ID, b.ID) }
+	if !slices.IsSortedFunc(minions, byID) {
+		minions = slices.SortedFunc(slices.Values(minions), byID)
+	}
+	changes := b.changesSince(previous)
+	var stale []int
+	b.minions = make([]*outcome, len(minions))
+	earlier := changes.minions()
+	for i, m := range minions {
+		if i > 0 && m.ID == minions[i-1].ID {
+			return nil, fmt.Errorf("the minion %q is given twice", m.ID)
+		}
+		for len(earlier) > 0 && earlier[0].minion.ID < m.ID {
+			earlier = earlier[1:]
+		}
+		if len(earlier) > 0 && earlier[0].minion == m && !changes.affect(&earlier[0].inputs) {
+			b.minions[i] = earlier[0]
+		} else {
+			stale = append(stale, i)
+		}
+	}
+	b.Compiled = len(stale)
+	cache, done := c.currentCache(), atomic.Int64{}
+	err = b.inParallel(ctx, cache, len(stale), func(w *worker, i int) (err error) {
+		if b.minions[stale[i]], err = w.compile(minions[stale[i]]); options.Progress != nil {
+			options.Progress(int(done.Add(1)), len(stale))
+		}
+		return err
+	})
+	if err == nil && options.WholeTree {
+		err = b.checkWholeTree(ctx, cache, changes)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return b, nil
+}
+
+func newBuild(release *Release, options Options) (*Build, error) {
+	if options.SaltVersion == 0 {
+		options.SaltVersion = int(settings.Salt3006)
+	}
+	if version := settings.Version(options.SaltVersion); version != settings.Salt3006 && version != settings.Salt3008 {
+		return nil, fmt.Errorf("the Salt version must be 3006 or 3008, not %d", version)
+	}
+	parsed, err := settings.Parse(release.Settings, release.Saltenv)
+	if err != nil {
+		return nil, err
+	}
+	b := &Build{settings: parsed, options: options, layers: release.layers(), profile: render.Profile{}}
+	b.reader = &ledger.Reader{Layers: b.layers, Severities: options.Severities}
+	return b, nil
+}
+
+// CheckSettings reports what is wrong with a Release's Settings.
+func CheckSettings(text string) error {
+	_, err := settings.Parse(text, "")
+	return err
+}
+
+// catchFault turns a failure to read the tree into an error.
+func catchFault(err *error) {
+	switch raised := recover().(type) {
+	case nil:
+	case tree.Fault:
+		*err = raised.Err
+	default:
+		panic(raised)
+	}
+}
+
+// inParallel runs count tasks on all cores, and stops at the first error.
+func (b *Build) inParallel(ctx context.Context, cache *render.Cache, count int, task func(w *worker, i int) error) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	var next atomic.Int64
+	var group sync.WaitGroup
+	workers := make([]*worker, min(runtime.GOMAXPROCS(0), count))
+	run := func(w *worker) (err error) {
+		defer catchFault(&err)
+		for i := int(next.Add(1)); i <= count && err == nil && ctx.Err() == nil; i = int(next.Add(1)) {
+			err = task(w, i-1)
+		}
+		return err
+	}
+	for i := range workers {
+		workers[i] = b.newWorker(ctx, cache)
+		group.Go(func() {
+			if err := run(workers[i]); err != nil {
+				cancel(err)
+			}
+		})
+	}
+	group.Wait()
+	for _, w := range workers {
+		b.Rendered += w.session.Rendered
+		b.profile.Merge(w.session.Profile)
+	}
+	return context.Cause(ctx)
+}
+
+func (b *Build) find(id string) *outcome {
+	i, found := slices.BinarySearchFunc(b.minions, id, func(o *outcome, id string) int { return strings.Compare(o.minion.ID, id) })
+	if !found {
+		return nil
+	}
+	return b.minions[i]
+}

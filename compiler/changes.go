@@ -1,0 +1,142 @@
+package compiler
+
+import (
+	"encoding/binary"
+	"path"
+	"slices"
+	"sort"
+	"unique"
+
+	"github.com/saltern/saltern/compiler/internal/memo"
+	"github.com/saltern/saltern/compiler/internal/tree"
+)
+
+// inputs is the record of the files that a compile looked for.
+type inputs struct {
+	// found is the same for most minions of a role. It holds a sorted memo.Dep in each 8 bytes.
+	found unique.Handle[string]
+	// missed is sorted, and cut short: a collision costs a needless compile and nothing else.
+	missed []uint32
+	// unsure says that the outcome came of a time-out or a fault, and is not to be reused.
+	unsure bool
+}
+
+func (w *worker) inputs() inputs {
+	deps := w.session.Door().Deps
+	w.found, w.missed, w.scratch = w.found[:0], w.missed[:0], w.scratch[:0]
+	for _, dep := range deps {
+		if dep&memo.Missed == 0 {
+			w.found = append(w.found, dep)
+		} else {
+			w.missed = append(w.missed, uint32(dep>>32))
+		}
+	}
+	slices.Sort(w.found)
+	slices.Sort(w.missed)
+	for _, dep := range slices.Compact(w.found) {
+		w.scratch = binary.BigEndian.AppendUint64(w.scratch, uint64(dep))
+	}
+	return inputs{found: unique.Make(string(w.scratch)), missed: slices.Clone(slices.Compact(w.missed)), unsure: w.unsure || w.session.TimedOut}
+}
+
+func depAt(found string, i int) memo.Dep {
+	return memo.Dep(binary.BigEndian.Uint64([]byte(found[8*i : 8*i+8])))
+}
+
+// changes is how a build's files differ from those of the one before. A nil one means everything.
+type changes struct {
+	previous *Build
+	// altered holds the files that changed or went, and the listings that changed. added is sorted.
+	altered map[memo.Dep]bool
+	added   []uint32
+	verdict map[unique.Handle[string]]bool
+}
+
+func (b *Build) changesSince(previous *Build) *changes {
+	if previous == nil || b.options.NoCache || previous.settings.Sum != b.settings.Sum ||
+		!b.options.sameOutcomes(&previous.options) || len(previous.layers) != len(b.layers) {
+		return nil
+	}
+	c := &changes{previous: previous, altered: map[memo.Dep]bool{}, verdict: map[unique.Handle[string]]bool{}}
+	for layer, before := range previous.layers {
+		now := b.layers[layer]
+		names, listed := before.Asked()
+		if listed && !slices.Equal(before.Names, now.Names) {
+			return nil
+		}
+		if slices.ContainsFunc(names, func(name string) bool { return before.Has(name) != slices.Contains(now.Names, name) }) {
+			return nil
+		}
+		// Whatever is reused has still asked what it asked then.
+		if listed {
+			now.List()
+		}
+		for _, name := range names {
+			c.compare(tree.Env{Name: name, Layer: tree.Layer(layer)}, before.Tree(name), now.Tree(name))
+		}
+	}
+	slices.Sort(c.added)
+	return c
+}
+
+func (c *changes) compare(env tree.Env, before, now *tree.Tree) {
+	if before == now {
+		return
+	}
+	relist := func(name string) {
+		c.altered[memo.ListingDep(env, "")] = true
+		for dir := name; dir != "."; dir = path.Dir(dir) {
+			c.altered[memo.ListingDep(env, dir+"/")] = true
+		}
+	}
+	for _, old := range before.Files {
+		current := now.File(old.Path)
+		if current != old && current.ID() != old.ID() {
+			c.altered[memo.FileDep(env, old.Path)] = true
+		}
+		if current == nil {
+			relist(path.Dir(old.Path))
+		}
+	}
+	if before.Listing == now.Listing {
+		return
+	}
+	for _, f := range now.Files {
+		if before.File(f.Path) == nil {
+			c.added = append(c.added, uint32(memo.FileDep(env, f.Path)>>32))
+			relist(path.Dir(f.Path))
+		}
+	}
+	for _, dir := range slices.Concat(before.Dirs, now.Dirs) {
+		if before.HasDir(dir) != now.HasDir(dir) {
+			relist(dir)
+		}
+	}
+}
+
+func (c *changes) minions() []*outcome {
+	if c == nil {
+		return nil
+	}
+	return c.previous.minions
+}
+
+// affect reports whether a compile with these inputs could now go differently.
+func (c *changes) affect(in *inputs) bool {
+	affected, known := c.verdict[in.found]
+	if !known {
+		found := in.found.Value()
+		for i := 0; i < len(found)/8 && !affected && len(c.altered) > 0; i++ {
+			affected = c.altered[depAt(found, i)]
+		}
+		c.verdict[in.found] = affected
+	}
+	few, many := c.added, in.missed
+	if len(few) > len(many) {
+		few, many = many, few
+	}
+	return affected || in.unsure || slices.ContainsFunc(few, func(dep uint32) bool {
+		i := sort.Search(len(many), func(i int) bool { return many[i] >= dep })
+		return i < len(many) && many[i] == dep
+	})
+}

@@ -1,0 +1,119 @@
+package ledger
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/saltern/saltern/compiler/diag"
+	"github.com/saltern/saltern/compiler/internal/tree"
+)
+
+// Reader reads notes in the light of one release and its settings. It is safe for concurrent use.
+type Reader struct {
+	Layers     []*tree.Roots
+	Severities map[diag.Code]diag.Severity
+
+	mu    sync.Mutex
+	hints map[string]string
+}
+
+// Severity applies the settings.
+func (r *Reader) Severity(n *Note) diag.Severity {
+	switch chosen, ok := r.Severities[n.Code]; {
+	case n.Fatal:
+		return diag.Error
+	case ok:
+		return chosen
+	}
+	return n.Severity
+}
+
+// A hint may cost a pass over every path, so a flood of different mistakes goes without.
+const maxAdvised = 2000
+
+func (r *Reader) hint(n *Note) (hint string) {
+	if n.advise == nil {
+		return n.Hint
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	hint, known := r.hints[n.Message]
+	if known || len(r.hints) >= maxAdvised {
+		return hint
+	}
+	// A tree that cannot be read costs only the hint.
+	defer func() {
+		if fault := recover(); fault != nil {
+			_ = fault.(tree.Fault)
+		}
+	}()
+	if r.hints == nil {
+		r.hints = map[string]string{}
+	}
+	r.hints[n.Message] = n.advise(r.Layers)
+	return r.hints[n.Message]
+}
+
+// Merger gathers notes into one diagnostic for each code and place.
+type Merger struct {
+	*Reader
+	merged  []diag.Diagnostic
+	byPlace map[mistake]int
+	byNote  map[*Note]int
+}
+
+type mistake struct {
+	code  diag.Code
+	place diag.Place
+}
+
+const maxVariants = 5
+
+// Add takes the notes of a minion, or of no minion if it is "". Minions must come in order.
+func (m *Merger) Add(minion string, notes []*Note) {
+	if m.byPlace == nil && len(notes) > 0 {
+		m.byPlace, m.byNote = map[mistake]int{}, map[*Note]int{}
+	}
+	for _, n := range notes {
+		i, known := m.byNote[n]
+		if !known {
+			i = m.admit(n)
+			m.byNote[n] = i
+		}
+		if i < 0 || minion == "" {
+			continue
+		}
+		if d := &m.merged[i]; len(d.Minions) == 0 || d.Minions[len(d.Minions)-1] != minion {
+			d.Minions = append(d.Minions, minion)
+		}
+	}
+}
+
+var weights = map[diag.Severity]int{diag.Note: 1, diag.Warning: 2, diag.Error: 3}
+
+func (m *Merger) admit(n *Note) int {
+	severity := m.Severity(n)
+	if severity == diag.Off {
+		return -1
+	}
+	i, known := m.byPlace[mistake{n.Code, n.Place}]
+	if !known {
+		i, m.merged = len(m.merged), append(m.merged, diag.Diagnostic{})
+		m.byPlace[mistake{n.Code, n.Place}] = i
+	}
+	switch d := &m.merged[i]; {
+	case weights[severity] > weights[d.Severity]:
+		minions := d.Minions
+		*d = n.Diagnostic
+		d.Severity, d.Hint, d.Minions = severity, m.hint(n), minions
+	case n.Message != d.Message && len(d.Variants) < maxVariants && !slices.Contains(d.Variants, n.Message):
+		d.Variants = append(d.Variants, n.Message)
+	}
+	return i
+}
+
+// Diagnostics returns what has been added, sorted.
+func (m *Merger) Diagnostics() []diag.Diagnostic {
+	diag.Sort(m.merged)
+	return m.merged
+}

@@ -1,0 +1,151 @@
+// Package ledger turns findings into notes, which hold no reference to a render,
+// and merges the notes of many minions into diagnostics.
+package ledger
+
+import (
+	"encoding/binary"
+	"slices"
+	"strings"
+
+	"github.com/saltern/saltern/compiler/diag"
+	"github.com/saltern/saltern/compiler/internal/finding"
+	"github.com/saltern/saltern/compiler/internal/source"
+	"github.com/saltern/saltern/compiler/internal/tree"
+)
+
+// Note is a finding with its places resolved. Minions that meet it in the same way share it.
+type Note struct {
+	diag.Diagnostic
+	// Fatal notes are errors whatever the settings say.
+	Fatal  bool
+	advise func([]*tree.Roots) string
+}
+
+// Recorder makes notes. It belongs to one goroutine.
+type Recorder struct {
+	known map[string]*Note
+	key   []byte
+}
+
+// The most that is kept of a message, of a source line, and of a chain.
+const (
+	maxText  = 1000
+	maxChain = 20
+	maxKnown = 1 << 14
+)
+
+// Record returns the notes for findings, less those that a comment ignores.
+func (r *Recorder) Record(findings finding.List) (notes []*Note) {
+	if r.known == nil || len(r.known) > maxKnown {
+		r.known = map[string]*Note{}
+	}
+	var seen map[*Note]bool
+	for _, met := range findings {
+		r.identify(met)
+		note, ok := r.known[string(r.key)]
+		if !ok {
+			note = newNote(met)
+			r.known[string(r.key)] = note
+		}
+		if len(notes) == 32 && seen == nil {
+			seen = map[*Note]bool{}
+		}
+		if note != nil && !seen[note] && !slices.Contains(notes[:min(len(notes), 32)], note) {
+			if notes = append(notes, note); seen != nil {
+				seen[note] = true
+			}
+		}
+	}
+	return notes
+}
+
+func (r *Recorder) identify(met finding.Met) {
+	r.key = r.key[:0]
+	for _, text := range [...]string{string(met.Code), string(met.Severity), met.Message, met.Hint, met.State} {
+		r.key = append(append(r.key, text...), 0)
+	}
+	if met.Fatal {
+		r.key = append(r.key, 1)
+	}
+	r.add(met.At, "")
+	for _, related := range met.Related {
+		r.add(related.At, related.Label)
+	}
+	for _, at := range met.Stack {
+		r.add(at, "")
+	}
+	for link := met.Via; link != nil; link = link.From {
+		r.add(link.At.Pos(), link.Label)
+	}
+}
+
+func (r *Recorder) add(at source.Pos, label string) {
+	if at.File != nil {
+		r.key = binary.LittleEndian.AppendUint64(append(r.key, at.File.Name...), at.File.Sum()+uint64(at.Offset))
+	}
+	r.key = append(append(r.key, label...), 0)
+}
+
+func place(at source.Pos, label string) (diag.Place, string) {
+	if at.File == nil {
+		return diag.Place{Label: label}, ""
+	}
+	line, column, text := at.Place()
+	return diag.Place{File: at.File.Name, Line: line, Column: column, Label: label}, text
+}
+
+func shorten(text string) string {
+	if len(text) > maxText {
+		text = text[:maxText] + "…"
+	}
+	return strings.Clone(strings.ToValidUTF8(text, "?"))
+}
+
+func newNote(met finding.Met) *Note {
+	if !met.Fatal && isIgnored(met.At, met.Code) {
+		return nil
+	}
+	n := &Note{Fatal: met.Fatal, advise: met.Advise}
+	n.Code, n.Severity, n.Message, n.Hint, n.State = met.Code, met.Severity, shorten(met.Message), shorten(met.Hint), shorten(met.State)
+	if rule, _ := met.Code.Rule(); n.Severity == "" {
+		n.Severity = rule.Severity
+	}
+	n.Place, n.Source = place(met.At, "")
+	n.Source = shorten(n.Source)
+	for _, related := range met.Related {
+		p, _ := place(related.At, related.Label)
+		n.Related = append(n.Related, p)
+	}
+	for link := met.Via; link != nil; link = link.From {
+		if p, _ := place(link.At.Pos(), link.Label); p.File != "" {
+			n.Chain = append(n.Chain, p)
+		}
+	}
+	slices.Reverse(n.Chain)
+	for _, at := range met.Stack {
+		if p, _ := place(at, "import or call"); p.File != "" && (p.File != n.File || p.Line != n.Line) {
+			n.Chain = append(n.Chain, p)
+		}
+	}
+	if len(n.Chain) > maxChain {
+		n.Chain = slices.Concat(n.Chain[:maxChain/2], n.Chain[len(n.Chain)-maxChain/2:])
+	}
+	return n
+}
+
+// isIgnored looks for "saltern: ignore=code" on the line, or in a comment that fills the line above.
+func isIgnored(at source.Pos, code diag.Code) bool {
+	if at.File == nil {
+		return false
+	}
+	_, _, line := at.Place()
+	before := at.File.Text[:min(int(at.Offset), len(at.File.Text))]
+	before = before[:max(strings.LastIndexByte(before, '\n'), 0)]
+	above := strings.TrimSpace(before[strings.LastIndexByte(before, '\n')+1:])
+	return names(line, code) || ((strings.HasPrefix(above, "#") || strings.HasPrefix(above, "{#")) && names(above, code))
+}
+
+func names(line string, code diag.Code) bool {
+	_, codes, found := strings.Cut(line, "saltern: ignore=")
+	return found && slices.Contains(strings.FieldsFunc(codes, func(r rune) bool { return r == ',' || r == ' ' || r == '#' }), string(code))
+}

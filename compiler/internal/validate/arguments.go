@@ -1,0 +1,167 @@
+package validate
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/saltern/saltern/compiler/diag"
+	"github.com/saltern/saltern/compiler/internal/finding"
+	"github.com/saltern/saltern/compiler/internal/highstate"
+	"github.com/saltern/saltern/compiler/internal/saltlib"
+	"github.com/saltern/saltern/compiler/internal/value"
+	"github.com/saltern/saltern/internal/spell"
+)
+
+func (k *checked) add(code diag.Code, arg *highstate.Arg, format string, args ...any) *finding.Finding {
+	f := finding.New(code, arg.At.Pos(), format, args...).In(k.id)
+	k.findings = append(k.findings, f)
+	return f
+}
+
+func (k *checked) examine(c *highstate.Chunk, m *module) {
+	if order := c.OrderArg; order != nil && order.Val != nil && !value.IsNumber(order.Val) && order.Val != "first" && order.Val != "last" {
+		k.add(diag.Ignored, order, "Salt ignores the order %s", value.Repr(order.Val)).WithHint("write first, last or a number without quotes")
+	}
+	if k.signature != nil {
+		k.checkKeys(c, m)
+	}
+	// The rest is what Salt's own modules do with their arguments.
+	if k.signature != nil && m.file == "" {
+		k.findUses(c)
+		if c.State == "file" {
+			k.checkFile(c)
+		}
+	}
+}
+
+func (k *checked) checkKeys(c *highstate.Chunk, m *module) {
+	function := c.State + "." + c.Function
+	var meant []string
+	for i := range c.Args {
+		arg := &c.Args[i]
+		if k.signature.takes(arg.Key) || slices.Contains(globalArguments, arg.Key) || strings.HasPrefix(arg.Key, "__") {
+			continue
+		}
+		candidates := slices.DeleteFunc(slices.Concat(k.signature.required, k.signature.optional, globalArguments),
+			func(key string) bool { return c.Arg(key) != nil })
+		near := spell.Nearest(arg.Key, append(candidates, requisiteNames...))
+		if renamed := renamedArguments[[2]string{function, arg.Key}]; renamed != "" && c.Arg(renamed) == nil {
+			near = renamed
+		}
+		meant = append(meant, near)
+		switch {
+		case !k.signature.anyKeyword && near != "":
+			k.add(diag.UnknownArgument, arg, "%s takes no argument '%s'", function, arg.Key).WithHint("did you mean '" + near + "'?")
+		case !k.signature.anyKeyword:
+			k.add(diag.UnknownArgument, arg, "%s takes no argument '%s'", function, arg.Key).
+				WithHint("it takes " + strings.Join(slices.Concat(k.signature.required, k.signature.optional), ", "))
+		case near != "" && slices.Contains(k.signature.required, near):
+			k.add(diag.UnknownArgument, arg, "%s needs '%s', and is given '%s'", function, near, arg.Key).WithHint("did you mean '" + near + "'?")
+		case near != "" && (slices.Contains(requisiteNames, near) || !passesOn(c, m, arg.Key)):
+			k.add(diag.MisspeltArgument, arg, "%s has no argument '%s', and Salt does not complain of it", function, arg.Key).WithHint("did you mean '" + near + "'?")
+		}
+	}
+	for _, key := range k.signature.required {
+		given := key == "name" || c.Arg(key) != nil || slices.ContainsFunc(c.Flat.Requisites, func(a highstate.Arg) bool { return a.Key == key })
+		if !given && !slices.Contains(meant, key) {
+			k.lacking = append(k.lacking, finding.New(diag.MissingArgument, c.FunctionAt.Pos(), "%s needs the argument '%s'", function, key).
+				WithHint("add `- "+key+": ...`").In(k.id))
+		}
+	}
+}
+
+// renamedArguments holds what a function accepts and ignores, with the argument that does the job.
+var renamedArguments = map[[2]string]string{
+	{"cmd.run", "user"}: "runas", {"cmd.wait", "user"}: "runas", {"cmd.script", "user"}: "runas",
+	{"file.managed", "owner"}: "user", {"file.managed", "file_mode"}: "mode", {"file.managed", "content"}: "contents",
+	{"service.running", "enabled"}: "enable",
+}
+
+// passesOn reports whether an argument that the signature lacks is still likely to be read.
+func passesOn(c *highstate.Chunk, m *module, key string) bool {
+	if watch := m.functions["mod_watch"]; watch != nil && watch() != nil && watch().takes(key) {
+		return true
+	}
+	switch c.State {
+	case "module", "docker_container", "iptables", "nftables", "salt", "x509", "network", "event":
+		return true
+	case "file":
+		return key == "owner" && c.Function != "managed"
+	}
+	return m.file != "" || slices.Contains(passedOn[c.State], key)
+}
+
+// passedOn lists keywords that look like a misspelling, but which an execution module reads.
+var passedOn = map[string][]string{
+	"pkg":     {"repo", "hold", "arch", "reinstall", "source_hash", "env"},
+	"pkgrepo": {"file", "humanname", "enabled", "disabled"},
+	"cmd":     {"stdin", "group", "shell", "args", "password", "success_retcodes", "use_vt"},
+	"service": {"reload", "restart", "force", "enable"},
+}
+
+var absolutePaths = strings.Fields("managed directory recurse absent symlink append prepend touch comment uncomment copy rename hardlink")
+
+func given(c *highstate.Chunk, key string) *highstate.Arg {
+	if arg := c.Arg(key); arg != nil && arg.Val != nil {
+		return arg
+	}
+	return nil
+}
+
+func (k *checked) checkFile(c *highstate.Chunk) {
+	k.needsPath = slices.Contains(absolutePaths, c.Function)
+	for _, key := range []string{"mode", "file_mode", "dir_mode"} {
+		if arg := given(c, key); arg != nil && !isSlot(arg.Val) && (k.signature.takes(key) || c.Function == "directory") && c.Function != "line" && c.Function != "keyvalue" {
+			k.checkMode(arg)
+		}
+	}
+	for _, key := range []string{"context", "defaults"} {
+		if arg := given(c, key); arg != nil && k.signature.takes(key) && value.Truth(arg.Val) && !isSlot(arg.Val) {
+			if _, ok := arg.Val.(*value.Dict); !ok {
+				k.add(diag.InvalidArgument, arg, "%s must be a mapping, but is a %s", key, value.TypeName(arg.Val)).WithHint("write its keys without hyphens, four spaces past this line's hyphen")
+			}
+		}
+	}
+	if arg := c.Arg("mode"); arg != nil && c.Function == "recurse" {
+		k.add(diag.InvalidArgument, arg, "file.recurse takes no mode").WithHint("write file_mode and dir_mode")
+	}
+	if c.Function == "managed" {
+		k.checkContents(c)
+	}
+	k.readsData = given(c, "contents_pillar") != nil || given(c, "contents_grains") != nil || given(c, "dataset_pillar") != nil
+}
+
+func (k *checked) checkMode(arg *highstate.Arg) {
+	mode := saltlib.NormalMode(arg.Val)
+	if text := value.Str(mode); !strings.EqualFold(text, "keep") && (strings.Trim(text, "01234567") != "" || len(text) > 5) {
+		hint := "write up to four octal digits, such as '0644'"
+		if strings.ContainsAny(text, "“”‘’") {
+			hint = "these are typographic quotes, which YAML keeps as part of the value; type plain ones"
+		}
+		k.add(diag.InvalidArgument, arg, "the %s %s is not an octal number", arg.Key, value.Repr(arg.Val)).WithHint(hint)
+	}
+}
+
+func (k *checked) checkContents(c *highstate.Chunk) {
+	var first *highstate.Arg
+	for _, key := range []string{"source", "contents", "contents_pillar", "contents_grains"} {
+		switch arg := given(c, key); {
+		case arg == nil || (key == "source" && !value.Truth(arg.Val)):
+		case first != nil:
+			k.add(diag.InvalidArgument, arg, "file.managed takes only one of %s and %s", first.Key, key).WithHint("remove one").Also(first.At.Pos(), "the other")
+		default:
+			first = arg
+		}
+	}
+	if source := given(c, "source"); source != nil && !isTrue(c, "source_hash") && !isTrue(c, "skip_verify") && !isTrue(c, "use_etag") {
+		if url, _ := source.Val.(string); slices.ContainsFunc([]string{"http://", "https://", "ftp://", "s3://"}, func(p string) bool { return strings.HasPrefix(url, p) }) {
+			k.lacking = append(k.lacking, finding.New(diag.MissingArgument, source.At.Pos(), "file.managed needs a source_hash for a source that is downloaded").
+				WithHint("add `- source_hash: sha256=...`, or `- skip_verify: true`").In(k.id))
+		}
+	}
+}
+
+func isTrue(c *highstate.Chunk, key string) bool {
+	arg := c.Arg(key)
+	return arg != nil && value.Truth(arg.Val)
+}

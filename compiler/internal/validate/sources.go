@@ -1,0 +1,235 @@
+package validate
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/saltern/saltern/compiler/diag"
+	"github.com/saltern/saltern/compiler/internal/data"
+	"github.com/saltern/saltern/compiler/internal/finding"
+	"github.com/saltern/saltern/compiler/internal/highstate"
+	"github.com/saltern/saltern/compiler/internal/memo"
+	"github.com/saltern/saltern/compiler/internal/render"
+	"github.com/saltern/saltern/compiler/internal/source"
+	"github.com/saltern/saltern/compiler/internal/tree"
+	"github.com/saltern/saltern/compiler/internal/value"
+	"github.com/saltern/saltern/internal/spell"
+)
+
+// use is a state's need for a file: the first of the candidates that exists.
+type use struct {
+	candidates []candidate
+	at         source.Loc
+	// elsewhere says that a candidate lies outside the tree, so the file may exist after all.
+	elsewhere bool
+	// deployed says that the file is the state's content, and may be a template.
+	deployed, isDir bool
+}
+
+type candidate struct{ url, path, env string }
+
+// fileArguments are the arguments that take a salt:// URL.
+var fileArguments = strings.Fields("source sources source_hash key_url gpgkey requirements identity")
+
+// nameIsSource lists the functions whose name is their source, unless they are given one.
+var nameIsSource = []string{"cmd.script", "cmd.wait_script", "cron.file"}
+
+func (u *use) add(entry value.Value) {
+	if d, ok := entry.(*value.Dict); ok && d.Len() == 1 {
+		entry = d.Entries()[0].Key
+	}
+	url, _ := entry.(string)
+	if path, env, ok := tree.ParseURL(url); ok {
+		u.candidates = append(u.candidates, candidate{url, path, env})
+	} else {
+		u.elsewhere = true
+	}
+}
+
+func (k *checked) findUses(c *highstate.Chunk) {
+	for i := range c.Args {
+		arg := &c.Args[i]
+		if !slices.Contains(fileArguments, arg.Key) || (!k.signature.takes(arg.Key) && c.State != "pkgrepo") {
+			continue
+		}
+		entries := []value.Value{arg.Val}
+		list, isList := arg.Val.(*value.List)
+		if isList {
+			entries = list.Items
+		}
+		blank := use{at: arg.At, deployed: strings.HasPrefix(arg.Key, "source") && arg.Key != "source_hash", isDir: c.State == "file" && c.Function == "recurse"}
+		u := blank
+		for j, entry := range entries {
+			// Of a source's entries one will do. Any other list needs them all.
+			if isList && arg.Key != "source" {
+				k.keep(u)
+				u = blank
+				u.at = arg.At.At(list.Mark(j).Val)
+				if d, ok := entry.(*value.Dict); ok && d.Len() == 1 && c.State == "pkg" {
+					entry = d.Entries()[0].Val
+				}
+			}
+			u.add(entry)
+			k.checkScheme(arg, entry)
+		}
+		k.keep(u)
+	}
+}
+
+func (k *checked) keep(u use) {
+	if u.candidates != nil {
+		k.uses = append(k.uses, u)
+	}
+}
+
+func (k *checked) checkScheme(arg *highstate.Arg, entry value.Value) {
+	url, _ := entry.(string)
+	scheme, rest, _ := strings.Cut(url, ":")
+	if _, _, fine := tree.ParseURL(url); !fine && arg.Key == "source" && strings.HasPrefix(rest, "/") && (scheme == "salt" || spell.Within(scheme, []string{"salt"}, 1) != "") {
+		k.add(diag.InvalidArgument, arg, "the source %s is no salt:// URL", value.Repr(url)).WithHint("write salt://" + strings.TrimLeft(rest, "/"))
+	}
+}
+
+func saltenvOf(c *highstate.Chunk) string {
+	if arg := given(c, "saltenv"); arg != nil {
+		return value.Str(arg.Val)
+	}
+	return c.Env
+}
+
+func (v *Validator) checkUses(c *highstate.Chunk, known *checked) {
+	for i := range known.uses {
+		v.resolve(c, known, &known.uses[i])
+	}
+	if name, _ := c.Name.(string); strings.HasPrefix(name, "salt://") && given(c, "source") == nil && slices.Contains(nameIsSource, c.State+"."+c.Function) {
+		u := use{at: c.NameAt, deployed: true}
+		// What follows a script's URL is its arguments.
+		u.add(strings.Fields(name)[0])
+		v.resolve(c, known, &u)
+	}
+	if known.readsData {
+		v.checkData(c, known, "contents_pillar", memo.FunctionPillar)
+		v.checkData(c, known, "dataset_pillar", memo.FunctionPillar)
+		v.checkData(c, known, "contents_grains", memo.FunctionGrains)
+	} else if known.needsPath && c.Function == "managed" {
+		if arg := given(c, "contents"); arg != nil {
+			v.renderInline(c, known, arg, arg.Val)
+		}
+	}
+}
+
+func (v *Validator) resolve(c *highstate.Chunk, known *checked, u *use) {
+	door, usual := v.job.Door(), saltenvOf(c)
+	for _, option := range u.candidates {
+		env := tree.Env{Name: option.env}
+		if option.env == "" {
+			env.Name = usual
+		}
+		if u.isDir {
+			if files := door.Below(env, folder(option.path)); files.HasDir(option.path) {
+				v.recurse(c, known, env, option.path, files)
+				return
+			}
+		} else if file := door.File(env, option.path); file != nil {
+			if v.Sources = append(v.Sources, Source{env.Name, file}); u.deployed {
+				v.deploy(c, known, u, env, file, value.Str(c.Name), option.url)
+			}
+			return
+		}
+	}
+	if !u.elsewhere {
+		v.report(c, v.missing(u, usual))
+	}
+}
+
+func folder(path string) string {
+	if path == "." {
+		return ""
+	}
+	return path + "/"
+}
+
+func (v *Validator) missing(u *use, usual string) *finding.Finding {
+	// The last of a list is the default, and the same for every minion.
+	last := u.candidates[len(u.candidates)-1]
+	env, what := tree.Env{Name: last.env}, "file"
+	if last.env == "" {
+		env.Name = usual
+	}
+	if !v.job.HasEnv(env) {
+		f := render.MissingEnv(env, u.at.Pos())
+		f.Fatal = false
+		return f
+	}
+	if u.isDir {
+		what = "folder"
+	}
+	f := finding.New(diag.SourceMissing, u.at.Pos(), "there is no %s salt://%s in the saltenv %s", what, last.path, env.Name)
+	if len(u.candidates) > 1 {
+		f.Message += ", nor any other of the sources listed"
+	}
+	isDir := u.isDir
+	f.Advise = func(layers []*tree.Roots) string {
+		switch files := layers[tree.States].Tree(env.Name); {
+		case isDir && files.File(last.path) != nil:
+			return "it is a file; deploy it with file.managed"
+		case !isDir && files.HasDir(last.path):
+			return "it is a folder; deploy it with file.recurse"
+		}
+		return render.AdviseFile(env, last.path)(layers)
+	}
+	return f
+}
+
+func (v *Validator) recurse(c *highstate.Chunk, known *checked, env tree.Env, dir string, files *tree.Tree) {
+	for _, file := range files.Under(folder(dir)) {
+		relative := file.Path[len(folder(dir)):]
+		if !isSelected(c, relative) {
+			continue
+		}
+		v.Sources = append(v.Sources, Source{env.Name, v.job.Door().File(env, file.Path)})
+		if v.OnManaged != nil || given(c, "template") != nil {
+			v.deploy(c, known, &known.uses[0], env, file, strings.TrimSuffix(value.Str(c.Name), "/")+"/"+relative, "salt://"+file.Path+"?saltenv="+env.Name)
+		}
+	}
+}
+
+func (v *Validator) checkData(c *highstate.Chunk, known *checked, key string, view memo.View) {
+	arg, delimiter := given(c, key), ":"
+	if arg == nil || !known.signature.takes(key) || isSlot(arg.Val) || v.Blind {
+		return
+	}
+	if other := given(c, "contents_delimiter"); other != nil && value.Truth(other.Val) {
+		delimiter = value.Str(other.Val)
+	}
+	for _, path := range texts(arg.Val) {
+		found, ok := data.Traverse(v.job.Door().Current(view), path, delimiter)
+		if ok {
+			v.renderInline(c, known, arg, found)
+			continue
+		}
+		v.report(c, finding.New(diag.PillarKeyMissing, arg.At.Pos(), "%s names '%s', which is not in the minion's %s", key, path, view).
+			WithHint(v.adviseKey(view, path, delimiter)))
+	}
+}
+
+// adviseKey looks for a likely spelling at the level where a path ends.
+func (v *Validator) adviseKey(view memo.View, path, delimiter string) string {
+	level, keys := v.job.Door().Current(view), strings.Split(path, delimiter)
+	for _, key := range keys {
+		next, ok := level.GetString(key)
+		if !ok {
+			if meant := spell.Nearest(key, level.StringKeys()); meant != "" {
+				return "did you mean '" + meant + "' for '" + key + "'?"
+			}
+			break
+		}
+		if level, ok = next.(*value.Dict); !ok {
+			break
+		}
+	}
+	if strings.Contains(path, ".") && len(keys) == 1 {
+		return "the keys of a path are separated by colons"
+	}
+	return "set it for this minion, or give the minion the file that does"
+}

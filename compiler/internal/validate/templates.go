@@ -1,0 +1,193 @@
+package validate
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/saltern/saltern/compiler/diag"
+	"github.com/saltern/saltern/compiler/internal/finding"
+	"github.com/saltern/saltern/compiler/internal/highstate"
+	"github.com/saltern/saltern/compiler/internal/pyre"
+	"github.com/saltern/saltern/compiler/internal/render"
+	"github.com/saltern/saltern/compiler/internal/saltlib"
+	"github.com/saltern/saltern/compiler/internal/tree"
+	"github.com/saltern/saltern/compiler/internal/value"
+	"github.com/saltern/saltern/internal/glob"
+	"github.com/saltern/saltern/internal/spell"
+)
+
+var engines = strings.Fields("jinja mako py wempy genshi cheetah")
+
+// engineOf names the template engine of a state's source, or is "".
+func engineOf(c *highstate.Chunk, known *checked) string {
+	switch arg := c.Arg("template"); {
+	case !known.signature.takes("template"):
+	case arg != nil && value.Truth(arg.Val):
+		return value.Str(arg.Val)
+	case arg == nil && c.State == "file" && (c.Function == "append" || c.Function == "prepend" || c.Function == "blockreplace"):
+		return "jinja"
+	}
+	return ""
+}
+
+func (v *Validator) deploy(c *highstate.Chunk, known *checked, u *use, env tree.Env, file *tree.File, destination, url string) {
+	engine := engineOf(c, known)
+	if v.OnManaged != nil {
+		v.OnManaged(c, destination, file, engine == "jinja")
+	}
+	switch {
+	case engine == "jinja":
+		// Imports are looked for in the state's saltenv, wherever the template came from.
+		env.Name = saltenvOf(c)
+		via := &finding.Link{At: u.at, Label: "source of '" + c.ID + "'", From: c.Via()}
+		v.job.Findings.Add(via, v.render(render.Request{Kind: render.Managed, Env: env, File: file, Context: known.context(c, destination, url)})...)
+	case engine == "" && c.Function == "managed" && c.State == "file":
+		v.checkUnrendered(c, u, file, destination)
+	case engine == "" || isSlot(engine):
+	case slices.Contains(engines, engine):
+		v.report(c, finding.New(diag.NotChecked, u.at.Pos(), "the %s template %s is not checked", engine, file.Path))
+	default:
+		hint := spell.Hint(engine, engines)
+		if hint == "" {
+			hint = "write `- template: jinja`"
+		}
+		v.report(c, finding.New(diag.InvalidArgument, c.Arg("template").At.Pos(), "there is no template engine '%s'", engine).WithHint(hint))
+	}
+}
+
+func (v *Validator) render(req render.Request) []*finding.Finding {
+	result := v.job.Render(req)
+	switch {
+	case result.NeedsMinion:
+		return v.job.Inspect(req)
+	case result.Pending != nil:
+		f := finding.New(diag.NotChecked, result.Pending.At, "the template is not checked beyond %s, which only the node can answer", result.Pending)
+		f.Stack = result.Pending.Stack
+		return slices.Concat(result.Findings, v.job.Inspect(req), []*finding.Finding{f})
+	}
+	for i, f := range result.Findings {
+		switch {
+		case f.Code != diag.JinjaUndefined:
+		case strings.Contains(f.Message, "'accumulator'"):
+			return append(slices.Clip(result.Findings[:i]), finding.New(diag.NotChecked, f.At, "the template is not checked beyond accumulator, which the run fills"))
+		case v.Blind:
+			// An extend in another file may add to the context.
+			return result.Findings[:i]
+		}
+	}
+	return result.Findings
+}
+
+// inlineName stands for a text that is no file of the tree.
+const inlineName = "(contents)"
+
+// renderInline checks contents that are given as text, and are a template.
+func (v *Validator) renderInline(c *highstate.Chunk, known *checked, arg *highstate.Arg, contents value.Value) {
+	if engineOf(c, known) != "jinja" || isSlot(contents) {
+		return
+	}
+	text := strings.Join(texts(contents), "\n")
+	if !strings.Contains(text, "{") {
+		return
+	}
+	file := &tree.File{Name: inlineName, Size: int64(len(text)), Read: func() ([]byte, error) { return []byte(text), nil }}
+	if v.OnManaged != nil {
+		v.OnManaged(c, value.Str(c.Name), file, true)
+	}
+	for _, f := range v.render(render.Request{Kind: render.Managed, Env: tree.Env{Name: c.Env}, File: file, Context: known.context(c, "", "")}) {
+		moved := *f
+		if moved.Stack, moved.Related = nil, nil; f.At.File.Name == inlineName {
+			moved.At, moved.Message = arg.At.Pos(), "as a template, "+arg.Key+" fails: "+f.Message
+		}
+		v.report(c, &moved)
+	}
+}
+
+// variables is what a template is given for one destination and source.
+type variables struct {
+	destination, url string
+	dict             *value.Dict
+}
+
+// context returns a template's variables. Text given inline, which has no url, gets only defaults and context.
+func (k *checked) context(c *highstate.Chunk, destination, url string) *value.Dict {
+	if last := k.variables.Load(); last != nil && last.destination == destination && last.url == url {
+		return last.dict
+	}
+	d := value.NewDict(12)
+	if url != "" {
+		for _, arg := range c.Args {
+			if !k.signature.takes(arg.Key) && !slices.Contains(globalArguments, arg.Key) {
+				d.Set(arg.Key, arg.Val)
+			}
+		}
+		d.Set("name", destination)
+		d.Set("source", url)
+		for _, key := range []string{"user", "group", "attrs", "mode"} {
+			if d.Set(key, nil); given(c, key) != nil {
+				d.Set(key, c.Arg(key).Val)
+			}
+		}
+		if mode := given(c, "file_mode"); mode != nil && c.Function == "recurse" {
+			d.Set("mode", mode.Val)
+		}
+		d.Set("mode", saltlib.NormalMode(d.At("mode")))
+	}
+	for _, key := range []string{"defaults", "context"} {
+		if arg := given(c, key); arg != nil {
+			if more, ok := arg.Val.(*value.Dict); ok {
+				d.Update(more)
+			}
+		}
+	}
+	k.variables.Store(&variables{destination, url, d})
+	return d
+}
+
+var saltJinja = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\{[{%][^}\n]*\b(?:salt|grains|pillar)(?:\[['"]|\.[a-z])`)
+})
+
+// A larger file is not searched for Jinja.
+const maxSearched = 256 << 10
+
+var templateExtensions = []string{".jinja", ".j2", ".jinja2", ".sls", ".tmpl", ".tpl", ".template"}
+
+// jinjaSigns says how much a file looks like one of Salt's templates.
+type jinjaSigns struct{ tags, saltNames bool }
+
+func (v *Validator) checkUnrendered(c *highstate.Chunk, u *use, file *tree.File, destination string) {
+	if file.Size > maxSearched || c.Arg("template") != nil || slices.Contains(templateExtensions, path.Ext(destination)) || v.Blind {
+		return
+	}
+	signs := v.job.Cache.Derived.Get(file.ID(), func() any {
+		text := file.Source().Text
+		tags := (strings.Contains(text, "{{") || strings.Contains(text, "{%")) && !strings.Contains(text, "\x00")
+		return jinjaSigns{tags, tags && saltJinja().MatchString(text)}
+	}).(jinjaSigns)
+	if signs.saltNames || (signs.tags && (isTrue(c, "context") || isTrue(c, "defaults") || slices.Contains(templateExtensions[:3], path.Ext(file.Path)))) {
+		v.report(c, finding.New(diag.TemplateFlag, u.at.Pos(), "%s holds Jinja, but is deployed as it is, braces included", file.Path).
+			WithHint("add `- template: jinja`, or `- template: null` if that is meant"))
+	}
+}
+
+// isSelected applies a file.recurse's maxdepth, include_pat and exclude_pat.
+func isSelected(c *highstate.Chunk, relative string) bool {
+	if arg := given(c, "maxdepth"); arg != nil {
+		if depth, ok := value.AsInt(arg.Val); ok && strings.Count(relative, "/") > depth {
+			return false
+		}
+	}
+	matches := func(key string) bool {
+		return slices.ContainsFunc(texts(c.Arg(key).Val), func(pattern string) (found bool) {
+			if expression, ok := strings.CutPrefix(pattern, "E@"); ok {
+				return value.Catch(func() { found = pyre.Compile(expression, pyre.Flags{}, false).Groups(relative) != nil }) == nil && found
+			}
+			return glob.Match(pattern, relative)
+		})
+	}
+	return (!isTrue(c, "include_pat") || matches("include_pat")) && (!isTrue(c, "exclude_pat") || !matches("exclude_pat"))
+}

@@ -1,0 +1,207 @@
+// Package validate checks what Salt leaves to the run: state functions, their
+// arguments, and the files and templates that they name.
+//
+// What follows from a state's arguments alone is worked out once and kept with
+// them, so that only look-ups are left for each minion.
+package validate
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"github.com/saltern/saltern/compiler/diag"
+	"github.com/saltern/saltern/compiler/internal/finding"
+	"github.com/saltern/saltern/compiler/internal/highstate"
+	"github.com/saltern/saltern/compiler/internal/render"
+	"github.com/saltern/saltern/compiler/internal/settings"
+	"github.com/saltern/saltern/compiler/internal/tree"
+	"github.com/saltern/saltern/compiler/internal/value"
+	"github.com/saltern/saltern/internal/spell"
+)
+
+// Source is a salt:// file that a state names.
+type Source struct {
+	Env  string
+	File *tree.File
+}
+
+// Validator checks the lowstates of one release, one at a time.
+type Validator struct {
+	// Sources lists the files that the last lowstate names. It may hold repeats.
+	Sources []Source
+	// OnManaged, if set, is told of each file that a state deploys, just before any template is rendered.
+	OnManaged func(c *highstate.Chunk, destination string, file *tree.File, isTemplate bool)
+	// Blind says that there is no minion, and the lowstate is that of one file.
+	Blind bool
+
+	job         *render.Job
+	builtin     map[string]*module
+	custom      []map[string]*module
+	customByEnv map[string]map[string]*module
+}
+
+// Start turns the validator to a minion, which loads custom modules from the given saltenvs.
+func (v *Validator) Start(job *render.Job, envs []string) {
+	v.job, v.builtin = job, catalogs[job.Version()]()
+	v.Sources, v.custom = v.Sources[:0], v.custom[:0]
+	for _, env := range envs {
+		if modules := v.customModules(env); len(modules) > 0 {
+			v.custom = append(v.custom, modules)
+		}
+	}
+}
+
+// lookup finds a function. The module is nil if there is none of that name.
+func (v *Validator) lookup(name, function string) (m *module, s *signature, found bool) {
+	for _, modules := range v.custom {
+		if custom := modules[name]; custom != nil {
+			if m = custom; m.functions[function] != nil {
+				return m, m.functions[function](), true
+			}
+		}
+	}
+	builtin := v.builtin[name]
+	switch {
+	case builtin == nil:
+	case builtin.functions[function] == nil && m == nil:
+		m = builtin
+	case builtin.functions[function] != nil && m != nil && m.open:
+		return m, nil, true
+	case builtin.functions[function] != nil:
+		return builtin, builtin.functions[function](), true
+	}
+	return m, nil, false
+}
+
+// CanWatch reports whether a chunk's module has a mod_watch.
+func (v *Validator) CanWatch(c *highstate.Chunk) bool {
+	_, _, found := v.lookup(c.State, "mod_watch")
+	return found
+}
+
+// checked is what follows from a state's arguments alone.
+type checked struct {
+	state, id string
+	signature *signature
+	findings  []*finding.Finding
+	// lacking holds only if no file that was lost could have supplied the arguments.
+	lacking []*finding.Finding
+	uses    []use
+	// needsPath says that the name must be an absolute path, and readsData that an argument names pillar or grains.
+	needsPath, readsData bool
+	variables            atomic.Pointer[variables]
+}
+
+// Check validates a lowstate.
+func (v *Validator) Check(chunks []*highstate.Chunk) {
+	for _, c := range chunks {
+		m, s, found := v.lookup(c.State, c.Function)
+		if !found {
+			v.report(c, v.unknown(c, m))
+		}
+		known, _ := c.Checked.Load().(*checked)
+		if known == nil || known.signature != s || known.state != c.State || known.id != c.ID {
+			known = &checked{state: c.State, id: c.ID, signature: s}
+			known.examine(c, m)
+			c.Checked.Store(known)
+		}
+		v.job.Findings.Add(c.Via(), known.findings...)
+		if !v.job.Partial {
+			v.job.Findings.Add(c.Via(), known.lacking...)
+		}
+		v.checkName(c, known)
+		v.checkUses(c, known)
+	}
+}
+
+func (v *Validator) report(c *highstate.Chunk, f *finding.Finding) {
+	v.job.Findings.Add(c.Via(), f.In(c.ID))
+}
+
+func (v *Validator) unknown(c *highstate.Chunk, m *module) *finding.Finding {
+	at := c.FunctionAt.Pos()
+	switch {
+	case strings.ContainsAny(c.Function, " :"):
+		// The highstate has reported the entry as plain text.
+		return finding.New(diag.SLSStructure, at, "this entry of the ID '%s' is plain text, not an argument", c.ID)
+	case m == nil:
+		return v.unknownModule(c)
+	case m.open:
+		return finding.New(diag.NotChecked, at, "%s.%s is not checked, since the functions of %s cannot be read", c.State, c.Function, m.file)
+	}
+	f := finding.New(diag.UnknownFunction, at, "there is no state function %s.%s", c.State, c.Function)
+	newer := catalogs[settings.Salt3008]()[c.State]
+	switch f.Hint = spell.Hint(c.Function, m.names()); {
+	case m.file == "" && newer != nil && newer.functions[c.Function] != nil:
+		f.Hint = "it came after Salt 3006; set salt_version if the minion runs 3008"
+	case usualFunctions[c.State+"."+c.Function] != "":
+		f.Hint = "did you mean '" + usualFunctions[c.State+"."+c.Function] + "'?"
+	case f.Hint == "":
+		f.Hint = c.State + " has " + strings.Join(m.names(), ", ")
+	}
+	return f
+}
+
+// usualFunctions holds mistakes that spelling cannot explain.
+var usualFunctions = map[string]string{
+	"service.start": "running", "service.started": "running", "service.restart": "running", "service.stop": "dead", "service.stopped": "dead",
+	"pkg.present": "installed", "pkg.absent": "removed", "file.present": "managed", "file.mkdir": "directory", "file.remove": "absent",
+	"user.add": "present", "user.managed": "present", "group.add": "present", "cmd.shell": "run", "git.clone": "cloned",
+}
+
+func (v *Validator) unknownModule(c *highstate.Chunk) *finding.Finding {
+	f := finding.New(diag.UnknownModule, c.FunctionAt.Pos(), "there is no state module '%s' in Salt %d or in _states", c.State, v.job.Version())
+	if catalogs[settings.Salt3006]()[c.State] != nil {
+		return f.WithHint("it has left Salt's core; the minion needs its extension")
+	}
+	if meant := v.alike(c.State, c.Function); meant != "" {
+		return f.As(diag.Error).WithHint("did you mean '" + meant + "." + c.Function + "'?")
+	}
+	// An unreadable file may load under any name.
+	for _, modules := range v.custom {
+		for _, name := range slices.Sorted(maps.Keys(modules)) {
+			if m := modules[name]; m.open && len(m.functions) == 0 {
+				return finding.New(diag.NotChecked, f.At, "%s.%s is not checked; it may come from a file in _states that cannot be read", c.State, c.Function)
+			}
+		}
+	}
+	return f.WithHint("if it is an extension on the minions, set this code's severity to off, or ignore it on this line")
+}
+
+// alike returns a module that has the function and nearly the name, or "".
+func (v *Validator) alike(misspelt, function string) string {
+	var alike []string
+	for _, modules := range append(slices.Clip(v.custom), v.builtin) {
+		for name, m := range modules {
+			if m.open || m.functions[function] != nil {
+				alike = append(alike, name)
+			}
+		}
+	}
+	return spell.Nearest(misspelt, alike)
+}
+
+func isSlot(v value.Value) bool {
+	text, _ := v.(string)
+	return strings.HasPrefix(text, "__slot__:")
+}
+
+func (v *Validator) checkName(c *highstate.Chunk, known *checked) {
+	name, isText := c.Name.(string)
+	switch {
+	case !isText && value.Truth(c.Name):
+		v.report(c, finding.New(diag.InvalidArgument, c.NameAt.Pos(), "a name must be text, but this one is a %s", value.TypeName(c.Name)).WithHint("put it in quotes"))
+	case known.needsPath && !isAbsolute(name) && !isSlot(name) && (!v.job.Partial || c.NameArg != nil):
+		f := finding.New(diag.InvalidArgument, c.NameAt.Pos(), "%s.%s needs an absolute path, but its name is %s", c.State, c.Function, value.Repr(name))
+		if f.Hint = "start the path with a slash"; c.NameArg == nil && !strings.Contains(name, "/") {
+			f.Hint = "without a name, the ID is the path; add `- name: /path`"
+		}
+		v.report(c, f)
+	}
+}
+
+func isAbsolute(name string) bool {
+	return name != "" && (strings.IndexByte(`/~\`, name[0]) >= 0 || (len(name) > 2 && name[1] == ':'))
+}

@@ -1,0 +1,42 @@
+package compiler
+
+import (
+	"slices"
+
+	"github.com/saltern/saltern/compiler/diag"
+)
+
+// Options says how to build. The zero value compiles as Salt 3006, and keeps no plans.
+type Options struct {
+	// SaltVersion is 3006 or 3008. With VersionFromGrains, a minion's saltversion grain overrides it.
+	SaltVersion       int
+	VersionFromGrains bool
+	// ReplacePillar makes a minion's outside pillar replace the tree's, instead of being merged over it.
+	ReplacePillar bool
+	// SLS, if set, is applied in place of the top file's matches.
+	SLS []string
+	// PillarOverride is a JSON object that is merged over each minion's pillar.
+	PillarOverride string
+
+	// KeepPlans encodes each plan, which a check does not need.
+	KeepPlans bool
+	// WholeTree also checks the targets that no minion matches and the files that no minion reaches.
+	WholeTree bool
+	// Saltenvs limits the files that WholeTree checks. If it is nil, all saltenvs are checked.
+	Saltenvs []string
+	// Severities overrides the usual ones. What keeps a plan from compiling stays an error.
+	Severities map[diag.Code]diag.Severity
+
+	// NoCache turns off all reuse, between minions and between builds.
+	NoCache bool
+	// Profile gathers what each file costs.
+	Profile bool
+	// Progress, if set, is told how many minions are done. It is called from several goroutines.
+	Progress func(done, total int)
+}
+
+// sameOutcomes reports whether two builds' options give a minion the same plan and notes.
+func (o *Options) sameOutcomes(other *Options) bool {
+	return o.SaltVersion == other.SaltVersion && o.VersionFromGrains == other.VersionFromGrains && o.ReplacePillar == other.ReplacePillar &&
+		slices.Equal(o.SLS, other.SLS) && o.PillarOverride == other.PillarOverride && o.KeepPlans == other.KeepPlans && o.WholeTree == other.WholeTree
+}

@@ -1,0 +1,99 @@
+// Package plan defines what saltern compiles for one minion.
+package plan
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+
+	"github.com/saltern/saltern/compiler/diag"
+)
+
+// Status says whether a plan can be run.
+type Status string
+
+// The statuses. An incomplete plan waits for a fact or for outside pillar. Only an OK plan has states.
+const (
+	OK         Status = "ok"
+	Failed     Status = "failed"
+	Incomplete Status = "incomplete"
+)
+
+// Plan is a plan as its JSON reads.
+type Plan struct {
+	Status Status `json:"status"`
+	// Digest covers all but the diagnostics. It holds no commit and no time.
+	Digest string `json:"digest"`
+	// States is what state.show_lowstate lists.
+	States []json.RawMessage `json:"states"`
+	// RunOrder is the states' tags, in the order in which the minion's Salt runs them.
+	RunOrder []string        `json:"run_order"`
+	Pillar   json.RawMessage `json:"pillar"`
+	// Files lists the salt:// files that the states name.
+	Files []File `json:"files"`
+	// Facts lists the answers that the plan rests on, and Pending the calls that still need one.
+	Facts       []Call            `json:"facts"`
+	Pending     []Call            `json:"pending"`
+	Diagnostics []diag.Diagnostic `json:"diagnostics"`
+}
+
+// File is a file of a saltenv.
+type File struct {
+	Saltenv string `json:"saltenv"`
+	Path    string `json:"path"`
+	SHA256  string `json:"sha256"`
+}
+
+// Call is a question for a node, with its answer if there is one.
+type Call struct {
+	Function string          `json:"function"`
+	Args     json.RawMessage `json:"args"`
+	Kwargs   json.RawMessage `json:"kwargs"`
+	Value    json.RawMessage `json:"value,omitempty"`
+}
+
+// Part is a piece of JSON text that many plans may share. It is never changed.
+type Part struct {
+	Text   string
+	SHA256 [sha256.Size]byte
+}
+
+// NewPart makes a part of a text.
+func NewPart(text []byte) *Part { return &Part{string(text), sha256.Sum256(text)} }
+
+// Encoded is a plan that is ready to be written.
+type Encoded struct {
+	Status Status
+	// Parts, joined, are the members of the plan's object from states to pending.
+	Parts       []*Part
+	Diagnostics []diag.Diagnostic
+}
+
+// Digest identifies the plan, less its diagnostics.
+func (e *Encoded) Digest() string {
+	sums := append(make([]byte, 0, 16+sha256.Size*len(e.Parts)), e.Status...)
+	for _, part := range e.Parts {
+		sums = append(sums, part.SHA256[:]...)
+	}
+	sum := sha256.Sum256(sums)
+	return hex.EncodeToString(sum[:])
+}
+
+// AppendJSON writes the plan as one JSON object.
+func (e *Encoded) AppendJSON(out []byte) []byte {
+	out = append(out, `{"status":"`+string(e.Status)+`","digest":"`+e.Digest()+`",`...)
+	for _, part := range e.Parts {
+		out = append(out, part.Text...)
+	}
+	diagnostics := []byte("[]")
+	if len(e.Diagnostics) > 0 {
+		diagnostics, _ = json.Marshal(e.Diagnostics) // plain data cannot fail
+	}
+	return append(append(append(out, `,"diagnostics":`...), diagnostics...), '}')
+}
+
+// Decode returns the plan's fields.
+func (e *Encoded) Decode() (*Plan, error) {
+	var p Plan
+	return &p, json.Unmarshal(e.AppendJSON(nil), &p)
+}

@@ -1,0 +1,78 @@
+package compiler
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/saltern/saltern/compiler/internal/render"
+	"github.com/saltern/saltern/compiler/internal/settings"
+	"github.com/saltern/saltern/compiler/internal/value"
+	"github.com/saltern/saltern/compiler/internal/yaml"
+)
+
+// record is a Minion, parsed.
+type record struct {
+	grains, pillar, override *value.Dict
+	version                  settings.Version
+	facts                    map[string]value.Value
+	factTexts                map[string]string
+}
+
+func readRecord(m Minion, options *Options) (*record, error) {
+	r := &record{grains: value.NewDict(0), version: settings.Version(options.SaltVersion)}
+	what := ""
+	object := func(name, text string, into **value.Dict) {
+		if what = name; text != "" {
+			*into = value.Mapping(value.ParseJSON(text, false))
+		}
+	}
+	raised := value.Catch(func() {
+		object("grains", m.Grains, &r.grains)
+		object("pillar", m.Pillar, &r.pillar)
+		object("pillar override", options.PillarOverride, &r.override)
+		if what = "facts"; m.Facts != "" {
+			r.readFacts(m.Facts)
+		}
+	})
+	if raised != nil {
+		return nil, fmt.Errorf("in the %s of %q, %w", what, m.ID, raised)
+	}
+	if version, _ := r.grains.At("saltversion").(string); options.VersionFromGrains && len(version) >= 4 {
+		if r.version = settings.Salt3006; version[:4] >= "3008" {
+			r.version = settings.Salt3008
+		}
+	}
+	return r, nil
+}
+
+func (r *record) readFacts(text string) {
+	r.facts, r.factTexts = map[string]value.Value{}, map[string]string{}
+	for _, item := range value.Items(value.ParseJSON(text, false)) {
+		fact := value.Mapping(item)
+		call := render.Call{Function: value.Text(fact.At("function"))}
+		if args := fact.At("args"); args != nil {
+			call.Args = value.Items(args)
+		}
+		if keywords := fact.At("kwargs"); keywords != nil {
+			call.Keywords = value.Mapping(keywords)
+		}
+		key := call.Key()
+		if _, known := r.facts[key]; !known && fact.Has("value") {
+			r.facts[key] = fact.At("value")
+			r.factTexts[key] = string(value.Compact.Append(nil,
+				value.DictOf("function", call.Function, "args", value.NewList(call.Args), "kwargs", call.Keywords, "value", fact.At("value"))))
+		}
+	}
+}
+
+// YAMLToJSON reads YAML with Salt's typing, for inputs that people write by hand.
+func YAMLToJSON(text string) (converted string, err error) {
+	raised := value.Catch(func() { converted = string(value.Compact.Append(nil, yaml.Load(text, yaml.Renderer).Value)) })
+	if raised == nil {
+		return converted, nil
+	}
+	if problem, ok := raised.Cause.(yaml.Problem); ok && problem.Offset >= 0 {
+		return "", fmt.Errorf("line %d: %w", 1+strings.Count(text[:min(int(problem.Offset), len(text))], "\n"), raised)
+	}
+	return "", raised
+}

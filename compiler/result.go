@@ -1,0 +1,162 @@
+package compiler
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/saltern/saltern/compiler/diag"
+	"github.com/saltern/saltern/compiler/internal/ledger"
+	"github.com/saltern/saltern/compiler/internal/tree"
+	"github.com/saltern/saltern/compiler/plan"
+)
+
+// Report merges what all minions met, so that each mistake is one diagnostic.
+func (b *Build) Report() *diag.Report {
+	report, merger := &diag.Report{}, ledger.Merger{Reader: b.reader}
+	counts := map[plan.Status]int{}
+	for _, o := range b.minions {
+		counts[o.status]++
+		merger.Add(o.minion.ID, o.notes)
+	}
+	merger.Add("", b.general)
+	for _, f := range b.lone {
+		merger.Add("", f.notes)
+	}
+	report.Summary = diag.Summary{Minions: len(b.minions), OK: counts[plan.OK], Failed: counts[plan.Failed], Incomplete: counts[plan.Incomplete]}
+	report.Diagnostics = merger.Diagnostics()
+	report.Tally()
+	return report
+}
+
+// Minions yields each minion with its plan's status, in order.
+func (b *Build) Minions() iter.Seq2[Minion, plan.Status] {
+	return func(yield func(Minion, plan.Status) bool) {
+		for _, o := range b.minions {
+			if !yield(o.minion, o.status) {
+				return
+			}
+		}
+	}
+}
+
+// Plan returns a minion's plan with the record that it was compiled for, or nil. The build must have kept its plans.
+func (b *Build) Plan(id string) (*plan.Encoded, Minion) {
+	o := b.find(id)
+	if o == nil || o.parts == nil {
+		return nil, Minion{}
+	}
+	merger := ledger.Merger{Reader: b.reader}
+	merger.Add("", o.notes)
+	return &plan.Encoded{Status: o.status, Parts: o.parts, Diagnostics: merger.Diagnostics()}, o.minion
+}
+
+// Recompiled lists the minions whose outcomes were not taken over from an earlier build, which may be nil.
+func (b *Build) Recompiled(since *Build) (ids []string) {
+	for o, old := range b.beside(since) {
+		if o != old {
+			ids = append(ids, o.minion.ID)
+		}
+	}
+	return ids
+}
+
+// beside yields each outcome with the same minion's in another build, or nil.
+func (b *Build) beside(other *Build) iter.Seq2[*outcome, *outcome] {
+	return func(yield func(_, _ *outcome) bool) {
+		var others []*outcome
+		if other != nil {
+			others = other.minions
+		}
+		for _, o := range b.minions {
+			for len(others) > 0 && others[0] != o && others[0].minion.ID < o.minion.ID {
+				others = others[1:]
+			}
+			var old *outcome
+			if len(others) > 0 && others[0].minion.ID == o.minion.ID {
+				old = others[0]
+			}
+			if !yield(o, old) {
+				return
+			}
+		}
+	}
+}
+
+// Saltenvs lists those that the build asked for, whether or not they exist.
+// all says that it also depends on which others there are.
+func (b *Build) Saltenvs() (names []string, all bool) { return b.layers[tree.States].Asked() }
+
+// Regressions is how a build is worse than another of the same minions.
+type Regressions struct {
+	// Errors holds those that a minion did not have before. An error is known by its code, file and state.
+	Errors []diag.Diagnostic `json:"errors,omitempty"`
+	// Emptied lists the minions that had states and now have none, and Incomplete those that newly wait.
+	Emptied    []string `json:"emptied,omitempty"`
+	Incomplete []string `json:"incomplete,omitempty"`
+}
+
+// Regressions compares the build with an earlier one. Where there are no minions, it compares the checks that need none.
+func (b *Build) Regressions(before *Build) (r Regressions) {
+	merger := ledger.Merger{Reader: b.reader}
+	for o, old := range b.beside(before) {
+		if old == nil || old == o {
+			continue
+		}
+		merger.Add(o.minion.ID, b.newErrors(o.notes, old.notes, o.status == plan.Failed && old.status != plan.Failed))
+		switch {
+		case o.status == plan.OK && o.states == 0 && (old.states > 0 || old.status == plan.Incomplete):
+			r.Emptied = append(r.Emptied, o.minion.ID)
+		case o.status == plan.Incomplete && old.status == plan.OK:
+			r.Incomplete = append(r.Incomplete, o.minion.ID)
+		}
+	}
+	if len(b.minions) == 0 {
+		merger.Add("", b.newErrors(b.minionless(), before.minionless(), false))
+	}
+	r.Errors = merger.Diagnostics()
+	return r
+}
+
+func (b *Build) minionless() []*ledger.Note {
+	notes := slices.Clone(b.general)
+	for _, f := range b.lone {
+		notes = append(notes, f.notes...)
+	}
+	return notes
+}
+
+// newErrors returns the errors among notes that old lacks. With newlyFailed, each fatal one is new.
+func (b *Build) newErrors(notes, old []*ledger.Note, newlyFailed bool) (gained []*ledger.Note) {
+	identity := func(n *ledger.Note) [3]string { return [3]string{string(n.Code), n.File, n.State} }
+	known := make(map[[3]string]bool, len(old))
+	for _, n := range old {
+		known[identity(n)] = known[identity(n)] || b.reader.Severity(n) == diag.Error
+	}
+	for _, n := range notes {
+		if b.reader.Severity(n) == diag.Error && (!known[identity(n)] || (newlyFailed && n.Fatal)) {
+			gained = append(gained, n)
+		}
+	}
+	return gained
+}
+
+// FileCost says what rendering one file cost, with the files that it imports.
+type FileCost struct {
+	File             string
+	Time             time.Duration
+	Rendered, Reused int
+	// Obstacle names the read that keeps minions from sharing the result, or is "".
+	Obstacle string
+}
+
+// Profile lists the files, slowest first, if the options asked for it.
+func (b *Build) Profile() (costs []FileCost) {
+	for name, f := range b.profile {
+		costs = append(costs, FileCost{name, f.Time, f.Rendered, f.Reused, f.Obstacle})
+	}
+	slices.SortFunc(costs, func(a, b FileCost) int { return cmp.Or(cmp.Compare(b.Time, a.Time), strings.Compare(a.File, b.File)) })
+	return costs
+}

@@ -1,0 +1,154 @@
+package compiler
+
+import (
+	"context"
+	"path"
+	"slices"
+	"strings"
+	"unique"
+
+	"github.com/saltern/saltern/compiler/diag"
+	"github.com/saltern/saltern/compiler/internal/finding"
+	"github.com/saltern/saltern/compiler/internal/memo"
+	"github.com/saltern/saltern/compiler/internal/pillar"
+	"github.com/saltern/saltern/compiler/internal/render"
+	"github.com/saltern/saltern/compiler/internal/settings"
+	"github.com/saltern/saltern/compiler/internal/source"
+	"github.com/saltern/saltern/compiler/internal/top"
+	"github.com/saltern/saltern/compiler/internal/tree"
+)
+
+// checkWholeTree makes the checks that no minion's compile covers.
+func (b *Build) checkWholeTree(ctx context.Context, cache *render.Cache, changes *changes) error {
+	earlier := map[loneKey]*loneFile{}
+	for i := 0; changes != nil && i < len(changes.previous.lone); i++ {
+		earlier[changes.previous.lone[i].loneKey] = changes.previous.lone[i]
+	}
+	reached := b.reached()
+	var stale []*loneFile
+	for _, env := range b.checkedEnvs() {
+		for _, file := range b.layers[env.Layer].Tree(env.Name).Files {
+			if extension := path.Ext(file.Path); (extension != ".sls" && extension != ".jinja" && extension != ".j2") || reached[memo.FileDep(env, file.Path)] {
+				continue
+			}
+			f := earlier[loneKey{env, file.Path}]
+			if f == nil || changes.affect(&f.inputs) {
+				f = &loneFile{loneKey: loneKey{env, file.Path}}
+				stale = append(stale, f)
+			}
+			b.lone = append(b.lone, f)
+		}
+	}
+	if err := b.inParallel(ctx, cache, len(stale), func(w *worker, i int) error { w.inspect(stale[i]); return nil }); err != nil {
+		return err
+	}
+	w := b.newWorker(ctx, cache)
+	w.startBlind()
+	w.guard(w.checkTops)
+	w.guard(w.checkLayout)
+	b.general = w.recorder.Record(withoutPlan(w.job.Findings))
+	return context.Cause(ctx)
+}
+
+func (w *worker) startBlind() {
+	w.start("", nil, settings.Version(w.build.options.SaltVersion), true)
+	w.session.Door().SetData(nil, nil, w.build.settings.Opts)
+}
+
+// withoutPlan makes fatal findings plain errors, since there is no plan for them to fail.
+func withoutPlan(findings finding.List) finding.List {
+	for i, met := range findings {
+		if met.Fatal {
+			plain := *met.Finding
+			plain.Fatal, plain.Severity = false, diag.Error
+			findings[i].Finding = &plain
+		}
+	}
+	return findings
+}
+
+func (b *Build) checkedEnvs() (envs []tree.Env) {
+	for layer, roots := range b.layers {
+		for _, name := range roots.Names {
+			if layer != int(tree.States) || b.options.Saltenvs == nil || slices.Contains(b.options.Saltenvs, name) {
+				envs = append(envs, tree.Env{Name: name, Layer: tree.Layer(layer)})
+			}
+		}
+	}
+	return envs
+}
+
+// reached holds the files that some minion's compile found.
+func (b *Build) reached() map[memo.Dep]bool {
+	reached, seen := map[memo.Dep]bool{}, map[unique.Handle[string]]bool{}
+	for _, o := range b.minions {
+		if !seen[o.inputs.found] {
+			seen[o.inputs.found] = true
+			for found, i := o.inputs.found.Value(), 0; i < len(found)/8; i++ {
+				reached[depAt(found, i)] = true
+			}
+		}
+	}
+	return reached
+}
+
+// checkTops checks every target, as each minion rendered it and as it reads without one.
+func (w *worker) checkTops() {
+	seen, seenLists := map[*top.Target]bool{}, map[**top.Target]bool{}
+	check := func(targets []*top.Target) {
+		if len(targets) == 0 || seenLists[&targets[0]] {
+			return
+		}
+		seenLists[&targets[0]] = true
+		for _, t := range targets {
+			if !seen[t] {
+				seen[t] = true
+				t.Check(&w.job)
+			}
+		}
+	}
+	for _, o := range w.build.minions {
+		check(o.targets)
+	}
+	check(top.Load(&w.job, tree.States, w.build.settings.Saltenv).Targets)
+	for layer := pillar.Roots; int(layer) < len(w.build.layers); layer++ {
+		check(top.Load(&w.job, layer, pillar.Pillarenv(w.build.settings)).Targets)
+	}
+}
+
+// checkLayout checks what follows from the files' names.
+func (w *worker) checkLayout() {
+	b := w.build
+	var firstTop, firstFile *tree.File
+	for _, env := range b.checkedEnvs() {
+		files := b.layers[env.Layer].Tree(env.Name)
+		if env.Layer == tree.States && firstTop == nil {
+			firstTop = files.File(b.settings.StateTop)
+		}
+		for _, file := range files.Files {
+			if env.Layer == tree.States && firstFile == nil {
+				firstFile = file
+			}
+			if dir, isInit := strings.CutSuffix(file.Path, "/init.sls"); isInit && files.File(dir+".sls") != nil {
+				w.job.Findings.Add(nil, finding.New(diag.SLSShadowed, file.Start(), "Salt never loads this file as '%s', because %s.sls comes first", tree.SLSName(file.Path), dir).
+					WithHint("merge the two, or rename one").Also(files.File(dir+".sls").Start(), "this is loaded instead"))
+			}
+		}
+	}
+	at := source.Pos{File: &source.File{Name: b.settings.StateTop}}
+	switch {
+	case firstTop != nil:
+		at.File.Name = firstTop.Name
+	case firstFile != nil:
+		at.File.Name = strings.TrimSuffix(firstFile.Name, firstFile.Path) + b.settings.StateTop
+	}
+	if firstTop == nil && len(b.minions) > 0 && b.options.SLS == nil && b.layers[tree.States].Tree(b.settings.TopSaltenv).File(b.settings.StateTop) == nil {
+		w.job.Findings.Add(nil, finding.New(diag.TopMissing, at, "there is no top file %s, so no minion gets any state", b.settings.StateTop).WithHint("add one, or set state_top"))
+	}
+	if len(b.minions) == 0 {
+		partly := len(slices.DeleteFunc(slices.Clone(b.lone), func(f *loneFile) bool { return !f.needsMinion }))
+		w.job.Findings.Add(nil, finding.New(diag.NotChecked, source.Pos{},
+			"there are no minions, so pillar, duplicate IDs, extends and requisites are not verified, and %d of %d files could not be rendered", partly, len(b.lone)).
+			WithHint("pass --inventory FILE, as `salt '*' grains.items --out=json --static` prints it"))
+	}
+}

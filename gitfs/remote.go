@@ -1,0 +1,98 @@
+// Package gitfs mirrors git remotes, maps their refs to saltenvs as Salt's gitfs does, and lists a commit's files.
+//
+// A Mirror changes with each fetch. A View of it never does.
+package gitfs
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"regexp"
+	"strings"
+
+	"github.com/go-git/go-git/v5/plumbing/transport"
+	"github.com/go-git/go-git/v5/plumbing/transport/http"
+	"github.com/go-git/go-git/v5/plumbing/transport/ssh"
+)
+
+// Remote is a repository, and the way to reach it.
+type Remote struct {
+	URL string
+	// User and Password are for HTTPS. A token is a Password.
+	User, Password string
+	// CAFile adds authorities to the system's. InsecureAuth allows a password over plain HTTP beyond loopback.
+	CAFile                   string
+	SkipVerify, InsecureAuth bool
+	// PrivateKey and KnownHosts are paths. Without them, the SSH agent and the user's known_hosts are used.
+	PrivateKey, Passphrase, KnownHosts string
+}
+
+var userInfo = regexp.MustCompile(`(://)[^/\s]*@`)
+
+// String is the URL without any credentials.
+func (r Remote) String() string { return userInfo.ReplaceAllString(r.URL, "$1") }
+
+// access is what go-git needs for a connection. It is made anew for each, so that changed files count.
+type access struct {
+	url  string
+	auth transport.AuthMethod
+	ca   []byte
+}
+
+func (r Remote) access() (a access, err error) {
+	endpoint, err := transport.NewEndpoint(r.URL)
+	if err != nil {
+		return a, errors.New("it is not a valid URL")
+	}
+	if a.url = r.URL; r.CAFile != "" {
+		if a.ca, err = os.ReadFile(r.CAFile); err != nil {
+			return a, err
+		}
+	}
+	switch endpoint.Protocol {
+	case "http", "https":
+		user, password := cmp.Or(r.User, endpoint.User), cmp.Or(r.Password, endpoint.Password)
+		if a.url = r.String(); user+password == "" {
+			return a, nil
+		}
+		isLoopback := endpoint.Host == "localhost" || net.ParseIP(strings.Trim(endpoint.Host, "[]")).IsLoopback()
+		if endpoint.Protocol == "http" && !r.InsecureAuth && !isLoopback {
+			return a, errors.New("its password would travel in the clear; use https, or set insecure_auth")
+		}
+		a.auth = &http.BasicAuth{Username: cmp.Or(user, "saltern"), Password: password}
+	case "ssh":
+		a.auth, err = r.sshAuth(cmp.Or(endpoint.User, r.User, "git"))
+	}
+	return a, err
+}
+
+func (r Remote) sshAuth(user string) (transport.AuthMethod, error) {
+	var hosts ssh.HostKeyCallbackHelper
+	var files []string
+	if r.KnownHosts != "" {
+		files = []string{r.KnownHosts}
+	}
+	known, err := ssh.NewKnownHostsDb(files...)
+	if err != nil {
+		return nil, fmt.Errorf("its host key cannot be checked; set known_hosts to a file that holds it (%w)", err)
+	}
+	endpoint, _ := transport.NewEndpoint(r.URL)
+	hosts.HostKeyCallback = known.HostKeyCallback()
+	hosts.HostKeyAlgorithms = known.HostKeyAlgorithms(net.JoinHostPort(strings.Trim(endpoint.Host, "[]"), fmt.Sprint(cmp.Or(endpoint.Port, 22))))
+	if r.PrivateKey == "" {
+		agent, err := ssh.NewSSHAgentAuth(user)
+		if err != nil {
+			return nil, fmt.Errorf("there is no privkey and no SSH agent (%w)", err)
+		}
+		agent.HostKeyCallbackHelper = hosts
+		return agent, nil
+	}
+	keys, err := ssh.NewPublicKeysFromFile(user, r.PrivateKey, r.Passphrase)
+	if err != nil {
+		return nil, fmt.Errorf("its privkey cannot be used: %w", err)
+	}
+	keys.HostKeyCallbackHelper = hosts
+	return keys, nil
+}

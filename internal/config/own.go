@@ -1,0 +1,93 @@
+package config
+
+import (
+	"cmp"
+	"net"
+	"strings"
+	"time"
+
+	"gopkg.in/yaml.v3"
+
+	"github.com/saltern/saltern/compiler/diag"
+	"github.com/saltern/saltern/internal/inventory"
+)
+
+// Promotion says when a new release is served.
+type Promotion string
+
+// The values of promote.
+const (
+	NoNewErrors Promotion = "no-new-errors"
+	Always      Promotion = "always"
+	Manual      Promotion = "manual"
+)
+
+// Own is the block under saltern.
+type Own struct {
+	Inventory         inventory.Files
+	ReplacePillar     bool
+	SaltVersion       int
+	VersionFromGrains bool
+	Severities        map[diag.Code]diag.Severity
+
+	Listen, DataDir string
+	PollInterval    time.Duration
+	FetchTimeout    time.Duration
+	Promote         Promotion
+	TLSCert, TLSKey string
+	// GPGKey decrypts pillar. SecretKey, which encrypts the stores, is made on first start.
+	GPGKey, GPGPassphrase, SecretKey string
+	// KeepReleases and KeepFor say how many replaced releases of a saltenv stay readable, and for how long at least.
+	KeepReleases int
+	KeepFor      time.Duration
+	CacheBytes   int64
+	// CompileRate is how many plans a second one token may have compiled on request.
+	CompileRate         int
+	LogFormat, LogLevel string
+}
+
+var ownKeys = strings.Fields(`inventory pillar facts outside_pillar salt_version severity listen data_dir poll_interval fetch_timeout promote
+	tls_cert tls_key gpg_key gpg_passphrase_file secret_key keep_releases keep_for cache_mb compile_rate log_format log_level`)
+
+func (r *reader) own(node *yaml.Node) Own {
+	m := r.mapping(node, "saltern")
+	r.only(m, "under saltern", ownKeys)
+	version := r.choice(m.get("salt_version"), "3006", "3008", "grains")
+	o := Own{
+		Inventory:     inventory.Files{Grains: r.path(m.get("inventory")), Pillar: r.path(m.get("pillar")), Facts: r.path(m.get("facts"))},
+		ReplacePillar: r.choice(m.get("outside_pillar"), "merge", "replace") == "replace",
+		SaltVersion:   3006, VersionFromGrains: version == "grains", Severities: r.severities(m.get("severity")),
+		Listen:       cmp.Or(r.text(m.get("listen")), "127.0.0.1:4580"),
+		DataDir:      cmp.Or(r.path(m.get("data_dir")), r.absolute("data")),
+		PollInterval: r.duration(m.get("poll_interval"), 30*time.Second), FetchTimeout: r.duration(m.get("fetch_timeout"), 5*time.Minute),
+		Promote: Promotion(r.choice(m.get("promote"), string(NoNewErrors), string(Always), string(Manual))),
+		TLSCert: r.path(m.get("tls_cert")), TLSKey: r.path(m.get("tls_key")),
+		GPGKey: r.path(m.get("gpg_key")), GPGPassphrase: r.path(m.get("gpg_passphrase_file")), SecretKey: r.path(m.get("secret_key")),
+		KeepReleases: r.number(m.get("keep_releases"), 20, 1), KeepFor: r.duration(m.get("keep_for"), time.Hour),
+		CacheBytes: int64(r.number(m.get("cache_mb"), 1024, 0)) << 20, CompileRate: r.number(m.get("compile_rate"), 50, 1),
+		LogFormat: r.choice(m.get("log_format"), "text", "json"), LogLevel: r.choice(m.get("log_level"), "info", "debug", "warn", "error"),
+	}
+	if version == "3008" {
+		o.SaltVersion = 3008
+	}
+	if _, _, err := net.SplitHostPort(o.Listen); err != nil {
+		r.must(m.get("listen"), "an address and a port, such as 127.0.0.1:4580")
+	}
+	if (o.TLSCert == "") != (o.TLSKey == "") {
+		r.fail(node, "tls_cert and tls_key must be set together")
+	}
+	return o
+}
+
+func (r *reader) severities(node *yaml.Node) map[diag.Code]diag.Severity {
+	m, chosen := r.mapping(node, "severity"), map[diag.Code]diag.Severity{}
+	var codes []string
+	for _, rule := range diag.Rules() {
+		codes = append(codes, string(rule.Code))
+	}
+	r.only(m, "under severity", codes)
+	for i, key := range m.keys {
+		chosen[diag.Code(key.Value)] = diag.Severity(r.choice(m.values[i], "error", "warning", "note", "off"))
+	}
+	return chosen
+}

@@ -1,0 +1,171 @@
+package site
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/saltern/saltern/compiler"
+	"github.com/saltern/saltern/gitfs"
+)
+
+// Tree is an environment's files: several folders and commits, of which the first to hold a path counts.
+type Tree struct {
+	// Commit is that of the first remote that has the environment, or "".
+	Commit string
+	parts  []part
+}
+
+type part interface {
+	// key changes whenever the files may have.
+	key() (string, error)
+	list() (*Listing, error)
+}
+
+// Listing is what a tree holds.
+type Listing struct {
+	Files     []File
+	EmptyDirs []string
+}
+
+// File is a file of a tree.
+type File struct {
+	// Path is within the environment, and Name is what diagnostics show.
+	Path, Name string
+	// Version is the same only for the same contents. It is "" for a symlink that leads to no file.
+	Version    string
+	Executable bool
+	Link       string
+	// Secret says that the contents lie under a pillar root.
+	Secret bool
+	Size   func() (int64, error)
+	Copy   func(to io.Writer) error
+}
+
+// Key identifies the tree without reading any file.
+func (t *Tree) Key() (string, error) {
+	var keys []string
+	for _, p := range t.parts {
+		key, err := p.key()
+		if err != nil {
+			return "", err
+		}
+		keys = append(keys, key)
+	}
+	return strings.Join(keys, "\n"), nil
+}
+
+// List returns the tree's files, each path once.
+func (t *Tree) List() (*Listing, error) {
+	if len(t.parts) == 1 {
+		return t.parts[0].list()
+	}
+	all, seen := &Listing{}, map[string]bool{}
+	for _, p := range t.parts {
+		listing, err := p.list()
+		if err != nil {
+			return nil, err
+		}
+		for _, f := range listing.Files {
+			if !seen[f.Path] {
+				seen[f.Path], all.Files = true, append(all.Files, f)
+			}
+		}
+		all.EmptyDirs = append(all.EmptyDirs, listing.EmptyDirs...)
+	}
+	return all, nil
+}
+
+func (t *Tree) snapshot(withSecrets bool) (*compiler.Snapshot, error) {
+	listing, err := t.List()
+	if err != nil {
+		return nil, err
+	}
+	files := make([]*compiler.File, 0, len(listing.Files))
+	for i := range listing.Files {
+		f := &listing.Files[i]
+		if f.Version == "" || (f.Secret && !withSecrets) {
+			continue
+		}
+		size, err := f.Size()
+		if err != nil {
+			return nil, err
+		}
+		info := compiler.FileInfo{Path: f.Path, Name: f.Name, Size: size, Read: func() ([]byte, error) {
+			text := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
+			err := f.Copy(text)
+			return text.Bytes(), err
+		}}
+		if size > largeFile {
+			info.Hash = func() (sum [sha256.Size]byte, err error) {
+				hasher := sha256.New()
+				err = f.Copy(hasher)
+				return [sha256.Size]byte(hasher.Sum(nil)), err
+			}
+		}
+		files = append(files, compiler.NewFile(info))
+	}
+	return compiler.NewSnapshot(files, listing.EmptyDirs), nil
+}
+
+// A larger file is hashed as a stream.
+const largeFile = 1 << 20
+
+// Release reads straight from the sources. saltenv, if set, pins the highstate.
+func (s *State) Release(saltenv string) (*compiler.Release, error) {
+	names := s.Saltenvs
+	if saltenv != "" && !slices.Contains(names, saltenv) {
+		if s.States(saltenv) == nil {
+			return nil, fmt.Errorf("there is no saltenv %q; there are: %.300s", saltenv, strings.Join(names, ", "))
+		}
+		names = append(slices.Clip(names), saltenv)
+	}
+	// Salt itself would serve pillar from within file_roots, but a discovered tree only happens to hold it.
+	withSecrets := s.config.Path != "" && len(s.config.Remotes) == 0
+	release := &compiler.Release{Settings: s.config.Salt, Saltenv: saltenv, States: compiler.Roots{
+		Names: names, Open: func(name string) (*compiler.Snapshot, error) { return s.States(name).snapshot(withSecrets) },
+	}}
+	for i, layer := range s.Pillar(saltenv) {
+		roots := compiler.Roots{Open: func(name string) (*compiler.Snapshot, error) {
+			return layer[slices.IndexFunc(layer, func(e Env) bool { return e.Name == name })].snapshot(true)
+		}}
+		for _, env := range layer {
+			roots.Names = append(roots.Names, env.Name)
+		}
+		if i == 0 {
+			release.Pillar = roots
+		} else {
+			release.GitPillar = append(release.GitPillar, roots)
+		}
+	}
+	return release, nil
+}
+
+// commit is a part that lies in a mirror.
+type commit struct {
+	view        *gitfs.View
+	at          gitfs.Location
+	pillarRoots []string
+}
+
+func (c *commit) key() (string, error) {
+	return fmt.Sprintf("%s %q %q %q", c.at.Commit, c.at.Root, c.at.Mountpoint, c.pillarRoots), nil
+}
+
+func (c *commit) list() (*Listing, error) {
+	files, err := c.view.Files(c.at)
+	listing := &Listing{Files: make([]File, len(files))}
+	for i, f := range files {
+		blob := f.Blob
+		listing.Files[i] = File{
+			Path: f.Path, Name: f.Origin, Version: blob, Executable: f.Executable, Link: f.Link,
+			Secret: isSecret(f.Origin, c.at.Root, c.pillarRoots) || (blob != "" && isSecret(f.Target, c.at.Root, c.pillarRoots)),
+			Size:   func() (int64, error) { return c.view.Size(blob) },
+			Copy:   func(to io.Writer) error { return c.view.Copy(to, blob) },
+		}
+	}
+	return listing, err
+}
