@@ -71,6 +71,10 @@ func (a *attribute) getattr(owner Value) (Value, bool) {
 		if i := slices.Index(groupFields, a.name); i >= 0 && isGroup(owner) {
 			return owner.Items[i], true
 		}
+	case *value.Builtin:
+		if owner.Name == "dict" && a.name == "fromkeys" {
+			return &boundMethod{a.ofDict, value.NewDict(0)}, true
+		}
 	case *value.Range:
 		if i := slices.Index([]string{"start", "stop", "step"}, a.name); i >= 0 {
 			return [...]int{owner.Start, owner.Stop, owner.Step}[i], true

@@ -9,11 +9,22 @@ import (
 // maxRange is the sandbox's limit, which Salt's templates also have.
 const maxRange = 100_000
 
-type namespace struct{ *value.Dict }
+type namespace struct {
+	*value.Dict
+	printing bool
+}
 
 func (n *namespace) TypeName() string               { return "Namespace" }
 func (n *namespace) Attr(name string) (Value, bool) { return n.GetString(name) }
-func (n *namespace) Repr() string                   { return "<Namespace " + value.Repr(value.NewList(n.Keys())) + ">" }
+
+func (n *namespace) Repr() string {
+	if n.printing {
+		return "<Namespace {...}>"
+	}
+	n.printing = true
+	defer func() { n.printing = false }()
+	return "<Namespace " + value.Repr(n.Dict) + ">"
+}
 
 type cycler struct {
 	items []Value
@@ -85,7 +96,7 @@ func init() {
 		return d
 	})
 	globals.Add("namespace(*args, **kwargs)", func(c value.Call) Value {
-		return &namespace{UpdateDict(value.NewDict(0), c.Rest, c.Keywords)}
+		return &namespace{Dict: UpdateDict(value.NewDict(0), c.Rest, c.Keywords)}
 	})
 	globals.Add("cycler(first, *more)", func(c value.Call) Value { return &cycler{items: slices.Concat(c.Args, c.Rest)} })
 	globals.Add("joiner(sep=...)", func(c value.Call) Value {

@@ -192,7 +192,7 @@ func (v *Validator) checkName(c *highstate.Chunk, known *checked) {
 	name, isText := c.Name.(string)
 	switch {
 	case !isText && value.Truth(c.Name):
-		v.report(c, finding.New(diag.InvalidArgument, c.NameAt.Pos(), "a name must be text, but this one is a %s", value.TypeName(c.Name)).WithHint("put it in quotes"))
+		v.report(c, finding.New(diag.InvalidArgument, c.NameAt.Pos(), "a name must be text, which %.80s is not", value.Repr(c.Name)).WithHint("put it in quotes"))
 	case known.needsPath && !isAbsolute(name) && !isSlot(name) && (!v.job.Partial || c.NameArg != nil):
 		f := finding.New(diag.InvalidArgument, c.NameAt.Pos(), "%s.%s needs an absolute path, but its name is %s", c.State, c.Function, value.Repr(name))
 		if f.Hint = "start the path with a slash"; c.NameArg == nil && !strings.Contains(name, "/") {

@@ -161,7 +161,7 @@ func (s formatSpec) integer(v Value) string {
 }
 
 func (s formatSpec) float(f float64) string {
-	CheckText(s.precision)
+	CheckText(max(s.precision, 0))
 	body := s.floatBody(math.Abs(f))
 	if s.verb == 'E' || s.verb == 'F' || s.verb == 'G' {
 		body = strings.ToUpper(body)

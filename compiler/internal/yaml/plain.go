@@ -217,6 +217,9 @@ func (r *plainReader) list(values, marks int) Value {
 }
 
 func (r *plainReader) dict(values, marks int) Value {
+	if r.declined {
+		return nil
+	}
 	d := value.DictOf(r.values[values:]...)
 	if 2*d.Len() != len(r.values)-values {
 		return r.decline()
