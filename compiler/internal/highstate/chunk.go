@@ -2,6 +2,7 @@ package highstate
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -112,6 +113,8 @@ type Chunk struct {
 	// Sequence is the position before sorting, and Rank is Order as a float.
 	Sequence int
 	Rank     float64
+	// WrittenRank is the order before names and negative numbers are allowed for, or infinite without one.
+	WrittenRank float64
 	// Twin is an earlier chunk with the same tag. Only one of them runs.
 	Twin       *Chunk
 	At, NameAt source.Loc
@@ -128,9 +131,6 @@ func (c *Chunk) Includers() (names []string) {
 	}
 	return names
 }
-
-// HasNames reports whether the chunk is one entry of a names list.
-func (c *Chunk) HasNames() bool { return c.names != nil }
 
 // Tag is the chunk's key among a run's results.
 func (c *Chunk) Tag() string {
@@ -296,7 +296,7 @@ func sortChunks(chunks []*Chunk) {
 	for _, c := range chunks {
 		switch {
 		case c.Order == nil && c.OrderArg == nil:
-			c.Order, c.Rank = unordered, float64(unordered)
+			c.Order, c.Rank, c.WrittenRank = unordered, float64(unordered), math.Inf(1)
 			continue
 		case c.Order == "last":
 			c.Order = unordered + lastGap
@@ -305,7 +305,7 @@ func sortChunks(chunks []*Chunk) {
 		case !value.IsNumber(c.Order):
 			c.Order = unordered
 		}
-		if c.NameOrder > 0 {
+		if c.WrittenRank = value.Real(c.Order); c.NameOrder > 0 {
 			c.Order, c.NameOrder = value.Real(c.Order)+float64(c.NameOrder)/10000, 0
 		}
 		if value.Real(c.Order) < 0 {

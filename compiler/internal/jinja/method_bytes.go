@@ -79,5 +79,6 @@ func init() {
 	addMethod("bytes", "decode(self, encoding='utf-8', errors='strict')", decode)
 	addMethod("bytes", "hex(self)", func(c value.Call) Value { return hex.EncodeToString([]byte(c.Args[0].(value.Bytes))) })
 	addMethod("int", "bit_length(self)", func(c value.Call) Value { return bits.Len(uint(max(c.Int(0), -c.Int(0)))) })
+	addMethod("int", "bit_count(self)", func(c value.Call) Value { return bits.OnesCount(uint(max(c.Int(0), -c.Int(0)))) })
 	addMethod("float", "is_integer(self)", func(c value.Call) Value { return math.Mod(value.Real(c.Args[0]), 1) == 0 })
 }

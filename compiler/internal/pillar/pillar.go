@@ -30,6 +30,8 @@ type compiler struct {
 	env      tree.Env
 	optional []string
 	rendered map[string]rendering
+	// overwritten leads from a file's data to what the overwrite strategy has made of it.
+	overwritten map[*value.Dict]*value.Dict
 }
 
 // rendering is a file's own data, and the defaults that it was rendered with.
@@ -141,7 +143,7 @@ func (c *compiler) load(name string, defaults *value.Dict, via *finding.Link, de
 	}
 	own := rendering{f.data, defaults, result.Document.Aliased}
 	c.rendered[name], c.aliased = own, c.aliased || own.aliased
-	if again {
+	if delete(c.overwritten, f.data); again {
 		own.data = own.separate()
 	}
 	if f.includes == nil {
@@ -170,6 +172,7 @@ func (c *compiler) withIncludes(own rendering, includes []include, name string, 
 		link := &finding.Link{At: inc.at, Label: "include", From: via}
 		for _, target := range c.targetsOf(inc.name, name, isInit) {
 			earlier, again := c.rendered[target]
+			earlier.data = c.current(earlier.data)
 			part := earlier.separate()
 			if !again {
 				part = c.load(target, defaults, link, depth+1)
@@ -177,21 +180,48 @@ func (c *compiler) withIncludes(own rendering, includes []include, name string, 
 				c.Findings.Add(via, finding.New(diag.PillarIncludedTwice, inc.at.Pos(), "'%s' is rendered only once, so these defaults are ignored", target).
 					WithHint("use a Jinja macro or {% include %} to repeat a file with other values"))
 			}
-			if part != nil && part.Len() > 0 {
+			switch {
+			case part == nil || part.Len() == 0:
+			case c.Settings().IncludesOverride:
+				own.data = c.mergeIncluded(own.data, nest(part, inc.key))
+			default:
 				parts = append(parts, nest(part, inc.key))
 			}
 		}
 	}
-	if c.Settings().IncludesOverride {
-		parts = slices.Insert(parts, 0, own.data)
-	} else {
-		parts = append(parts, own.data)
-	}
+	parts = append(parts, own.data)
 	merged := parts[0]
 	for _, part := range parts[1:] {
-		merged = c.merge(merged, part)
+		merged = c.mergeIncluded(merged, part)
 	}
 	return merged
+}
+
+// mergeIncluded is merge where a may be a file's own data. Salt's overwrite
+// strategy changes that in place, so a later include of the file gets the changed keys.
+func (c *compiler) mergeIncluded(a, b *value.Dict) *value.Dict {
+	a = c.current(a)
+	if b = c.current(b); c.Settings().PillarStrategy != "overwrite" {
+		return c.merge(a, b)
+	}
+	changed := a.Copy(0)
+	for _, e := range b.Entries() {
+		if a.Has(e.Key) {
+			changed.Set(e.Key, e.Val)
+		}
+	}
+	if c.overwritten == nil {
+		c.overwritten = map[*value.Dict]*value.Dict{}
+	}
+	c.overwritten[a] = changed
+	return c.merge(a, b)
+}
+
+func (c *compiler) current(d *value.Dict) *value.Dict {
+	for c.overwritten[d] != nil {
+		d = c.overwritten[d]
+	}
+	return d
 }
 
 // targetsOf lists what an include loads. Salt tries a relative name from the root as well.

@@ -55,6 +55,8 @@ type node struct {
 	name     string
 	position int
 	edges    []edge
+	// ranked says that 3008's sort has settled the order.
+	ranked bool
 	progress
 }
 

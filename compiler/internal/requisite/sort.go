@@ -3,7 +3,6 @@ package requisite
 import (
 	"cmp"
 	"container/heap"
-	"math"
 	"slices"
 	"strings"
 
@@ -132,23 +131,39 @@ func (r *Resolver) reportLeftOver(g *graph) {
 	}
 }
 
+// rank is Rank as 3008 has it, where an entry of names keeps its place even without an order.
+func (n *node) rank() float64 { return n.Rank + float64(n.NameOrder)/10000 }
+
+// byDependent puts the arcs to one vertex together, where the first of them stands.
+func byDependent(arcs []arc) []arc {
+	if len(arcs) < 3 {
+		return arcs
+	}
+	first := map[*vertex]int{}
+	for i, a := range slices.Backward(arcs) {
+		first[a.other] = i
+	}
+	return slices.SortedStableFunc(slices.Values(arcs), func(a, b arc) int { return first[a.other] - first[b.other] })
+}
+
 type queue []*vertex
 
 func (q *queue) offer(v *vertex) {
 	if v.waiting > 0 {
 		return
 	}
-	v.priority = v.Rank
+	v.priority, v.ranked = v.rank(), true
 	heaviest := 0
-	for _, a := range v.out {
-		if a.weight >= heaviest {
-			// A dependent's place within names does not count yet.
-			rank := a.other.Rank
-			if a.other.HasNames() {
-				rank = math.Floor(rank)
-			}
-			heaviest, v.priority = a.weight, min(v.priority, rank)
+	for _, a := range byDependent(v.out) {
+		if a.weight < heaviest {
+			continue
 		}
+		// Until a dependent is ready itself, its order counts as it was written.
+		rank := a.other.WrittenRank
+		if a.other.ranked {
+			rank = a.other.rank()
+		}
+		heaviest, v.priority = a.weight, min(v.priority, rank)
 	}
 	heap.Push(q, v)
 }
@@ -165,7 +180,7 @@ func (q *queue) Pop() any {
 
 func (q *queue) Less(i, j int) bool {
 	a, b := (*q)[i], (*q)[j]
-	if order := cmp.Or(cmp.Compare(a.priority, b.priority), cmp.Compare(a.Rank, b.Rank)); order != 0 {
+	if order := cmp.Or(cmp.Compare(a.priority, b.priority), cmp.Compare(a.rank(), b.rank())); order != 0 {
 		return order < 0
 	}
 	return cmp.Or(strings.Compare(a.Label(), b.Label()), a.index-b.index) < 0

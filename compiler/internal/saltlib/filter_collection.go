@@ -115,7 +115,9 @@ func addListFilters(add adder) {
 		return value.NewList([]Value{c.Args[0]})
 	})
 	add("is_list(value)", isList)
-	add("is_iter(thing)", func(c value.Call) Value { return isIterable(c.Args[0]) })
+	add("is_iter(thing, ignore=True)", func(c value.Call) Value {
+		return isIterable(c.Args[0]) || (!c.Bool(1) && value.Iterable(c.Args[0]))
+	})
 	add("exactly_n_true(iterable, amount=1)", func(c value.Call) Value { return countTrue(c.Args[0]) == max(c.Int(1), 0) })
 	add("exactly_one_true(iterable)", func(c value.Call) Value { return countTrue(c.Args[0]) == 1 })
 	add("substring_in_list(string_to_search_for, list_to_search)", func(c value.Call) Value {

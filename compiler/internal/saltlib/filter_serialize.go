@@ -205,6 +205,10 @@ func addSerializerFilters(add adder) {
 	add("json_query(data, expr)", jsonQuery)
 	add("json_encode_dict(data)", func(c value.Call) Value {
 		value.Repr(c.Args[0]) // refuses a value that grows without bound when written out
-		return encodeAll(c.Args[0], 0)
-	}, "json_decode_dict", "json_encode_list", "json_decode_list")
+		return encodeAll(c.Dict(0), 0)
+	}, "json_decode_dict")
+	add("json_encode_list(data)", func(c value.Call) Value {
+		value.Repr(c.Args[0])
+		return encodeAll(value.NewList(value.Items(c.Args[0])), 0)
+	}, "json_decode_list")
 }

@@ -68,7 +68,12 @@ func addMatchFunctions(add adder) {
 	for _, matcher := range []string{"grain", "grain_pcre", "pillar", "pillar_pcre"} {
 		add("match."+matcher+"(tgt, delimiter=':')", func(c value.Call) Value { return matches(c, matcher, c.Args[0], nil, c.Args[1]) })
 	}
-	add("match.ipcidr(tgt)", func(c value.Call) Value { return matches(c, "ipcidr", c.Args[0], nil, ":") })
+	add("match.ipcidr(tgt)", func(c value.Call) Value {
+		if problem, _ := match.Lint("ipcidr", c.Args[0], nil); problem != "" {
+			return value.NewList(nil)
+		}
+		return matches(c, "ipcidr", c.Args[0], nil, ":")
+	})
 	add("match.ifelse(*args, tgt_type='compound', minion_id=None, merge=None, merge_lists=False)", ifElse)
 	add("match.filter_by(lookup, tgt_type='compound', minion_id=None, merge=None, merge_lists=False, default='default')", func(c value.Call) Value {
 		row, ok := firstMatch(c, c.Dict(0).Entries(), c.Args[1:])

@@ -166,6 +166,10 @@ func (d *Dict) Find(key Value) int {
 	if text, ok := AsString(key); ok {
 		return d.findString(text)
 	}
+	// Salt hashes its OrderedDicts by identity, so looking for one is no error.
+	if other, ok := key.(*Dict); ok && other.Ordered {
+		return -1
+	}
 	hash := hashKey(key, 0)
 	if d.extra == nil || d.extra.index == nil {
 		return slices.IndexFunc(entries, func(e Entry) bool { return Equal(e.Key, key) })
@@ -207,6 +211,9 @@ func (d *Dict) Set(key, val Value) bool {
 		}
 		d.entries[i].Val = val
 		return false
+	}
+	if _, ok := key.(*Dict); ok {
+		hashKey(key, 0) // raises
 	}
 	d.touch()
 	d.entries = append(d.entries, Entry{key, val})

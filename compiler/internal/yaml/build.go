@@ -33,9 +33,12 @@ func (b *builder) fail(n *yaml.Node, format string, args ...any) *value.Error {
 	return problem(b.offset(n), -1, format, args...)
 }
 
-// check refuses an anchor that is defined twice, and too much nesting.
-func (b *builder) check(n *yaml.Node, depth int) {
+// check refuses too much nesting, and what yaml.v3 takes and Salt's parser does not.
+func (b *builder) check(n *yaml.Node, inFlow bool, depth int) {
 	value.CheckDepth(depth)
+	if n.Kind == yaml.ScalarNode {
+		b.checkScalar(n, inFlow)
+	}
 	if n.Anchor != "" && n.Kind != yaml.AliasNode {
 		if first := b.anchors[n.Anchor]; first != nil {
 			panic(problem(b.offset(n), b.offset(first), "the anchor &%s is defined twice", n.Anchor))
@@ -43,7 +46,7 @@ func (b *builder) check(n *yaml.Node, depth int) {
 		b.anchors[n.Anchor] = n
 	}
 	for _, child := range n.Content {
-		b.check(child, depth+1)
+		b.check(child, n.Style&yaml.FlowStyle != 0, depth+1)
 	}
 }
 

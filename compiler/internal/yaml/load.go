@@ -73,7 +73,8 @@ func loadGeneral(text string, dialect Dialect) Document {
 	if root == nil {
 		return Document{}
 	}
-	b.check(root, 0)
+	b.checkTabs(text)
+	b.check(root, false, 0)
 	v := b.build(root, 0)
 	return Document{v, b.aliased, b.size}
 }
@@ -104,9 +105,11 @@ func (b *builder) reparse(text string, rejection error) *yaml.Node {
 	err := decoder.Decode(&first)
 	if err == nil {
 		err = decoder.Decode(&second)
-		excused := strings.Contains(text, "?") || strings.Contains(text, `\/`) || strings.Contains(text, "%YAML")
-		if errors.Is(err, io.EOF) && excused && len(first.Content) == 1 {
-			return convert(first.Content[0], map[*successor.Node]*yaml.Node{})
+		if errors.Is(err, io.EOF) && len(first.Content) == 1 {
+			// The successor also accepts what Salt does not, so the rest must still pass yaml.v3.
+			if rejection = rejects(withoutExcused(text)); rejection == nil {
+				return convert(first.Content[0], map[*successor.Node]*yaml.Node{})
+			}
 		}
 	}
 	var located *successor.LoadError
@@ -124,6 +127,10 @@ func (b *builder) reparse(text string, rejection error) *yaml.Node {
 	at := int32(max(strings.IndexFunc(text, func(r rune) bool { return !isReadable(r) }), 0))
 	if line, err := strconv.Atoi(parts[1]); err == nil {
 		at = b.lines.offset(line, 1)
+	}
+	// yaml.v3 names the line where the construct began, and the tab is further on.
+	if tab := leadingTab().FindStringIndex(text[at:]); tab != nil && (strings.Contains(parts[2], "tab") || strings.Contains(parts[2], "any token")) {
+		at += int32(tab[1] - 1)
 	}
 	panic(problem(at, -1, "%s", parts[2]))
 }
