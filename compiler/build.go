@@ -1,6 +1,7 @@
 package compiler
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"runtime"
@@ -21,6 +22,8 @@ import (
 type Compiler struct {
 	mu    sync.Mutex
 	cache *render.Cache
+	// plaintexts outlives a build, since a decrypted file may be reused without being decrypted again.
+	plaintexts plaintexts
 }
 
 // A cache that has grown past this is dropped before the next build.
@@ -41,10 +44,13 @@ type Build struct {
 	// Rendered the renders that could not be reused.
 	Compiled, Rendered int
 
-	settings *settings.Settings
-	options  Options
-	layers   []*tree.Roots
-	reader   *ledger.Reader
+	settings   *settings.Settings
+	options    Options
+	layers     []*tree.Roots
+	reader     *ledger.Reader
+	plaintexts *plaintexts
+	// pillarFiles tells the files of pillar by the names that diagnostics show.
+	pillarFiles func() map[string]bool
 	// minions is sorted by ID, and lone by file.
 	minions []*outcome
 	lone    []*loneFile
@@ -72,6 +78,7 @@ func (c *Compiler) Build(ctx context.Context, release *Release, minions []Minion
 	if b, err = newBuild(release, options); err != nil {
 		return nil, err
 	}
+	b.plaintexts = &c.plaintexts
 	byID := func(a, b Minion) int { return strings.Compare(a.ID, b.ID) }
 	if !slices.IsSortedFunc(minions, byID) {
 		minions = slices.SortedFunc(slices.Values(minions), byID)
@@ -123,6 +130,7 @@ func newBuild(release *Release, options Options) (*Build, error) {
 	}
 	b := &Build{settings: parsed, options: options, layers: release.layers(), profile: render.Profile{}}
 	b.reader = &ledger.Reader{Layers: b.layers, Severities: options.Severities}
+	b.plaintexts, b.pillarFiles = &plaintexts{}, sync.OnceValue(b.listPillarFiles)
 	return b, nil
 }
 
@@ -179,4 +187,17 @@ func (b *Build) find(id string) *outcome {
 		return nil
 	}
 	return b.minions[i]
+}
+
+// HasTargets reports whether the top files give a release's highstate any target, as they read for one minion.
+func (c *Compiler) HasTargets(ctx context.Context, release *Release, minion Minion, options Options) (has bool, err error) {
+	defer catchFault(&err)
+	b, err := newBuild(release, options)
+	if err != nil {
+		return false, err
+	}
+	b.plaintexts = &c.plaintexts
+	w := b.newWorker(ctx, c.currentCache())
+	_, err = w.compile(minion)
+	return slices.ContainsFunc(w.targets, func(t *top.Target) bool { return t.Env.Layer == tree.States }), cmp.Or(err, context.Cause(ctx))
 }

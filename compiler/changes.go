@@ -19,6 +19,8 @@ type inputs struct {
 	missed []uint32
 	// unsure says that the outcome came of a time-out or a fault, and is not to be reused.
 	unsure bool
+	// encrypted says that it depends on whether there is a gpg key.
+	encrypted bool
 }
 
 func (w *worker) inputs() inputs {
@@ -36,7 +38,10 @@ func (w *worker) inputs() inputs {
 	for _, dep := range slices.Compact(w.found) {
 		w.scratch = binary.BigEndian.AppendUint64(w.scratch, uint64(dep))
 	}
-	return inputs{found: unique.Make(string(w.scratch)), missed: slices.Clone(slices.Compact(w.missed)), unsure: w.unsure || w.session.TimedOut}
+	return inputs{
+		found: unique.Make(string(w.scratch)), missed: slices.Clone(slices.Compact(w.missed)),
+		unsure: w.unsure || w.session.TimedOut, encrypted: w.session.Door().MetEncrypted,
+	}
 }
 
 func depAt(found string, i int) memo.Dep {
@@ -50,14 +55,17 @@ type changes struct {
 	altered map[memo.Dep]bool
 	added   []uint32
 	verdict map[unique.Handle[string]]bool
+	// keyChanged says that only one of the two builds decrypts.
+	keyChanged bool
 }
 
 func (b *Build) changesSince(previous *Build) *changes {
 	if previous == nil || b.options.NoCache || previous.settings.Sum != b.settings.Sum ||
-		!b.options.sameOutcomes(&previous.options) || len(previous.layers) != len(b.layers) {
+		!b.options.canReuse(&previous.options) || len(previous.layers) != len(b.layers) {
 		return nil
 	}
 	c := &changes{previous: previous, altered: map[memo.Dep]bool{}, verdict: map[unique.Handle[string]]bool{}}
+	c.keyChanged = (b.options.Decrypt == nil) != (previous.options.Decrypt == nil)
 	for layer, before := range previous.layers {
 		now := b.layers[layer]
 		names, listed := before.Asked()
@@ -135,7 +143,7 @@ func (c *changes) affect(in *inputs) bool {
 	if len(few) > len(many) {
 		few, many = many, few
 	}
-	return affected || in.unsure || slices.ContainsFunc(few, func(dep uint32) bool {
+	return affected || in.unsure || (in.encrypted && c.keyChanged) || slices.ContainsFunc(few, func(dep uint32) bool {
 		i := sort.Search(len(many), func(i int) bool { return many[i] >= dep })
 		return i < len(many) && many[i] == dep
 	})

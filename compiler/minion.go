@@ -38,6 +38,7 @@ type worker struct {
 	content              encode.Content
 	targets, lastTargets []*top.Target
 	waits, unsure        bool
+	secrets
 
 	found   []memo.Dep
 	missed  []uint32
@@ -52,6 +53,13 @@ type stages struct {
 
 func (b *Build) newWorker(ctx context.Context, cache *render.Cache) *worker {
 	w := &worker{build: b, session: render.NewSession(ctx, cache, b.settings, b.layers)}
+	w.session.Decrypt, w.session.Door().CanDecrypt = b.options.Decrypt, b.options.Decrypt != nil
+	if b.options.HideSecrets {
+		if b.options.Decrypt != nil {
+			w.session.Decrypt = b.plaintexts.watch(b.options.Decrypt)
+		}
+		w.recorder.Redact = w.redact
+	}
 	if b.options.Profile {
 		w.session.Profile = render.Profile{}
 	}
@@ -67,6 +75,7 @@ func (w *worker) start(id string, facts map[string]value.Value, version settings
 	w.session.Door().Blind, w.Blind = blind, blind
 	w.job = render.Job{Session: w.session, Findings: w.job.Findings[:0]}
 	w.content, w.targets, w.waits, w.unsure = encode.Content{Pillar: value.NewDict(0)}, w.targets[:0], false, false
+	w.secrets = secrets{}
 }
 
 // guard runs a stage. A limit that it passes, or a fault of ours, fails this compile and no other.
@@ -139,7 +148,8 @@ func (w *worker) run(r *record) {
 	minion := match.Minion{
 		ID: job.Door().ID, Grains: r.grains, Pillar: value.NewDict(0), Nodegroups: options.Nodegroups, MatchKeys: r.version >= settings.Salt3008,
 	}
-	if minion.Pillar = w.pillar(minion, r); w.waits || job.Findings.Failed() {
+	minion.Pillar = w.pillar(minion, r)
+	if w.secrets = (secrets{compiled: minion.Pillar, outside: r.pillar}); w.waits || job.Findings.Failed() {
 		return
 	}
 	w.content.Pillar, job.Partial = minion.Pillar, false

@@ -17,6 +17,10 @@ type Options struct {
 	SLS []string
 	// PillarOverride is a JSON object that is merged over each minion's pillar.
 	PillarOverride string
+	// Decrypt, if set, opens the gpg blocks of pillar. One Compiler must always be given the same key.
+	Decrypt func(block string) (string, error)
+	// HideSecrets keeps pillar's lines, decrypted values and values under secret-looking keys out of diagnostics.
+	HideSecrets bool
 
 	// KeepPlans encodes each plan, which a check does not need.
 	KeepPlans bool
@@ -35,8 +39,9 @@ type Options struct {
 	Progress func(done, total int)
 }
 
-// sameOutcomes reports whether two builds' options give a minion the same plan and notes.
-func (o *Options) sameOutcomes(other *Options) bool {
+// canReuse reports whether outcomes made under other options will do for these.
+func (o *Options) canReuse(other *Options) bool {
 	return o.SaltVersion == other.SaltVersion && o.VersionFromGrains == other.VersionFromGrains && o.ReplacePillar == other.ReplacePillar &&
-		slices.Equal(o.SLS, other.SLS) && o.PillarOverride == other.PillarOverride && o.KeepPlans == other.KeepPlans && o.WholeTree == other.WholeTree
+		slices.Equal(o.SLS, other.SLS) && o.PillarOverride == other.PillarOverride && o.HideSecrets == other.HideSecrets &&
+		(other.KeepPlans || !o.KeepPlans) && (other.WholeTree || !o.WholeTree)
 }

@@ -42,15 +42,21 @@ func (b *Build) Minions() iter.Seq2[Minion, plan.Status] {
 	}
 }
 
-// Plan returns a minion's plan with the record that it was compiled for, or nil. The build must have kept its plans.
-func (b *Build) Plan(id string) (*plan.Encoded, Minion) {
+// Holds reports whether the build has a plan for exactly this record.
+func (b *Build) Holds(m Minion) bool {
+	o := b.find(m.ID)
+	return o != nil && o.parts != nil && o.minion == m
+}
+
+// Plan returns a minion's plan, or nil. The build must have kept its plans.
+func (b *Build) Plan(id string) *plan.Encoded {
 	o := b.find(id)
 	if o == nil || o.parts == nil {
-		return nil, Minion{}
+		return nil
 	}
 	merger := ledger.Merger{Reader: b.reader}
 	merger.Add("", o.notes)
-	return &plan.Encoded{Status: o.status, Parts: o.parts, Diagnostics: merger.Diagnostics()}, o.minion
+	return &plan.Encoded{Status: o.status, Parts: o.parts, Diagnostics: merger.Diagnostics()}
 }
 
 // Recompiled lists the minions whose outcomes were not taken over from an earlier build, which may be nil.

@@ -41,6 +41,7 @@ type Mirror struct {
 	view       *View
 	generation string
 	damaged    bool
+	trees      treeCache
 }
 
 // Each fetch leaves a pack, and each pack slows every read. Past this many, the mirror is fetched anew.
@@ -167,7 +168,7 @@ func (m *Mirror) fetch(ctx context.Context, fresh bool) (*View, error) {
 		return nil, err
 	}
 	// A handle does not see packs that came after it was opened.
-	view.storage = openStorage(dir)
+	view.storage, view.trees = openStorage(dir), &m.trees
 	if fresh {
 		m.removeAllBut(generation, m.generation)
 	}

@@ -29,6 +29,7 @@ type View struct {
 	// go-git's storage is not safe for concurrent use.
 	mu      sync.Mutex
 	storage *filesystem.Storage
+	trees   *treeCache
 }
 
 func newView(advertised *packp.AdvRefs) *View {
@@ -115,7 +116,7 @@ func (v *View) Files(at Location) ([]File, error) {
 	l := lister{View: v}
 	commit, err := object.GetCommit(v.storage, plumbing.NewHash(at.Commit))
 	if err == nil {
-		l.top, err = commit.Tree()
+		l.top, err = v.tree(commit.TreeHash)
 	}
 	var root *object.TreeEntry
 	if err == nil {
@@ -130,6 +131,34 @@ func (v *View) Files(at Location) ([]File, error) {
 	return l.files, nil
 }
 
+// treeCache is shared by a mirror's views, since a push changes few of a commit's trees.
+type treeCache struct {
+	mu      sync.Mutex
+	known   map[plumbing.Hash]*object.Tree
+	entries int
+}
+
+const maxCachedEntries = 200_000
+
+func (v *View) tree(id plumbing.Hash) (*object.Tree, error) {
+	c := v.trees
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if known := c.known[id]; known != nil {
+		return known, nil
+	}
+	tree, err := object.GetTree(v.storage, id)
+	if err != nil {
+		return nil, err
+	}
+	if c.entries += len(tree.Entries); c.known == nil || c.entries > maxCachedEntries {
+		c.known, c.entries = map[plumbing.Hash]*object.Tree{}, 0
+	}
+	// The copy does not keep this view's storage alive.
+	c.known[id] = &object.Tree{Hash: id, Entries: tree.Entries}
+	return c.known[id], nil
+}
+
 // find returns the entry at a path, or nil. Unlike go-git's look-up, it tells an absent path from a damaged tree.
 func (l *lister) find(file string) (*object.TreeEntry, error) {
 	entry := &object.TreeEntry{Mode: filemode.Dir, Hash: l.top.Hash}
@@ -137,7 +166,7 @@ func (l *lister) find(file string) (*object.TreeEntry, error) {
 		if entry.Mode != filemode.Dir {
 			return nil, nil
 		}
-		tree, err := object.GetTree(l.storage, entry.Hash)
+		tree, err := l.tree(entry.Hash)
 		if err != nil {
 			return nil, err
 		}
@@ -151,7 +180,7 @@ func (l *lister) find(file string) (*object.TreeEntry, error) {
 }
 
 func (l *lister) walk(id plumbing.Hash, origin, mounted string, depth int) error {
-	tree, err := object.GetTree(l.storage, id)
+	tree, err := l.tree(id)
 	if err != nil {
 		return err
 	}

@@ -55,7 +55,7 @@ func writePlans(cmd *cobra.Command, b *compiler.Build, format string) (outcome e
 	}
 	var text []byte
 	for minion := range b.Minions() {
-		encoded, _ := b.Plan(minion.ID)
+		encoded := b.Plan(minion.ID)
 		if slices.ContainsFunc(encoded.Diagnostics, func(d diag.Diagnostic) bool { return d.Severity == diag.Error }) {
 			outcome = errTree
 		}

@@ -100,3 +100,31 @@ func idOf(members []member) (id string) {
 	}
 	return id
 }
+
+// Overlay lays the members of JSON objects over one another. A key keeps its first place, and a later null removes it.
+func Overlay(objects ...string) (string, error) {
+	var merged []member
+	position := map[string]int{}
+	for layer, object := range objects {
+		members, err := split(object)
+		if err != nil {
+			return "", errors.New("it must be a JSON object")
+		}
+		for _, m := range members {
+			if m.value == "null" && layer > 0 {
+				m.value = ""
+			}
+			if i, known := position[m.key]; known {
+				merged[i] = m
+			} else {
+				position[m.key], merged = len(merged), append(merged, m)
+			}
+		}
+	}
+	out := []byte{'{'}
+	for _, m := range slices.DeleteFunc(merged, func(m member) bool { return m.value == "" }) {
+		key, _ := json.Marshal(m.key) // a string cannot fail
+		out = append(append(append(append(out, key...), ':'), m.value...), ',')
+	}
+	return strings.TrimSuffix(string(out), ",") + "}", nil
+}

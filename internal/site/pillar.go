@@ -18,7 +18,12 @@ type Env struct {
 
 // Pillar returns the layers that a minion of a saltenv gets: pillar_roots, and then one for each git remote.
 // saltenv is "" for a highstate that is not pinned.
-func (s *State) Pillar(saltenv string) [][]Env {
+func (s *State) Pillar(saltenv string) [][]Env { return s.pillar(saltenv, "") }
+
+// PillarAsBase returns the layers that base would get if a branch were merged into it.
+func (s *State) PillarAsBase(branch string) [][]Env { return s.pillar("", branch) }
+
+func (s *State) pillar(saltenv, branch string) [][]Env {
 	saltenv = cmp.Or(saltenv, s.config.Saltenv)
 	pillarenv := s.config.Pillarenv
 	if pillarenv == config.FromSaltenv {
@@ -38,17 +43,20 @@ func (s *State) Pillar(saltenv string) [][]Env {
 		layers[0] = append(layers[0], Env{name, t})
 	}
 	for _, entry := range s.config.GitPillar {
-		layers = append(layers, s.gitPillar(entry, pillarenv, asked)...)
+		layers = append(layers, s.gitPillar(entry, pillarenv, asked, branch)...)
 	}
 	return layers
 }
 
-func (s *State) gitPillar(remotes []config.PillarRemote, pillarenv, asked string) (layers [][]Env) {
+func (s *State) gitPillar(remotes []config.PillarRemote, pillarenv, asked, branch string) (layers [][]Env) {
 	envs, commits := make([]string, len(remotes)), make([]*commit, len(remotes))
 	for i, r := range remotes {
 		view := s.views[r.Remote.String()]
 		var ref string
 		ref, envs[i] = pillarRef(r, view, asked)
+		if view.Branches[branch] != "" && (r.Branch == config.FromSaltenv || s.followsBase(r, ref)) {
+			ref = branch
+		}
 		var anyRef gitfs.Mapping
 		if id := cmp.Or(anyRef.Resolve(view, ref), anyRef.Resolve(view, r.Fallback)); id != "" {
 			commits[i] = &commit{view: view, at: gitfs.Location{Commit: id, Root: r.Root, Mountpoint: r.Mountpoint}}
@@ -68,6 +76,13 @@ func (s *State) gitPillar(remotes []config.PillarRemote, pillarenv, asked string
 		layers = append(layers, []Env{{envs[i], t}})
 	}
 	return layers
+}
+
+// followsBase reports whether a git pillar lies on the very branch that is the saltenv base.
+func (s *State) followsBase(r config.PillarRemote, ref string) bool {
+	return slices.ContainsFunc(s.config.Remotes, func(states config.Remote) bool {
+		return sameRepository(states.Remote, r.Remote) && states.Ref(s.views[states.Remote.String()], "base") == ref
+	})
 }
 
 func pillarRef(r config.PillarRemote, view *gitfs.View, asked string) (ref, env string) {

@@ -120,10 +120,20 @@ func (s *scanner) tag(kind pieceKind, open int) {
 			s.masked = append(s.masked, ' ')
 		case isWordRune(r):
 			s.mask('x', len(s.text)-s.at-len(strings.TrimLeftFunc(s.text[s.at:], isWordRune)))
+		case r == '{' && (strings.HasPrefix(s.text[s.at:], "{%") || strings.HasPrefix(s.text[s.at:], "{{ ")):
+			panic(s.nestedTag(open, start))
 		default:
 			brackets = s.operator(r, brackets)
 		}
 	}
+}
+
+// nestedTag explains a tag that opens within another, which is never valid.
+func (s *scanner) nestedTag(open, start int) *value.Error {
+	if s.text[s.at+1] == '{' && !strings.Contains(s.text[start:s.at], "\n") {
+		return s.fail(s.at, "{{ stands within another tag").WithHint("write the expression without the inner braces, and join texts with ~")
+	}
+	return s.fail(open, "the tag %s is not closed before the next one opens", s.text[open:start]).WithHint("check that it ends as it began, and that its brackets pair up")
 }
 
 func isWordRune(r rune) bool {

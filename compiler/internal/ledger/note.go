@@ -23,6 +23,9 @@ type Note struct {
 
 // Recorder makes notes. It belongs to one goroutine.
 type Recorder struct {
+	// Redact, if set, may change each new diagnostic, before it is cut to length.
+	Redact func(*diag.Diagnostic)
+
 	known map[string]*Note
 	key   []byte
 }
@@ -44,7 +47,7 @@ func (r *Recorder) Record(findings finding.List) (notes []*Note) {
 		r.identify(met)
 		note, ok := r.known[string(r.key)]
 		if !ok {
-			note = newNote(met)
+			note = r.newNote(met)
 			r.known[string(r.key)] = note
 		}
 		if len(notes) == 32 && seen == nil {
@@ -101,17 +104,16 @@ func shorten(text string) string {
 	return strings.Clone(strings.ToValidUTF8(text, "?"))
 }
 
-func newNote(met finding.Met) *Note {
+func (r *Recorder) newNote(met finding.Met) *Note {
 	if !met.Fatal && isIgnored(met.At, met.Code) {
 		return nil
 	}
 	n := &Note{Fatal: met.Fatal, advise: met.Advise}
-	n.Code, n.Severity, n.Message, n.Hint, n.State = met.Code, met.Severity, shorten(met.Message), shorten(met.Hint), shorten(met.State)
+	n.Code, n.Severity, n.Message, n.Hint, n.State = met.Code, met.Severity, met.Message, met.Hint, met.State
 	if rule, _ := met.Code.Rule(); n.Severity == "" {
 		n.Severity = rule.Severity
 	}
 	n.Place, n.Source = place(met.At, "")
-	n.Source = shorten(n.Source)
 	for _, related := range met.Related {
 		p, _ := place(related.At, related.Label)
 		n.Related = append(n.Related, p)
@@ -130,6 +132,10 @@ func newNote(met finding.Met) *Note {
 	if len(n.Chain) > maxChain {
 		n.Chain = slices.Concat(n.Chain[:maxChain/2], n.Chain[len(n.Chain)-maxChain/2:])
 	}
+	if r.Redact != nil {
+		r.Redact(&n.Diagnostic)
+	}
+	n.Message, n.Hint, n.State, n.Source = shorten(n.Message), shorten(n.Hint), shorten(n.State), shorten(n.Source)
 	return n
 }
 

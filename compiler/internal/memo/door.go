@@ -58,6 +58,7 @@ const (
 	readFile
 	readListing
 	readFact
+	readDecrypts
 	readVariable
 )
 
@@ -83,6 +84,8 @@ func (r Read) String() string {
 		return "the file " + r.name
 	case readListing:
 		return "the list of files"
+	case readDecrypts:
+		return "the gpg key"
 	case readFact:
 		function, _, _ := strings.Cut(r.name, "[")
 		return "the fact " + function
@@ -124,6 +127,8 @@ type Door struct {
 	// Deps and FactsUsed gather over all of the minion's renders.
 	Deps      []Dep
 	FactsUsed []string
+	// CanDecrypt says that there is a gpg key, and MetEncrypted that the minion's renders asked.
+	CanDecrypt, MetEncrypted bool
 
 	id    string
 	facts map[string]Value
@@ -140,7 +145,7 @@ type Door struct {
 // Start turns the door to a minion. facts holds frozen answers by key.
 func (d *Door) Start(id string, facts map[string]Value, share bool) {
 	d.id, d.facts, d.neverShare = id, facts, !share
-	d.Deps, d.FactsUsed = d.Deps[:0], nil
+	d.Deps, d.FactsUsed, d.MetEncrypted = d.Deps[:0], nil, false
 	clear(d.own)
 }
 
@@ -222,6 +227,10 @@ func (d *Door) answer(r Read) value.Sum {
 	case readFact:
 		answer, ok := d.facts[r.name]
 		return sumOf(answer, ok)
+	case readDecrypts:
+		if d.CanDecrypt {
+			return present
+		}
 	case readVariable:
 	}
 	return absent
@@ -234,6 +243,8 @@ func (d *Door) depend(r Read) {
 		d.lookUp(tree.Env{Name: r.within, Layer: r.layer}, r.name)
 	case readListing:
 		d.Deps = append(d.Deps, ListingDep(tree.Env{Name: r.within, Layer: r.layer}, ""))
+	case readDecrypts:
+		d.MetEncrypted = true
 	case readFact:
 		if _, known := d.facts[r.name]; known && !slices.Contains(d.FactsUsed, r.name) {
 			d.FactsUsed = append(d.FactsUsed, r.name)
@@ -298,6 +309,12 @@ func (d *Door) Fact(key string) (Value, bool) {
 	d.read(Read{kind: readFact, name: key})
 	answer, ok := d.facts[key]
 	return value.Thaw(answer), ok
+}
+
+// Decrypts reports whether there is a gpg key.
+func (d *Door) Decrypts() bool {
+	d.read(Read{kind: readDecrypts})
+	return d.CanDecrypt
 }
 
 // Dict returns a view as a dict that notes what is read from it.

@@ -55,7 +55,7 @@ func (d *Door) Share(table *Table, compute func() Outcome) (result any, reused b
 		table.insert(d.reads, outcome.Bytes, func() *Entry {
 			e := &Entry{result: outcome.Result, writes: writes, minion: d.id, deps: slices.Clone(d.Deps[firstDep:])}
 			for _, o := range d.reads {
-				if o.kind == readFact {
+				if o.kind == readFact || o.kind == readDecrypts {
 					e.facts = append(e.facts, o.Read)
 				}
 			}

@@ -11,6 +11,7 @@ import (
 	"github.com/saltern/saltern/compiler/internal/match"
 	"github.com/saltern/saltern/compiler/internal/render"
 	"github.com/saltern/saltern/compiler/internal/settings"
+	"github.com/saltern/saltern/compiler/internal/source"
 	"github.com/saltern/saltern/compiler/internal/top"
 	"github.com/saltern/saltern/compiler/internal/tree"
 	"github.com/saltern/saltern/compiler/internal/value"
@@ -65,11 +66,31 @@ func Compile(job *render.Job, minion match.Minion) (*value.Dict, []*top.Target) 
 	} else {
 		c.warnOfReads(pillar)
 	}
+	for _, path := range options.DecryptPillar {
+		if !job.Door().Decrypts() {
+			job.Findings.Add(nil, finding.New(diag.Encrypted, source.Pos{}, "the keys of decrypt_pillar are left encrypted"))
+		} else if raised := value.Catch(func() { pillar = c.decryptAt(pillar, path).(*value.Dict) }); raised != nil {
+			job.Lose(nil, finding.Fatal(diag.Renderer, source.Pos{}, "in the pillar key %s, %s", strings.Join(path, ":"), raised.Message).WithHint(raised.Hint))
+		}
+	}
 	if options.PillarOpts {
 		pillar = pillar.Copy(1)
 		pillar.Set("master", options.Opts)
 	}
 	return pillar, c.targets
+}
+
+func (c *compiler) decryptAt(v value.Value, path []string) value.Value {
+	if len(path) == 0 {
+		return c.Decrypted(v, source.Loc{})
+	}
+	d, ok := v.(*value.Dict)
+	if !ok || !d.Has(path[0]) {
+		return v
+	}
+	d = d.Copy(0)
+	d.Set(path[0], c.decryptAt(d.At(path[0]), path[1:]))
+	return d
 }
 
 func (c *compiler) merge(a, b *value.Dict) *value.Dict {

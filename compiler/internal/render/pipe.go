@@ -97,16 +97,22 @@ func (h *host) renderFile(req Request, key value.Sum) (*Document, int) {
 		}
 		return empty, 0
 	}
-	if slices.Contains(pipe, "gpg") {
-		h.findings = append(h.findings, finding.New(diag.Encrypted, start, "the file's gpg blocks are left encrypted"))
-		pipe = slices.DeleteFunc(pipe, func(stage string) bool { return stage == "gpg" })
-	}
+	encrypted := slices.Contains(pipe, "gpg")
+	pipe = slices.DeleteFunc(pipe, func(stage string) bool { return stage == "gpg" })
 	output, segments, format := h.runText(req.File, file, pipe)
 	h.show(req, output)
 	if format == "" {
 		panic(badFile(start, "the renderers %s give text, where Salt needs data", strings.Join(pipe, "|")).WithHint("write #!jinja|yaml"))
 	}
-	return h.document(key, format, output, segments)
+	doc, size := h.document(key, format, output, segments)
+	switch {
+	case !encrypted:
+	case h.InPillar() && h.door.Decrypts():
+		return &Document{Value: h.Decrypted(doc.Value, doc.At), Aliased: doc.Aliased, At: doc.At}, size + len(output)
+	default:
+		h.findings = append(h.findings, finding.New(diag.Encrypted, start, "the file's gpg blocks are left encrypted"))
+	}
+	return doc, size
 }
 
 func (h *host) show(req Request, output []byte) {

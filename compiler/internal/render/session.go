@@ -66,6 +66,8 @@ type Session struct {
 	Profile Profile
 	// Rendered counts the renders that could not be reused.
 	Rendered int
+	// Decrypt opens a gpg block. The door must know whether it is set.
+	Decrypt func(block string) (string, error)
 	// TimedOut says that one of the minion's renders ran out of time.
 	TimedOut bool
 	// OnText, if set, is given the output of Jinja for each render, and turns off reuse.

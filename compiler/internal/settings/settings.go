@@ -2,6 +2,7 @@
 package settings
 
 import (
+	"cmp"
 	_ "embed"
 	"fmt"
 	"slices"
@@ -56,6 +57,8 @@ type Settings struct {
 	MergeLists, IncludesOverride     bool
 	RaiseOnMissing, ExtPillarFirst   bool
 	PillarenvFromSaltenv, PillarOpts bool
+	// DecryptPillar lists the paths of decrypt_pillar.
+	DecryptPillar [][]string
 	// ForeignPillar names the ext_pillar sources that only a master can run.
 	ForeignPillar []string
 }
@@ -103,7 +106,7 @@ func parse(text, saltenv string) *Settings {
 		MergeLists:         r.flag("pillar_merge_lists"), IncludesOverride: r.flag("pillar_includes_override_sls"),
 		RaiseOnMissing: r.flag("pillar_raise_on_missing"), ExtPillarFirst: r.flag("ext_pillar_first"),
 		PillarenvFromSaltenv: r.flag("pillarenv_from_saltenv"), PillarOpts: r.flag("pillar_opts"),
-		ForeignPillar: r.foreignPillar(),
+		DecryptPillar: r.decryptPillar(), ForeignPillar: r.foreignPillar(),
 	}
 }
 
@@ -150,6 +153,19 @@ func (r reader) mapping(key string) *value.Dict {
 		panic(invalid(key, "a mapping"))
 	}
 	return d
+}
+
+func (r reader) decryptPillar() (paths [][]string) {
+	if !r.flag("decrypt_pillar") {
+		return nil
+	}
+	for _, entry := range value.Items(r.opts.At("decrypt_pillar")) {
+		if d, ok := entry.(*value.Dict); ok && d.Len() > 0 {
+			entry = d.Entries()[0].Key
+		}
+		paths = append(paths, strings.Split(value.Str(entry), cmp.Or(r.text("decrypt_pillar_delimiter"), ":")))
+	}
+	return paths
 }
 
 func (r reader) foreignPillar() (names []string) {

@@ -43,10 +43,13 @@ func (k *checked) checkKeys(c *highstate.Chunk, m *module) {
 			continue
 		}
 		candidates := slices.DeleteFunc(slices.Concat(k.signature.required, k.signature.optional, globalArguments),
-			func(key string) bool { return c.Arg(key) != nil })
+			func(key string) bool { return c.Arg(key) != nil || (key == "name" && c.NameArg != nil) })
 		near := spell.Nearest(arg.Key, append(candidates, requisiteNames...))
-		if renamed := renamedArguments[[2]string{function, arg.Key}]; renamed != "" && c.Arg(renamed) == nil {
+		if renamed := renamedArguments[[2]string{function, arg.Key}]; renamed != "" && c.Arg(renamed) == nil && (renamed != "runas" || arg.Val != "root") {
 			near = renamed
+		} else if near != "" && k.signature.anyKeyword && !strings.EqualFold(near[:1], arg.Key[:1]) {
+			// People rarely mistype a first letter, and match is not watch.
+			near = ""
 		}
 		meant = append(meant, near)
 		switch {
@@ -55,7 +58,7 @@ func (k *checked) checkKeys(c *highstate.Chunk, m *module) {
 		case !k.signature.anyKeyword:
 			k.add(diag.UnknownArgument, arg, "%s takes no argument '%s'", function, arg.Key).
 				WithHint("it takes " + strings.Join(slices.Concat(k.signature.required, k.signature.optional), ", "))
-		case near != "" && slices.Contains(k.signature.required, near):
+		case near != "name" && slices.Contains(k.signature.required, near):
 			k.add(diag.UnknownArgument, arg, "%s needs '%s', and is given '%s'", function, near, arg.Key).WithHint("did you mean '" + near + "'?")
 		case near != "" && (slices.Contains(requisiteNames, near) || !passesOn(c, m, arg.Key)):
 			k.add(diag.MisspeltArgument, arg, "%s has no argument '%s', and Salt does not complain of it", function, arg.Key).WithHint("did you mean '" + near + "'?")

@@ -1,0 +1,133 @@
+package store
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// LargeBlob is the size past which a blob that is no secret is kept as a plain file, to be streamed.
+const LargeBlob = 256 << 10
+
+// MaxSecretBlob is the size of the largest blob that is kept encrypted.
+const MaxSecretBlob = 16 << 20
+
+// BlobWriter adds blobs in batches. They are durable once Flush has returned.
+type BlobWriter struct {
+	store   *Durable
+	pending []Change
+	bytes   int
+}
+
+// NewBlobWriter starts a batch.
+func (d *Durable) NewBlobWriter() *BlobWriter { return &BlobWriter{store: d} }
+
+// Add stores what write writes, which is size bytes, and returns its SHA-256 in hexadecimal.
+func (w *BlobWriter) Add(size int64, secret bool, write func(io.Writer) error) (sum string, err error) {
+	hasher := sha256.New()
+	if secret && size > MaxSecretBlob {
+		return "", fmt.Errorf("it is larger than the limit of %d MiB for pillar", MaxSecretBlob>>20)
+	}
+	if size > LargeBlob && !secret {
+		if err := checkRoom(w.store.db.Opts().Dir, size/2); err != nil {
+			return "", err
+		}
+		err = writeFile(w.store.largeDir, func(f *os.File) (string, error) {
+			err := write(io.MultiWriter(f, hasher))
+			sum = hex.EncodeToString(hasher.Sum(nil))
+			return sum, err
+		})
+		return sum, err
+	}
+	text := bytes.NewBuffer(make([]byte, 0, size+1))
+	if err := write(io.MultiWriter(text, hasher)); err != nil {
+		return "", err
+	}
+	sum = hex.EncodeToString(hasher.Sum(nil))
+	w.pending = append(w.pending, Change{blobPrefix + sum, text.Bytes()})
+	if w.bytes += text.Len(); w.bytes > 8<<20 {
+		err = w.Flush()
+	}
+	return sum, err
+}
+
+// Flush makes the blobs durable.
+func (w *BlobWriter) Flush() error {
+	pending := w.pending
+	if w.pending, w.bytes = nil, 0; pending == nil {
+		return nil
+	}
+	return w.store.WriteAll(pending)
+}
+
+func isSum(sum string) bool {
+	return len(sum) == 2*sha256.Size && strings.Trim(sum, "0123456789abcdef") == ""
+}
+
+// ReadBlob returns a blob's contents, checked against its hash.
+func (d *Durable) ReadBlob(sum string) ([]byte, error) {
+	text, err := d.Get(blobPrefix + sum)
+	if errors.Is(err, ErrNotFound) && isSum(sum) {
+		text, err = os.ReadFile(filepath.Join(d.largeDir, sum))
+	}
+	if actual := sha256.Sum256(text); err == nil && hex.EncodeToString(actual[:]) != sum {
+		err = errors.New("it is damaged")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("reading the stored file %.12s: %w", sum, err)
+	}
+	return text, nil
+}
+
+type inMemory struct{ *bytes.Reader }
+
+func (inMemory) Close() error { return nil }
+
+// OpenBlob returns a blob as a stream.
+func (d *Durable) OpenBlob(sum string) (io.ReadSeekCloser, error) {
+	if isSum(sum) {
+		if file, err := os.Open(filepath.Join(d.largeDir, sum)); !errors.Is(err, fs.ErrNotExist) {
+			return file, err
+		}
+	}
+	text, err := d.ReadBlob(sum)
+	return inMemory{bytes.NewReader(text)}, err
+}
+
+func (d *Durable) largeBlobs() (sums []string, err error) {
+	entries, err := os.ReadDir(d.largeDir)
+	for _, entry := range entries {
+		if isSum(entry.Name()) {
+			sums = append(sums, entry.Name())
+		}
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		err = nil
+	}
+	return sums, err
+}
+
+// SweepBlobs deletes the blobs that are not to be kept. No blob may be added meanwhile.
+func (d *Durable) SweepBlobs(keep map[string]bool) error {
+	large, err := d.largeBlobs()
+	for _, sum := range large {
+		if !keep[sum] {
+			err = errors.Join(err, os.Remove(filepath.Join(d.largeDir, sum)))
+		}
+	}
+	keys, listErr := d.Keys(blobPrefix)
+	var dropped []Change
+	for _, key := range keys {
+		if !keep[key[len(blobPrefix):]] {
+			dropped = append(dropped, Change{Key: key})
+		}
+	}
+	return errors.Join(err, listErr, d.WriteAll(dropped))
+}

@@ -1,0 +1,122 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/dgraph-io/badger/v4"
+)
+
+// Cache is a bounded store whose contents may vanish at any time. A fault in it reads as a miss.
+// It is safe for concurrent use.
+type Cache struct {
+	dir   string
+	key   Key
+	limit int64
+
+	mu sync.RWMutex
+	// db is nil if the cache is off, or could not be opened.
+	db    *badger.DB
+	bytes int64
+	epoch int
+}
+
+// OpenCache opens the cache in a folder, and starts it anew if it is damaged. A limit of 0 turns it off.
+// The error says why it is empty or off; the Cache can be used all the same.
+func OpenCache(dir string, key Key, limit int64) (*Cache, error) {
+	c := &Cache{dir: dir, key: key, limit: limit}
+	if limit == 0 {
+		return c, os.RemoveAll(dir)
+	}
+	db, err := openBadger(dir, key, false)
+	if err == nil {
+		c.db, err = db, verify(db)
+	}
+	switch {
+	case errors.Is(err, errLocked):
+		return c, err
+	case err != nil:
+		return c, errors.Join(fmt.Errorf("the cache is started anew: %.200w", err), c.restart())
+	}
+	for _, table := range db.Tables() {
+		c.bytes += int64(table.UncompressedSize)
+	}
+	return c, nil
+}
+
+// verify finds damage now, since a compaction that met it would end the process.
+func verify(db *badger.DB) (err error) {
+	defer survive(&err)
+	return db.VerifyChecksum()
+}
+
+func (c *Cache) restart() (err error) {
+	_ = c.close() // it is being thrown away
+	c.bytes, c.epoch = 0, c.epoch+1
+	if err = os.RemoveAll(c.dir); err == nil {
+		err = checkRoom(filepath.Dir(c.dir), 0)
+	}
+	if err == nil {
+		c.db, err = openBadger(c.dir, c.key, false)
+	}
+	return err
+}
+
+func (c *Cache) close() (err error) {
+	defer survive(&err)
+	db := c.db
+	if c.db = nil; db == nil {
+		return nil
+	}
+	return db.Close()
+}
+
+// Close ends the cache's use.
+func (c *Cache) Close() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.limit = 0
+	return c.close()
+}
+
+// Get returns a value, or nil.
+func (c *Cache) Get(key string) []byte {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	if c.db == nil {
+		return nil
+	}
+	value, _ := get(c.db, key)
+	return value
+}
+
+// Epoch changes whenever the cache has been emptied.
+func (c *Cache) Epoch() int {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return c.epoch
+}
+
+// Put stores values. When they would pass the limit, or the folder is gone, the cache is emptied first.
+func (c *Cache) Put(changes []Change) (err error) {
+	size := sizeOf(changes)
+	c.mu.Lock()
+	if size > c.limit {
+		c.mu.Unlock()
+		return nil
+	}
+	if _, gone := os.Stat(filepath.Join(c.dir, badger.ManifestFilename)); gone != nil || c.db == nil || c.bytes+size > c.limit {
+		err = c.restart()
+	}
+	c.bytes += size
+	c.mu.Unlock()
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	if err != nil || c.db == nil {
+		return err
+	}
+	return writeBatch(c.db, changes)
+}
