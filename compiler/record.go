@@ -76,3 +76,9 @@ func YAMLToJSON(text string) (converted string, err error) {
 	}
 	return "", raised
 }
+
+// Check reports what keeps a minion's record, or the options' pillar override, from being read.
+func (m Minion) Check(options Options) error {
+	_, err := readRecord(m, &options)
+	return err
+}

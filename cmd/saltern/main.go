@@ -38,7 +38,21 @@ Exit codes: 0 fine, 1 the tree has errors, 2 saltern could not do the job.`,
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
 	})
-	root.AddCommand(checkCommand(), planCommand(), renderCommand(), versionCommand())
+	for _, group := range []struct {
+		title    string
+		commands []*cobra.Command
+	}{
+		{"On a tree:", []*cobra.Command{checkCommand(), planCommand(), renderCommand()}},
+		{"To run a server:", []*cobra.Command{serveCommand(), importCommand(), restoreCommand()}},
+		{"Against a server:", slices.Concat(statusCommands(), releaseCommands(), []*cobra.Command{minionCommand(), tokenCommand(), backupCommand()})},
+	} {
+		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
+		for _, cmd := range group.commands {
+			cmd.GroupID = group.title
+			root.AddCommand(cmd)
+		}
+	}
+	root.AddCommand(versionCommand())
 	switch err := root.ExecuteContext(ctx); {
 	case err == nil:
 		return 0

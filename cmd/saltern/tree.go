@@ -75,14 +75,14 @@ func (f *treeFlags) with(cmd *cobra.Command, dir string, use func(*tree) error) 
 		return err
 	}
 	usual := t.config.Inventory
-	var warnings []string
-	t.minions, warnings, err = inventory.Load(inventory.Files{
+	loaded, err := inventory.Load(inventory.Files{
 		Grains: cmp.Or(f.files.Grains, usual.Grains), Pillar: cmp.Or(f.files.Pillar, usual.Pillar), Facts: cmp.Or(f.files.Facts, usual.Facts),
 	})
 	if err != nil {
 		return err
 	}
-	for _, warning := range warnings {
+	t.minions = loaded.Minions
+	for _, warning := range loaded.Warnings {
 		warn(cmd.ErrOrStderr(), "warning: "+warning)
 	}
 	mirrors := ""

@@ -31,6 +31,8 @@ type Status struct {
 	// LastFetch is when every source last answered, and FetchError why the latest try failed.
 	LastFetch  time.Time `json:"last_fetch,omitzero"`
 	FetchError string    `json:"fetch_error,omitempty"`
+	// Errors lists what else is failing and being tried again.
+	Errors []string `json:"errors,omitempty"`
 }
 
 // EnvState says how a saltenv's head stands to what is served.
@@ -61,7 +63,7 @@ type Env struct {
 
 // Hold says why a head is not served.
 type Hold struct {
-	// Reason is errors, emptied, deleted, group, manual, frozen or failed.
+	// Reason is errors, emptied, deleted, group, manual or frozen.
 	Reason string `json:"reason"`
 	Detail string `json:"detail"`
 	// Errors holds the first of the new errors, each with the first of its minions.

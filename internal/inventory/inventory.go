@@ -21,8 +21,18 @@ const MaxFile = 2 << 30
 // Files names the inputs. Each may be "", a file, or a folder with a file for each minion.
 type Files struct{ Grains, Pillar, Facts string }
 
-// Load returns the minions, sorted, with a warning for each that is skipped.
-func Load(files Files) (minions []compiler.Minion, warnings []string, err error) {
+// Inventory is what the files hold.
+type Inventory struct {
+	// Minions is sorted by name. Silent holds those that did not answer, and Warnings says so.
+	Minions  []compiler.Minion
+	Silent   map[string]bool
+	Warnings []string
+}
+
+// Load reads the files.
+func Load(files Files) (*Inventory, error) {
+	var minions []compiler.Minion
+	var warnings []string
 	var grains, pillar, facts Table
 	for _, input := range []struct {
 		table *Table
@@ -31,7 +41,7 @@ func Load(files Files) (minions []compiler.Minion, warnings []string, err error)
 	}{{&grains, Grains, files.Grains}, {&pillar, Pillar, files.Pillar}, {&facts, Facts, files.Facts}} {
 		input.table.Kind = input.kind
 		if err := input.table.Load(input.path); err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 		warnings = append(warnings, input.table.Warnings...)
 	}
@@ -40,11 +50,11 @@ func Load(files Files) (minions []compiler.Minion, warnings []string, err error)
 	}
 	if local := pillar.Entries[localName]; local != "" && grains.Entries[localName] == "" {
 		if len(minions) != 1 {
-			return nil, nil, fmt.Errorf("the pillar file %s is salt-call's and names no minion; use a folder with a file named after each", files.Pillar)
+			return nil, fmt.Errorf("the pillar file %s is salt-call's and names no minion; use a folder with a file named after each", files.Pillar)
 		}
 		minions[0].Pillar = local
 	}
-	return minions, warnings, nil
+	return &Inventory{minions, grains.silent, warnings}, nil
 }
 
 // Kind is what a table holds for each minion.
@@ -65,6 +75,7 @@ type Table struct {
 	Kind     Kind
 	Entries  map[string]string
 	Warnings []string
+	silent   map[string]bool
 }
 
 // Load adds the minions of a file or folder.
@@ -105,7 +116,7 @@ func (t *Table) loadFile(path, owner string) error {
 // Parse adds the minions of a text. owner, if set, is the one minion that the text is about.
 func (t *Table) Parse(text, owner string) error {
 	if t.Entries == nil {
-		t.Entries = map[string]string{}
+		t.Entries, t.silent = map[string]string{}, map[string]bool{}
 	}
 	if strings.TrimSpace(text) == "" {
 		return errors.New("it is empty")
@@ -156,6 +167,7 @@ func (t *Table) add(id, value string) error {
 	}
 	switch _, repeated := t.Entries[id]; {
 	case t.Kind != Facts && (value == "false" || (value[0] == '"' && isNoAnswer(value))):
+		t.silent[id] = true
 		t.Warnings = append(t.Warnings, fmt.Sprintf("%q did not answer, and is left out of the %s", id, t.Kind))
 	case value == "null" && t.Kind == Grains && !repeated:
 		t.Entries[id] = "{}"

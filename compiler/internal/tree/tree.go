@@ -7,7 +7,7 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"sync"
+	"sync/atomic"
 
 	"github.com/saltern/saltern/compiler/internal/source"
 	"github.com/saltern/saltern/compiler/internal/value"
@@ -28,11 +28,14 @@ type File struct {
 	// Hash returns the SHA-256 of the contents. If it is nil, they are read.
 	Hash func() ([sha256.Size]byte, error)
 
-	loading, hashing sync.Once
-	source           *source.File
-	digest           [sha256.Size]byte
-	id               value.Sum
-	loadErr, hashErr error
+	// A failure to read is not remembered, so a later build tries again.
+	source atomic.Pointer[source.File]
+	sums   atomic.Pointer[sums]
+}
+
+type sums struct {
+	digest [sha256.Size]byte
+	id     value.Sum
 }
 
 // Source returns the file's text. It raises a LimitError for a file past MaxText.
@@ -40,13 +43,12 @@ func (f *File) Source() *source.File {
 	if f.Size > MaxText {
 		panic(value.Errorf(value.LimitError, "%s is larger than the limit of %d MiB for a template", f.Name, MaxText>>20))
 	}
-	f.loading.Do(func() {
-		var text []byte
-		text, f.loadErr = f.Read()
-		f.source = &source.File{Name: f.Name, Text: string(text)}
-	})
-	f.check(f.loadErr)
-	return f.source
+	if f.source.Load() == nil {
+		text, err := f.Read()
+		f.check(err)
+		f.source.CompareAndSwap(nil, &source.File{Name: f.Name, Text: string(text)})
+	}
+	return f.source.Load()
 }
 
 func (f *File) check(err error) {
@@ -63,33 +65,40 @@ func (f *File) Start() source.Pos {
 	return source.Pos{File: f.Source()}
 }
 
-func (f *File) hash() {
-	f.hashing.Do(func() {
-		if f.Hash != nil {
-			f.digest, f.hashErr = f.Hash()
-		} else {
-			var text []byte
-			text, f.hashErr = f.Read()
-			f.digest = sha256.Sum256(text)
-		}
-		f.id = value.SumBytes(f.digest[:]).Then(value.SumText(f.Name)).Then(value.SumText(f.Path))
-	})
-	f.check(f.hashErr)
+// A file up to this size is kept once it has been read for its hash, since it is about to be rendered.
+const keptText = 256 << 10
+
+func (f *File) hash() *sums {
+	if known := f.sums.Load(); known != nil {
+		return known
+	}
+	s := &sums{}
+	var err error
+	switch {
+	case f.Hash != nil:
+		s.digest, err = f.Hash()
+	case f.Size <= keptText:
+		s.digest = sha256.Sum256([]byte(f.Source().Text))
+	default:
+		var text []byte
+		text, err = f.Read()
+		s.digest = sha256.Sum256(text)
+	}
+	f.check(err)
+	s.id = value.SumBytes(s.digest[:]).Then(value.SumText(f.Name)).Then(value.SumText(f.Path))
+	f.sums.Store(s)
+	return s
 }
 
 // SHA256 is the digest of the contents.
-func (f *File) SHA256() [sha256.Size]byte {
-	f.hash()
-	return f.digest
-}
+func (f *File) SHA256() [sha256.Size]byte { return f.hash().digest }
 
 // ID identifies the file's names and contents. It is zero for a nil file.
 func (f *File) ID() value.Sum {
 	if f == nil {
 		return value.Sum{}
 	}
-	f.hash()
-	return f.id
+	return f.hash().id
 }
 
 // Tree is the files of one environment.

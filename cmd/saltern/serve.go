@@ -1,0 +1,89 @@
+package main
+
+import (
+	"cmp"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/saltern/saltern/httpapi"
+	"github.com/saltern/saltern/internal/config"
+	"github.com/saltern/saltern/internal/demo"
+)
+
+func serveCommand() *cobra.Command {
+	var path string
+	var isDemo bool
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Mirror git, check each push, and serve files and plans",
+		Long: `Mirror the configured remotes, compile each push for the inventory, hold it if it brings
+new errors, and serve the last good release's files and plans over HTTP.
+
+The admin token is SALTERN_ADMIN_TOKEN, or is made on first start and kept in the data folder.`,
+		Example: "  saltern serve --demo\n  saltern serve --config /etc/saltern/saltern.yaml",
+		Args:    cobra.NoArgs,
+	}
+	cmd.Flags().StringVarP(&path, "config", "c", config.DefaultName, "the configuration `file`")
+	cmd.Flags().BoolVar(&isDemo, "demo", false, "serve a small example site from a temporary git repository, on loopback")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		options := httpapi.Options{Config: path, AdminToken: strings.TrimSpace(os.Getenv("SALTERN_ADMIN_TOKEN")), Log: cmd.ErrOrStderr()}
+		if tuneCollector(); !isDemo {
+			return httpapi.Serve(cmd.Context(), options)
+		}
+		if cmd.Flags().Changed("config") {
+			return errors.New("--demo brings its own configuration; leave out --config")
+		}
+		return serveDemo(cmd, options)
+	}
+	return cmd
+}
+
+const demoGuide = `saltern is serving a demo site at %[1]s. In another terminal:
+
+  export SALTERN_SERVER=%[1]s SALTERN_TOKEN=%[2]s
+
+A minion's plan, and a file:
+  curl -H "Authorization: Bearer $SALTERN_TOKEN" $SALTERN_SERVER/v1/plans/web1
+  curl -H "Authorization: Bearer $SALTERN_TOKEN" $SALTERN_SERVER/v1/files/web/files/nginx.conf
+
+The saltenvs, and the mistake on the branch %[4]s:
+  %[5]s status
+  %[5]s report --saltenv %[4]s
+
+Merge the mistake and see it held, while web1 keeps its plan:
+  git -C %[3]s merge %[4]s
+  %[5]s sync
+
+Ctrl-C stops the server and deletes the demo.
+`
+
+func serveDemo(cmd *cobra.Command, options httpapi.Options) error {
+	dir, err := os.MkdirTemp("", "saltern-demo-")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.RemoveAll(dir) }()
+	listen := "127.0.0.1:4580"
+	if probe, err := net.Listen("tcp", listen); err != nil || probe.Close() != nil {
+		listen = "127.0.0.1:0"
+	}
+	var repo string
+	if repo, options.Config, err = demo.Make(dir, listen); err != nil {
+		return err
+	}
+	program := os.Args[0]
+	if strings.Contains(program, "go-build") {
+		program = "go run ./cmd/saltern"
+	}
+	options.AdminToken = cmp.Or(options.AdminToken, rand.Text())
+	options.OnListen = func(url string) {
+		_, _ = fmt.Fprintf(cmd.OutOrStdout(), demoGuide, url, options.AdminToken, repo, demo.BrokenBranch, program)
+	}
+	return httpapi.Serve(cmd.Context(), options)
+}

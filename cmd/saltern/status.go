@@ -1,0 +1,100 @@
+package main
+
+import (
+	"cmp"
+	"io"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/saltern/saltern/httpapi/api"
+)
+
+// statusCommands are those that show what a server is doing.
+func statusCommands() []*cobra.Command {
+	var saltenv string
+	var limit int
+	audit := remote("audit", "Show who did what, and why", cobra.NoArgs, func(s *session) error {
+		events, err := s.Audit(s.ctx, limit)
+		return show(s, events, err, func(out io.Writer) {
+			row(out, "WHEN", "WHO", "ACTION", "SUBJECT", "DETAIL", "WHY")
+			for _, e := range events {
+				row(out, e.At, e.By, e.Action, e.Subject, e.Detail, e.Why)
+			}
+		})
+	})
+	audit.Flags().IntVarP(&limit, "limit", "n", 50, "show this `many` of the latest entries")
+	return []*cobra.Command{
+		remote("status", "Show each saltenv's head, what is served, and why a head is held", cobra.NoArgs, func(s *session) error {
+			status, err := s.Status(s.ctx)
+			return showStatus(s, status, err)
+		}),
+		remote("sync", "Fetch now and wait for the verdict; exit 1 if a saltenv with minions is held for a fault", cobra.NoArgs, func(s *session) error {
+			status, err := s.Sync(s.ctx)
+			if err := showStatus(s, status, err); err != nil || !slices.ContainsFunc(status.Envs, isHeldForFault) {
+				return err
+			}
+			return errTree
+		}),
+		saltenvFlag(remote("report", "Show the report of a saltenv's head; exit 1 if it has errors", cobra.NoArgs, func(s *session) error {
+			r, err := s.Report(s.ctx, saltenv)
+			write := func(out io.Writer) { _, _ = io.WriteString(out, styleFor(s.cmd.OutOrStdout()).Text(r)) }
+			if err := show(s, r, err, write); err != nil || r.Summary.Errors == 0 {
+				return err
+			}
+			return errTree
+		}), &saltenv),
+		saltenvFlag(remote("history", "List the releases that a saltenv has served", cobra.NoArgs, func(s *session) error {
+			history, err := s.History(s.ctx, saltenv)
+			return show(s, history, err, func(out io.Writer) {
+				row(out, "WHEN", "RELEASE", "COMMIT", "ACTION", "WHO", "WHY")
+				for _, h := range history {
+					row(out, h.At, short(h.Release), short(h.Commit), h.Action, h.By, h.Why)
+				}
+			})
+		}), &saltenv),
+		audit,
+	}
+}
+
+func isHeldForFault(e api.Env) bool {
+	return e.Minions > 0 && e.Hold != nil && e.Hold.Reason != "manual" && e.Hold.Reason != "frozen"
+}
+
+func showStatus(s *session, status *api.Status, err error) error {
+	return show(s, status, err, func(out io.Writer) {
+		writeEnvs(s, out, status.Envs...)
+		if status.FetchError != "" {
+			row(out)
+			row(out, "The last fetch failed: "+status.FetchError)
+		}
+		for _, failure := range status.Errors {
+			row(out, "Failing: "+failure)
+		}
+	})
+}
+
+func writeEnvs(s *session, out io.Writer, envs ...api.Env) {
+	row(out, "SALTENV", "STATE", "HEAD", "SERVED", "MINIONS")
+	for _, e := range envs {
+		state := string(e.State)
+		if e.Freeze != nil && e.Freeze.Pinned {
+			state += ", pinned"
+		} else if e.Freeze != nil {
+			state += ", frozen"
+		}
+		row(out, e.Name, state, short(cmp.Or(e.Head, e.HeadRelease)), short(cmp.Or(e.Served, e.ServedRelease)), e.Minions)
+	}
+	for _, e := range envs {
+		if e.Hold == nil {
+			continue
+		}
+		row(out)
+		row(out, e.Name+" is held: "+e.Hold.Detail)
+		for i := range e.Hold.Errors[:min(len(e.Hold.Errors), 3)] {
+			// A hold keeps only the first few minions, so a count of them would mislead.
+			e.Hold.Errors[i].Minions = nil
+			_, _ = io.WriteString(out, "\n"+styleFor(s.cmd.OutOrStdout()).Diagnostic(&e.Hold.Errors[i]))
+		}
+	}
+}

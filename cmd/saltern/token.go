@@ -1,0 +1,39 @@
+package main
+
+import (
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/saltern/saltern/httpapi/api"
+)
+
+func tokenCommand() *cobra.Command {
+	var role *string
+	var minion string
+	create := remote("create NAME", "Make a token and print its secret, which is shown only once", cobra.ExactArgs(1), func(s *session) error {
+		wanted := api.Token{Name: s.args[0], Role: api.Role(*role), Minion: minion}
+		if minion != "" && !s.cmd.Flags().Changed("role") {
+			wanted.Role = api.RoleMinion
+		} else if minion == "" && wanted.Role == api.RoleMinion {
+			wanted.Minion = wanted.Name
+		}
+		token, err := s.CreateToken(s.ctx, wanted)
+		return show(s, token, err, func(out io.Writer) { row(out, token.Secret) })
+	})
+	role = choiceFlag(create, "role", "what it may do", string(api.RoleReadOnly), string(api.RoleFileserver), string(api.RoleMinion), string(api.RoleAdmin))
+	create.Flags().StringVar(&minion, "minion", "", "the minion's `name`, for the role minion (default: the token's)")
+	return group("token", "Make, list and revoke tokens",
+		create,
+		remote("list", "List the tokens", cobra.NoArgs, func(s *session) error {
+			tokens, err := s.Tokens(s.ctx)
+			return show(s, tokens, err, func(out io.Writer) {
+				row(out, "NAME", "ROLE", "MINION", "CREATED")
+				for _, t := range tokens {
+					row(out, t.Name, t.Role, t.Minion, t.Created)
+				}
+			})
+		}),
+		remote("revoke NAME", "End a token at once", cobra.ExactArgs(1), func(s *session) error { return s.RevokeToken(s.ctx, s.args[0]) }),
+	)
+}

@@ -1,0 +1,515 @@
+openapi: 3.1.0
+info:
+  title: saltern
+  version: '1'
+  description: >-
+    x-roles lists the roles that may use each operation; own is a minion's token, for that minion alone.
+    Later versions may add routes and fields, and take none away.
+security: [{token: []}]
+paths:
+  /v1/envs:
+    get:
+      operationId: listEnvs
+      summary: Lists the saltenvs, head against served.
+      x-roles: [admin, read-only, fileserver]
+      responses:
+        '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Status'}}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/sync:
+    post:
+      operationId: sync
+      summary: Fetches now, and answers when the resulting releases are served or held.
+      x-roles: [admin]
+      responses:
+        '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Status'}}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/report:
+    get:
+      operationId: getReport
+      summary: Returns the head's report, as `saltern check --format json` prints it.
+      x-roles: [admin, read-only]
+      parameters:
+        - $ref: '#/components/parameters/saltenv'
+      responses:
+        '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Report'}}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/history:
+    get:
+      operationId: getHistory
+      summary: Lists what a saltenv has served, newest first.
+      x-roles: [admin, read-only]
+      parameters:
+        - $ref: '#/components/parameters/saltenv'
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema: {type: object, properties: {history: {type: array, items: {$ref: '#/components/schemas/Promotion'}}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/audit:
+    get:
+      operationId: getAudit
+      summary: Lists the audit trail, newest first.
+      x-roles: [admin, read-only]
+      parameters:
+        - $ref: '#/components/parameters/limit'
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema: {type: object, properties: {events: {type: array, items: {$ref: '#/components/schemas/Event'}}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/promote:
+    post:
+      operationId: promote
+      summary: Serves the head. Without force, the gate must have no objection.
+      x-roles: [admin]
+      parameters:
+        - $ref: '#/components/parameters/saltenv'
+      requestBody: {content: {application/json: {schema: {$ref: '#/components/schemas/Action'}}}}
+      responses:
+        '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Env'}}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/rollback:
+    post:
+      operationId: rollback
+      summary: Serves an earlier release, and pins it.
+      x-roles: [admin]
+      parameters:
+        - $ref: '#/components/parameters/saltenv'
+      requestBody: {content: {application/json: {schema: {$ref: '#/components/schemas/Action'}}}}
+      responses:
+        '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Env'}}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/freeze:
+    post:
+      operationId: freeze
+      summary: Stops promotion.
+      x-roles: [admin]
+      parameters:
+        - $ref: '#/components/parameters/saltenv'
+      requestBody: {content: {application/json: {schema: {$ref: '#/components/schemas/Action'}}}}
+      responses:
+        '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Env'}}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/unfreeze:
+    post:
+      operationId: unfreeze
+      summary: Ends a freeze or a pin.
+      x-roles: [admin]
+      parameters:
+        - $ref: '#/components/parameters/saltenv'
+      requestBody: {content: {application/json: {schema: {$ref: '#/components/schemas/Action'}}}}
+      responses:
+        '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Env'}}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/manifest:
+    get:
+      operationId: getManifest
+      summary: Lists a saltenv's files. Its ETag is the release, so it can be polled for a new one.
+      x-roles: [admin, read-only, fileserver, minion]
+      parameters:
+        - $ref: '#/components/parameters/saltenv'
+        - $ref: '#/components/parameters/release'
+        - $ref: '#/components/parameters/wait'
+      responses:
+        '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Manifest'}}}}
+        '304': {description: It still has the ETag in If-None-Match}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/files/{path}:
+    get:
+      operationId: getFile
+      summary: Returns a file. It takes Range, and its ETag is its SHA-256.
+      x-roles: [admin, read-only, fileserver, minion]
+      parameters:
+        - $ref: '#/components/parameters/path'
+        - $ref: '#/components/parameters/saltenv'
+        - $ref: '#/components/parameters/release'
+      responses:
+        '200': {description: OK, content: {application/octet-stream: {}}}
+        '206': {description: The range that was asked for}
+        '304': {description: It still has the ETag in If-None-Match}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/blobs/{sha256}:
+    get:
+      operationId: getBlob
+      summary: Returns a state file by its hash, also from a release that was replaced lately.
+      x-roles: [admin, read-only, fileserver, minion]
+      parameters:
+        - $ref: '#/components/parameters/sha256'
+        - $ref: '#/components/parameters/saltenv'
+        - $ref: '#/components/parameters/release'
+      responses:
+        '200': {description: OK, content: {application/octet-stream: {}}}
+        '206': {description: The range that was asked for}
+        '304': {description: It still has the ETag in If-None-Match}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/archive:
+    get:
+      operationId: getArchive
+      summary: Returns a release as a gzipped tar, with a folder for each saltenv that its highstate reads.
+      x-roles: [admin, read-only, fileserver, minion]
+      parameters:
+        - $ref: '#/components/parameters/saltenv'
+        - $ref: '#/components/parameters/release'
+      responses:
+        '200': {description: OK, content: {application/gzip: {}}}
+        '304': {description: It still has the ETag in If-None-Match}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/plans/{minion}:
+    get:
+      operationId: getPlan
+      summary: Returns the served plan. The header Saltern-Release names the release of its files.
+      x-roles: [admin, own]
+      parameters:
+        - $ref: '#/components/parameters/minion'
+        - $ref: '#/components/parameters/saltenv'
+        - $ref: '#/components/parameters/release'
+        - $ref: '#/components/parameters/wait'
+      responses:
+        '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Plan'}}}}
+        '304': {description: It still has the ETag in If-None-Match}
+        default: {$ref: '#/components/responses/Problem'}
+    post:
+      operationId: compilePlan
+      summary: Compiles a plan for one run.
+      x-roles: [admin, own]
+      parameters:
+        - $ref: '#/components/parameters/minion'
+      requestBody: {content: {application/json: {schema: {$ref: '#/components/schemas/PlanRequest'}}}}
+      responses:
+        '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Plan'}}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/minions:
+    get:
+      operationId: listMinions
+      summary: Lists the inventory, without grains.
+      x-roles: [admin, read-only]
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema: {type: object, properties: {minions: {type: array, items: {$ref: '#/components/schemas/Minion'}}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/minions/{minion}:
+    get:
+      operationId: getMinion
+      summary: Returns a record.
+      x-roles: [admin, read-only, own]
+      parameters:
+        - $ref: '#/components/parameters/minion'
+      responses:
+        '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Minion'}}}}
+        default: {$ref: '#/components/responses/Problem'}
+    patch:
+      operationId: patchMinion
+      summary: Changes a record, or makes it.
+      x-roles: [admin, own]
+      parameters:
+        - $ref: '#/components/parameters/minion'
+      requestBody: {content: {application/json: {schema: {$ref: '#/components/schemas/MinionPatch'}}}}
+      responses:
+        '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Minion'}}}}
+        default: {$ref: '#/components/responses/Problem'}
+    delete:
+      operationId: removeMinion
+      summary: Deletes a record and its tokens.
+      x-roles: [admin]
+      parameters:
+        - $ref: '#/components/parameters/minion'
+      responses:
+        '204': {description: Done}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/import:
+    post:
+      operationId: importMinions
+      summary: Takes what Salt prints for grains.items or pillar.items, as JSON or YAML.
+      x-roles: [admin]
+      parameters:
+        - $ref: '#/components/parameters/kind'
+      requestBody: {required: true, content: {application/json: {}, application/yaml: {}}}
+      responses:
+        '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Imported'}}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/tokens:
+    get:
+      operationId: listTokens
+      summary: Lists the tokens, without their secrets.
+      x-roles: [admin]
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema: {type: object, properties: {tokens: {type: array, items: {$ref: '#/components/schemas/Token'}}}}
+        default: {$ref: '#/components/responses/Problem'}
+    post:
+      operationId: createToken
+      summary: Makes a token, and shows its secret once.
+      x-roles: [admin]
+      requestBody: {content: {application/json: {schema: {$ref: '#/components/schemas/Token'}}}}
+      responses:
+        '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Token'}}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/tokens/{name}:
+    delete:
+      operationId: revokeToken
+      summary: Revokes a token.
+      x-roles: [admin]
+      parameters:
+        - $ref: '#/components/parameters/name'
+      responses:
+        '204': {description: Done}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/backup:
+    get:
+      operationId: getBackup
+      summary: Returns the durable store, encrypted with the secret key.
+      x-roles: [admin]
+      responses:
+        '200': {description: OK, content: {application/octet-stream: {}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /metrics:
+    get:
+      operationId: getMetrics
+      summary: Returns Prometheus metrics.
+      x-roles: [admin, read-only]
+      responses:
+        '200': {description: OK, content: {text/plain: {}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /healthz:
+    get:
+      operationId: getHealth
+      summary: Answers while the process does.
+      x-roles: []
+      security: []
+      responses:
+        '200': {description: OK, content: {text/plain: {}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /readyz:
+    get:
+      operationId: getReadiness
+      summary: Answers 200 once there is a release to serve.
+      x-roles: []
+      security: []
+      responses:
+        '200': {description: OK, content: {text/plain: {}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/openapi.yaml:
+    get:
+      operationId: getOpenAPI
+      summary: Returns this document.
+      x-roles: []
+      security: []
+      responses:
+        '200': {description: OK, content: {application/yaml: {}}}
+        default: {$ref: '#/components/responses/Problem'}
+components:
+  securitySchemes:
+    token: {type: http, scheme: bearer}
+  responses:
+    Problem:
+      description: An error, as RFC 9457 has it
+      content: {application/problem+json: {schema: {$ref: '#/components/schemas/Problem'}}}
+  parameters:
+    saltenv: {name: saltenv, in: query, schema: {type: string}, description: "Defaults to the minion's own, else base."}
+    release: {name: release, in: query, schema: {type: string}, description: Reads from this release instead of the served one.}
+    wait: {name: wait, in: query, schema: {type: string}, description: "Holds a request with If-None-Match until there is a change, for up to 10m."}
+    limit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 10000, default: 100}}
+    kind: {name: kind, in: query, schema: {enum: [grains, pillar], default: grains}}
+    path: {name: path, in: path, required: true, schema: {type: string}, description: It may hold slashes.}
+    sha256: {name: sha256, in: path, required: true, schema: {type: string}}
+    minion: {name: minion, in: path, required: true, schema: {type: string}}
+    name: {name: name, in: path, required: true, schema: {type: string}}
+  schemas:
+    Problem:
+      type: object
+      properties:
+        type: {type: string}
+        title: {type: string}
+        status: {type: integer}
+        detail: {type: string}
+    Status:
+      type: object
+      properties:
+        envs: {type: array, items: {$ref: '#/components/schemas/Env'}}
+        last_fetch: {type: string, format: date-time}
+        fetch_error: {type: string}
+        errors: {type: array, items: {type: string}}
+    Env:
+      type: object
+      properties:
+        name: {type: string}
+        head: {type: string}
+        served: {type: string}
+        head_release: {type: string}
+        served_release: {type: string}
+        state: {enum: [current, checking, held]}
+        hold: {$ref: '#/components/schemas/Hold'}
+        freeze: {$ref: '#/components/schemas/Freeze'}
+        minions: {type: integer}
+        group: {type: array, items: {type: string}}
+    Hold:
+      type: object
+      properties:
+        reason: {enum: [errors, emptied, deleted, group, manual, frozen]}
+        detail: {type: string}
+        errors: {type: array, items: {$ref: '#/components/schemas/Diagnostic'}}
+    Freeze:
+      type: object
+      properties:
+        pinned: {type: boolean}
+        by: {type: string}
+        why: {type: string}
+        at: {type: string, format: date-time}
+    Promotion:
+      type: object
+      properties:
+        release: {type: string}
+        commit: {type: string}
+        action: {type: string}
+        by: {type: string}
+        why: {type: string}
+        at: {type: string, format: date-time}
+    Action:
+      type: object
+      properties:
+        saltenv: {type: string}
+        release: {type: string}
+        force: {type: boolean}
+        why: {type: string}
+    Event:
+      type: object
+      properties:
+        at: {type: string, format: date-time}
+        by: {type: string}
+        action: {type: string}
+        subject: {type: string}
+        detail: {type: string}
+        why: {type: string}
+    Manifest:
+      type: object
+      properties:
+        release: {type: string}
+        saltenv: {type: string}
+        commit: {type: string}
+        files: {type: array, items: {$ref: '#/components/schemas/File'}}
+        empty_dirs: {type: array, items: {type: string}}
+    File:
+      type: object
+      properties:
+        path: {type: string}
+        mode: {type: string}
+        size: {type: integer}
+        sha256: {type: string}
+        link: {type: string}
+    Plan:
+      type: object
+      properties:
+        status: {enum: [ok, failed, incomplete]}
+        digest: {type: string}
+        states: {type: array, items: {type: object}}
+        run_order: {type: array, items: {type: string}}
+        pillar: {type: object}
+        files: {type: array, items: {$ref: '#/components/schemas/PlanFile'}}
+        facts: {type: array, items: {$ref: '#/components/schemas/Call'}}
+        pending: {type: array, items: {$ref: '#/components/schemas/Call'}}
+        diagnostics: {type: array, items: {$ref: '#/components/schemas/Diagnostic'}}
+    PlanFile:
+      type: object
+      properties:
+        saltenv: {type: string}
+        path: {type: string}
+        sha256: {type: string}
+    Call:
+      type: object
+      properties:
+        function: {type: string}
+        args: {type: array, items: {}}
+        kwargs: {type: object}
+        value: {}
+    PlanRequest:
+      type: object
+      properties:
+        saltenv: {type: string}
+        release: {type: string}
+        sls: {type: array, items: {type: string}}
+        pillar: {type: object}
+        facts: {type: array, items: {$ref: '#/components/schemas/Call'}}
+    Report:
+      type: object
+      properties:
+        verdict: {enum: [passed, failed, unverified]}
+        summary: {$ref: '#/components/schemas/Summary'}
+        diagnostics: {type: array, items: {$ref: '#/components/schemas/Diagnostic'}}
+    Summary:
+      type: object
+      properties:
+        minions: {type: integer}
+        ok: {type: integer}
+        failed: {type: integer}
+        incomplete: {type: integer}
+        errors: {type: integer}
+        warnings: {type: integer}
+        notes: {type: integer}
+        known: {type: integer}
+    Diagnostic:
+      type: object
+      properties:
+        severity: {enum: [error, warning, note]}
+        code: {type: string}
+        file: {type: string}
+        line: {type: integer}
+        column: {type: integer}
+        label: {type: string}
+        message: {type: string}
+        hint: {type: string}
+        source: {type: string}
+        state: {type: string}
+        variants: {type: array, items: {type: string}}
+        related: {type: array, items: {$ref: '#/components/schemas/Place'}}
+        chain: {type: array, items: {$ref: '#/components/schemas/Place'}}
+        minions: {type: array, items: {type: string}}
+    Place:
+      type: object
+      properties:
+        file: {type: string}
+        line: {type: integer}
+        column: {type: integer}
+        label: {type: string}
+    Minion:
+      type: object
+      properties:
+        id: {type: string}
+        saltenv: {type: string}
+        grains: {type: object}
+        operator_grains: {type: object}
+        has_pillar: {type: boolean}
+        has_facts: {type: boolean}
+        updated: {type: string, format: date-time}
+    MinionPatch:
+      type: object
+      properties:
+        grains: {type: object}
+        facts: {type: array, items: {$ref: '#/components/schemas/Call'}}
+        operator_grains: {type: [object, 'null']}
+        pillar: {type: [object, 'null']}
+        saltenv: {type: string}
+    Imported:
+      type: object
+      properties:
+        added: {type: integer}
+        changed: {type: integer}
+        removed: {type: integer}
+        warnings: {type: array, items: {type: string}}
+    Token:
+      type: object
+      properties:
+        name: {type: string}
+        role: {enum: [admin, read-only, fileserver, minion]}
+        minion: {type: string}
+        created: {type: string, format: date-time}
+        secret: {type: string}

@@ -1,0 +1,50 @@
+package httpapi
+
+import (
+	"sync"
+
+	"github.com/saltern/saltern/httpapi/api"
+	"github.com/saltern/saltern/internal/pipeline"
+)
+
+func (s *server) plan(c *call) error {
+	poller, err := c.poller()
+	var p *pipeline.Plan
+	for again := err == nil; again && err == nil; {
+		p, err = s.p.Plan(c.r.Context(), c.vars["minion"], c.param("saltenv"), c.param("release"), func() error { return s.allowCompile(c) })
+		if err == nil {
+			again, err = s.again(c, &poller, p.ETag, p.Promoted, p.Changed)
+		}
+	}
+	if err != nil || c.unchanged(p.ETag, p.Release) {
+		return err
+	}
+	return c.writePlan(p)
+}
+
+func (s *server) compile(c *call) error {
+	if err := s.allowCompile(c); err != nil {
+		return err
+	}
+	request, err := decode[api.PlanRequest](c)
+	if err != nil {
+		return err
+	}
+	p, err := s.p.Compile(c.r.Context(), c.vars["minion"], request)
+	if err != nil {
+		return err
+	}
+	c.w.Header().Set("Saltern-Release", p.Release)
+	return c.writePlan(p)
+}
+
+var planBuffers = sync.Pool{New: func() any { return new([]byte) }}
+
+func (c *call) writePlan(p *pipeline.Plan) error {
+	buffer := planBuffers.Get().(*[]byte)
+	defer planBuffers.Put(buffer)
+	*buffer = append(p.Encoded().AppendJSON((*buffer)[:0]), '\n')
+	// A plan holds pillar.
+	c.w.Header().Set("Cache-Control", "no-store")
+	return c.text("application/json", *buffer)
+}

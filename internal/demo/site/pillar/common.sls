@@ -1,0 +1,4 @@
+domain: example.com
+users:
+  deploy: {}
+  backup: {shell: /usr/sbin/nologin}

@@ -1,0 +1,142 @@
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"net/http"
+	"slices"
+
+	"github.com/saltern/saltern/compiler"
+	"github.com/saltern/saltern/compiler/diag"
+	"github.com/saltern/saltern/httpapi/api"
+)
+
+// judgeIdle gates each pushed branch that has no minions, and makes the reports that are waited for.
+func (p *Pipeline) judgeIdle(ctx context.Context) (err error) {
+	defer p.idle.rest()
+	for _, name := range slices.Sorted(maps.Keys(p.state.Load().envs)) {
+		s, inventory := p.take(&p.idle), p.inventory.roll(p.usual)
+		e := s.envs[name]
+		p.idle.mu.Lock()
+		wanted := p.idle.wanted[name]
+		delete(p.idle.wanted, name)
+		p.idle.mu.Unlock()
+		if e == nil || inventory.isActive(name) {
+			continue
+		}
+		undecided := e.Judged < e.Moves && e.Head != e.Served && s.groups(inventory.isActive)[name] == nil
+		if undecided || (wanted && e.Head != "" && !s.heads[name].isOf(e.Head, inventory.version)) {
+			failure := p.idle.run(ctx, name, func(ctx context.Context) error { return p.judgeBranch(ctx, s, e, inventory, undecided) })
+			if errors.Is(failure, errSuperseded) {
+				p.idle.want(name, wanted)
+			} else {
+				err = errors.Join(err, failure)
+			}
+		}
+	}
+	return err
+}
+
+func (j *judge) want(saltenv string, wanted bool) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.wanted == nil {
+		j.wanted = map[string]bool{}
+	}
+	j.wanted[saltenv] = j.wanted[saltenv] || wanted
+	j.wake.raise()
+}
+
+func (p *Pipeline) judgeBranch(ctx context.Context, s *state, e *env, inventory *roll, undecided bool) error {
+	h := &hearing{env: e}
+	if e.Head != "" {
+		var err error
+		if h.head, h.served, err = p.buildBranch(ctx, s, e, inventory, undecided); err != nil {
+			return err
+		}
+	}
+	return p.update(func(edit *edit) error {
+		if edit.envs[e.Name] == nil || p.inventory.assigned(p.usual)[e.Name] > 0 {
+			return nil
+		}
+		if h.head != nil {
+			report := h.head.report()
+			edit.keepReport(e.Name, &built{release: h.head.release, inventory: h.head.inventory, at: h.head.at, report: func() *diag.Report { return report }})
+			own := edit.env(e.Name)
+			own.Reads, own.ReadsAll = h.head.build.Saltenvs()
+		}
+		if undecided {
+			p.decide(edit, []*hearing{h}, false)
+		}
+		return nil
+	})
+}
+
+// buildBranch compiles a branch for the whole inventory, without the gpg key. If its
+// top file has no section for it, it is compiled as base, since otherwise it would match nobody and pass.
+func (p *Pipeline) buildBranch(ctx context.Context, s *state, e *env, inventory *roll, compare bool) (head, served *built, err error) {
+	r, err := p.release(e.Head)
+	if err != nil {
+		return nil, nil, err
+	}
+	options := p.options(r)
+	options.Decrypt, options.KeepPlans = nil, false
+	sample := compiler.Minion{ID: automatic}
+	if len(inventory.all) > 0 {
+		sample = inventory.all[0]
+	}
+	hasTargets, err := p.compiler.HasTargets(ctx, p.compilerRelease(r), sample, options)
+	build := func(r *release, previous *compiler.Build) (*built, error) {
+		if !hasTargets {
+			r = r.asBase(p.usual)
+		}
+		return p.build(ctx, r, options, inventory, inventory.all, previous)
+	}
+	if err == nil {
+		head, err = build(r, s.served[p.usual].buildOrNil())
+	}
+	if err != nil || !compare || e.Served == "" {
+		return head, nil, err
+	}
+	if r, err = p.release(e.Served); err == nil {
+		served, err = build(r, head.build)
+	}
+	return head, served, err
+}
+
+// Each report lists its minions, so only this many of idle branches are kept.
+const maxIdleReports = 16
+
+func (e *edit) keepReport(name string, b *built) {
+	e.heads[name] = b
+	idle := slices.DeleteFunc(slices.Collect(maps.Keys(e.heads)), func(name string) bool { return e.heads[name].build != nil })
+	if len(idle) > maxIdleReports {
+		delete(e.heads, slices.MinFunc(idle, func(a, b string) int { return e.heads[a].at.Compare(e.heads[b].at) }))
+	}
+}
+
+// Report returns the report of a saltenv's head for the present inventory, and waits for its build if need be.
+func (p *Pipeline) Report(ctx context.Context, saltenv string) (*diag.Report, error) {
+	name := cmp.Or(saltenv, p.usual)
+	if err := p.demand(ctx, name); err != nil {
+		return nil, err
+	}
+	version := p.inventory.roll(p.usual).version
+	s, err := p.await(ctx, func(s *state) bool {
+		e := s.envs[name]
+		if e == nil || e.Head == "" || s.heads[name].isOf(e.Head, version) {
+			return true
+		}
+		p.idle.want(name, true)
+		return false
+	})
+	if err != nil {
+		return nil, err
+	}
+	if e := s.envs[name]; e == nil || e.Head == "" {
+		return nil, api.Problemf(http.StatusNotFound, "there is no saltenv %.100q, or its branch is deleted", name)
+	}
+	return s.heads[name].report(), nil
+}

@@ -1,0 +1,216 @@
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/saltern/saltern/compiler"
+	"github.com/saltern/saltern/compiler/diag"
+)
+
+// built is a release compiled for one version of the inventory.
+type built struct {
+	release   *release
+	inventory int
+	// build is nil for an idle saltenv, of which only the report is kept.
+	build  *compiler.Build
+	report func() *diag.Report
+	etags  sync.Map
+	at     time.Time
+}
+
+func (b *built) isOf(release string, inventory int) bool {
+	return b != nil && b.release.id == release && b.inventory >= inventory
+}
+
+func (b *built) buildOrNil() *compiler.Build {
+	if b == nil {
+		return nil
+	}
+	return b.build
+}
+
+// judge is one of the two loops that build.
+type judge struct {
+	wake signal
+
+	mu sync.Mutex
+	// building is the saltenv whose head is being built.
+	building string
+	cancel   context.CancelCauseFunc
+	// cancelled counts the builds given up in a row.
+	cancelled int
+	// wanted holds the idle saltenvs whose reports are waited for.
+	wanted map[string]bool
+	// heard is the state that the judge is working from.
+	heard *state
+}
+
+// take returns the present state, and keeps its heads from being swept until the next take.
+func (p *Pipeline) take(j *judge) *state {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	s := p.state.Load()
+	j.heard = &state{envs: s.envs}
+	return s
+}
+
+func (j *judge) rest() {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.heard = nil
+}
+
+// held lists the releases that the judge may yet serve.
+func (j *judge) held() (ids []string) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.heard != nil {
+		for _, e := range j.heard.envs {
+			ids = append(ids, e.Head, e.Served)
+		}
+	}
+	return ids
+}
+
+var errSuperseded = errors.New("a newer push came")
+
+// A head's build goes on for this long after a newer push. It doubles each time
+// that it was not enough, so a stream of pushes cannot keep everything from being served.
+const grace = 2 * time.Second
+
+// supersede wakes the judge, and has it give up a slow build of a head that has moved.
+func (j *judge) supersede(moves map[string]pointer) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if _, moved := moves[j.building]; moved && j.cancel != nil {
+		cancel := j.cancel
+		time.AfterFunc(grace<<min(j.cancelled, 10), func() { cancel(errSuperseded) })
+	}
+	j.wake.raise()
+}
+
+// run does a build that a newer head of the saltenv makes pointless.
+func (j *judge) run(ctx context.Context, saltenv string, build func(context.Context) error) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	j.mu.Lock()
+	j.building, j.cancel = saltenv, cancel
+	j.mu.Unlock()
+	err := build(ctx)
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.building, j.cancel, j.cancelled = "", nil, j.cancelled+1; !errors.Is(err, errSuperseded) {
+		j.cancelled = 0
+	}
+	return err
+}
+
+func (p *Pipeline) build(ctx context.Context, r *release, options compiler.Options, inventory *roll, minions []compiler.Minion, previous *compiler.Build) (*built, error) {
+	started := time.Now()
+	options.WholeTree, options.Saltenvs = true, []string{cmp.Or(r.pin(), p.usual)}
+	b, err := p.compiler.Build(ctx, p.compilerRelease(r), minions, options, previous)
+	if err != nil {
+		return nil, err
+	}
+	p.Metrics.built(time.Since(started), b.Compiled)
+	p.log.Debug("built", "saltenv", r.Saltenv, "release", r.id, "minions", len(minions), "compiled", b.Compiled, "time", time.Since(started))
+	return &built{release: r, inventory: inventory.version, build: b, report: sync.OnceValue(b.Report), at: time.Now()}, nil
+}
+
+// ensure returns a build of a release for the saltenv's own minions: one of the known ones, or one made from the first of them.
+func (p *Pipeline) ensure(ctx context.Context, id string, inventory *roll, known ...*built) (*built, error) {
+	known = slices.DeleteFunc(known, func(b *built) bool { return b.buildOrNil() == nil })
+	var previous *compiler.Build
+	for _, b := range slices.Backward(known) {
+		if b.isOf(id, inventory.version) {
+			return b, nil
+		}
+		previous = b.build
+	}
+	r, err := p.release(id)
+	if err != nil {
+		return nil, err
+	}
+	return p.build(ctx, r, p.options(r), inventory, inventory.bySaltenv[r.Saltenv], previous)
+}
+
+// judgeActive builds the saltenvs that have minions, all on one frozen inventory, and then holds or promotes them.
+func (p *Pipeline) judgeActive(ctx context.Context) error {
+	defer p.active.rest()
+	for {
+		s, inventory := p.take(&p.active), p.inventory.roll(p.usual)
+		cases := map[string]*hearing{}
+		for _, name := range slices.Sorted(maps.Keys(s.envs)) {
+			if e := s.envs[name]; inventory.isActive(name) && e.Head+e.Served != "" {
+				h, err := p.hear(ctx, s, e, inventory)
+				if err != nil {
+					return err
+				}
+				cases[name] = h
+			}
+		}
+		// What a build was found to read may have moved on without it.
+		if err := errors.Join(p.noteReads(cases), p.refresh()); err != nil {
+			return err
+		}
+		now := p.state.Load()
+		if !slices.ContainsFunc(slices.Collect(maps.Values(cases)), func(h *hearing) bool { return h.readsMore && now.envs[h.env.Name].Moves != h.env.Moves }) {
+			err := p.decideActive(s, cases)
+			p.plansChanged.raise()
+			p.idle.wake.raise()
+			return err
+		}
+	}
+}
+
+// hearing is a saltenv as a judge found it, with its builds. Either is nil if there is no such release.
+type hearing struct {
+	env          *env
+	served, head *built
+	readsMore    bool
+}
+
+func (p *Pipeline) hear(ctx context.Context, s *state, e *env, inventory *roll) (h *hearing, err error) {
+	h = &hearing{env: e}
+	served, head := s.served[e.Name], s.heads[e.Name]
+	if e.Served != "" {
+		if h.served, err = p.ensure(ctx, e.Served, inventory, served, head); err != nil {
+			return nil, err
+		}
+		// Agents need not wait for the head's build.
+		if h.served != served {
+			_ = p.update(func(e *edit) error { e.served[h.env.Name] = h.served; return nil }) // nothing durable changes
+		}
+	}
+	if e.Head == "" {
+		return h, nil
+	}
+	return h, p.active.run(ctx, e.Name, func(ctx context.Context) (err error) {
+		h.head, err = p.ensure(ctx, e.Head, inventory, head, h.served)
+		return err
+	})
+}
+
+func (p *Pipeline) noteReads(cases map[string]*hearing) error {
+	return p.update(func(e *edit) error {
+		for name, h := range cases {
+			if h.head == nil {
+				continue
+			}
+			// Keeping the builds now makes a second round cheap.
+			e.heads[name] = h.head
+			reads, all := h.head.build.Saltenvs()
+			if h.readsMore = !slices.Equal(reads, e.envs[name].Reads) || all != e.envs[name].ReadsAll; h.readsMore {
+				own := e.env(name)
+				own.Reads, own.ReadsAll = reads, all
+			}
+		}
+		return nil
+	})
+}

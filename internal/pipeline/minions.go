@@ -1,0 +1,203 @@
+package pipeline
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/saltern/saltern/httpapi/api"
+	"github.com/saltern/saltern/internal/inventory"
+	"github.com/saltern/saltern/store"
+)
+
+func (p *Pipeline) shown(m *minion) api.Minion {
+	return api.Minion{ID: m.ID, Saltenv: cmp.Or(m.Saltenv, p.usual), HasPillar: m.Pillar != "", HasFacts: m.Facts != "", Updated: m.Updated}
+}
+
+// Minions lists the inventory by name.
+func (p *Pipeline) Minions() []api.Minion {
+	p.inventory.mu.RLock()
+	defer p.inventory.mu.RUnlock()
+	all := make([]api.Minion, 0, len(p.inventory.minions))
+	for _, m := range p.inventory.sorted() {
+		all = append(all, p.shown(m))
+	}
+	return all
+}
+
+// Minion returns one record with its grains.
+func (p *Pipeline) Minion(id string) (*api.Minion, error) {
+	m, err := p.inventory.get(id)
+	if err != nil {
+		return nil, err
+	}
+	shown := p.shown(m)
+	shown.Grains, shown.OperatorGrains = json.RawMessage(cmp.Or(m.compiled.Grains, "{}")), json.RawMessage(m.OperatorGrains)
+	return &shown, nil
+}
+
+// SaltenvOf is a minion's own saltenv, or "" for the usual one.
+func (p *Pipeline) SaltenvOf(id string) string { return p.inventory.data(id).Saltenv }
+
+// Patch changes a record, or makes it. A minion's own token may send only grains and facts.
+func (p *Pipeline) Patch(by *api.Token, id string, patch api.MinionPatch) (*api.Minion, error) {
+	isOwn := by.Role == api.RoleMinion
+	if isOwn && (patch.OperatorGrains != nil || patch.Pillar != nil || patch.Saltenv != nil) {
+		return nil, api.Problemf(http.StatusForbidden, "a minion may send only its grains and facts")
+	}
+	p.inventory.writing.Lock()
+	defer p.inventory.writing.Unlock()
+	m := p.inventory.data(id)
+	fields, err := p.apply(&m, patch, isOwn)
+	if err != nil {
+		return nil, err
+	}
+	event := &api.Event{By: by.Name, Action: "change minion", Subject: id, Detail: strings.Join(fields, ", ")}
+	if isOwn {
+		event = nil
+	}
+	if _, err := p.saveMinions([]minionData{m}, nil, event); err != nil {
+		return nil, err
+	}
+	return p.Minion(id)
+}
+
+// apply returns the names of the fields that a patch sets.
+func (p *Pipeline) apply(m *minionData, patch api.MinionPatch, isOwn bool) (fields []string, err error) {
+	for _, field := range []struct {
+		name  string
+		given json.RawMessage
+		into  *string
+	}{{"grains", patch.Grains, &m.Grains}, {"pillar", patch.Pillar, &m.Pillar}, {"facts", patch.Facts, &m.Facts}} {
+		if field.given != nil {
+			*field.into, fields = jsonText(field.given), append(fields, field.name)
+		}
+	}
+	// Pillar often picks files by grains.id, so a minion must not claim another's.
+	if isOwn && patch.Grains != nil {
+		name, _ := json.Marshal(map[string]string{"id": m.ID}) // strings cannot fail
+		if m.Grains, err = inventory.Overlay(m.Grains, string(name)); err != nil {
+			return nil, api.Problemf(http.StatusBadRequest, "grains: %v", err)
+		}
+	}
+	if patch.OperatorGrains != nil {
+		if m.OperatorGrains, err = inventory.Overlay(m.OperatorGrains, jsonText(patch.OperatorGrains)); err != nil {
+			return nil, api.Problemf(http.StatusBadRequest, "operator_grains: %v", err)
+		}
+		if fields = append(fields, "operator grains"); m.OperatorGrains == "{}" || jsonText(patch.OperatorGrains) == "" {
+			m.OperatorGrains = ""
+		}
+	}
+	if patch.Saltenv != nil {
+		name := cmp.Or(*patch.Saltenv, p.usual)
+		if e := p.state.Load().envs[name]; e == nil || e.Head == "" {
+			return nil, api.Problemf(http.StatusBadRequest, "there is no saltenv %.100q to assign", name)
+		}
+		if m.Saltenv, fields = name, append(fields, "saltenv "+name); name == p.usual {
+			m.Saltenv = ""
+		}
+	}
+	return fields, nil
+}
+
+// Remove deletes a minion's record, and revokes its tokens.
+func (p *Pipeline) Remove(by, id string) error {
+	p.inventory.writing.Lock()
+	defer p.inventory.writing.Unlock()
+	if _, err := p.inventory.get(id); err != nil {
+		return err
+	}
+	if _, err := p.revoke(by, func(t *api.Token) bool { return t.Role == api.RoleMinion && t.Minion == id }); err != nil {
+		return err
+	}
+	_, err := p.saveMinions(nil, []string{id}, &api.Event{By: by, Action: "remove minion", Subject: id})
+	return err
+}
+
+// Import takes what Salt prints for grains.items or pillar.items. Minions that it leaves out stay as they are.
+func (p *Pipeline) Import(by string, kind inventory.Kind, text string) (*api.Imported, error) {
+	table := inventory.Table{Kind: kind}
+	if err := table.Parse(text, ""); err != nil {
+		return nil, api.Problemf(http.StatusBadRequest, "cannot read the %s: %v", kind, err)
+	}
+	p.inventory.writing.Lock()
+	defer p.inventory.writing.Unlock()
+	var records []minionData
+	for _, id := range slices.Sorted(maps.Keys(table.Entries)) {
+		m := p.inventory.data(id)
+		switch _, err := p.inventory.get(id); {
+		case kind == inventory.Grains:
+			m.Grains = jsonText(table.Entries[id])
+		case err != nil:
+			table.Warnings = append(table.Warnings, fmt.Sprintf("%q is not in the inventory, and its pillar is left out", id))
+			continue
+		default:
+			m.Pillar = jsonText(table.Entries[id])
+		}
+		records = append(records, m)
+	}
+	counts, err := p.saveMinions(records, nil, &api.Event{By: by, Action: "import", Subject: string(kind), Detail: fmt.Sprintf("%d minions", len(records))})
+	counts.Warnings = table.Warnings
+	return &counts, err
+}
+
+// importFiles follows the inventory that the configuration names, whenever it has changed.
+func (p *Pipeline) importFiles() error {
+	files := p.config.Inventory
+	p.inventory.writing.Lock()
+	defer p.inventory.writing.Unlock()
+	signature := signatureOf(files.Grains, files.Pillar, files.Facts)
+	if files.Grains == "" || signature == p.inventory.imported {
+		return nil
+	}
+	loaded, err := inventory.Load(files)
+	if err != nil {
+		return err
+	}
+	for _, warning := range loaded.Warnings {
+		p.log.Warn("the inventory is incomplete", "cause", warning)
+	}
+	listed := map[string]bool{}
+	var records []minionData
+	for _, given := range loaded.Minions {
+		m := p.inventory.data(given.ID)
+		m.Grains, m.FromFile, listed[m.ID] = jsonText(given.Grains), true, true
+		m.Pillar, m.Facts = cmp.Or(jsonText(given.Pillar), m.Pillar), cmp.Or(jsonText(given.Facts), m.Facts)
+		records = append(records, m)
+	}
+	// One that is only silent, or that an operator has set up, stays.
+	var removed []string
+	for _, shown := range p.Minions() {
+		if m := p.inventory.data(shown.ID); m.FromFile && !listed[m.ID] && !loaded.Silent[m.ID] && m.Saltenv+m.OperatorGrains == "" {
+			removed = append(removed, m.ID)
+		}
+	}
+	event := &api.Event{By: automatic, Action: "import", Subject: filepath.Base(files.Grains), Detail: fmt.Sprintf("%d minions", len(records))}
+	if _, err := p.saveMinions(records, removed, event); err != nil {
+		return fmt.Errorf("cannot import the inventory %s: %w", files.Grains, err)
+	}
+	if err := p.durable.Commit(store.Change{Key: importedKey, Value: []byte(signature)}); err != nil {
+		return err
+	}
+	p.inventory.imported = signature
+	return nil
+}
+
+func signatureOf(paths ...string) string {
+	var text []byte
+	for _, path := range slices.DeleteFunc(paths, func(path string) bool { return path == "" }) {
+		within, _ := filepath.Glob(filepath.Join(path, "*"))
+		for _, name := range append(within, path) {
+			if info, err := os.Stat(name); err == nil {
+				text = fmt.Appendln(text, name, info.Size(), info.ModTime().UnixNano())
+			}
+		}
+	}
+	return shortHash(text)
+}

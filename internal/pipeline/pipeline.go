@@ -1,0 +1,174 @@
+// Package pipeline takes a push to a served release: it fetches, stores snapshots,
+// builds, holds or promotes, and answers for files and plans.
+//
+// Three loops do the work. The fetcher moves heads. One judge builds and gates the
+// saltenvs that have minions, and another those that have none, so the first never
+// waits for the second. Everything is durable before a pointer to it moves, and
+// readers see one immutable state at a time without taking a lock.
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/saltern/saltern/compiler"
+	"github.com/saltern/saltern/internal/config"
+	"github.com/saltern/saltern/internal/keyring"
+	"github.com/saltern/saltern/internal/site"
+	"github.com/saltern/saltern/store"
+)
+
+// Pipeline is a running server's data. It is safe for concurrent use.
+type Pipeline struct {
+	Metrics *Metrics
+
+	config   *config.Config
+	log      *slog.Logger
+	durable  *store.Durable
+	cache    *store.Cache
+	keys     *keyring.Keyring
+	compiler compiler.Compiler
+	// usual is the saltenv of a minion that is assigned to none.
+	usual string
+
+	// writing orders changes to state.
+	writing sync.Mutex
+	state   atomic.Pointer[state]
+
+	sources   sources
+	snapshots snapshots
+	releases  sync.Map
+	inventory roster
+	tokens    tokens
+	lastEvent atomic.Int64
+
+	active, idle judge
+	plansChanged signal
+	// compiling bounds the plans that are compiled on request at one time.
+	compiling chan struct{}
+	// sweeping keeps a sweep and a backup apart.
+	sweeping sync.Mutex
+
+	stop  context.CancelFunc
+	loops sync.WaitGroup
+}
+
+// signal wakes a loop. Calls that come while it is busy count as one.
+type signal chan struct{}
+
+func (s signal) raise() {
+	select {
+	case s <- struct{}{}:
+	default:
+	}
+}
+
+// StoreDir is the folder of the durable store.
+func StoreDir(c *config.Config) string { return filepath.Join(c.DataDir, "store") }
+
+// LoadKey reads the key of the stores. With create, it makes one for a store that does not exist yet.
+func LoadKey(c *config.Config, create bool) (store.Key, error) {
+	_, err := os.Stat(StoreDir(c))
+	return store.LoadKey(cmp.Or(c.SecretKey, filepath.Join(c.DataDir, "secret.key")), create && err != nil)
+}
+
+// Open takes up the data folder and starts the loops. If nothing has ever been served, the first fetch must succeed.
+// adminToken may be "", for the one kept in the data folder.
+func Open(ctx context.Context, c *config.Config, adminToken string, log *slog.Logger) (_ *Pipeline, err error) {
+	p := &Pipeline{
+		config: c, log: log, usual: cmp.Or(c.Saltenv, "base"), stop: func() {},
+		plansChanged: make(signal, 1), compiling: make(chan struct{}, runtime.GOMAXPROCS(0)),
+	}
+	p.active.wake, p.idle.wake, p.sources.wake = make(signal, 1), make(signal, 1), make(signal, 1)
+	p.sources.site, p.Metrics = site.New(c, filepath.Join(c.DataDir, "mirrors")), newMetrics(p)
+	if c.GPGKey != "" {
+		if p.keys, err = keyring.Load(c.GPGKey, c.GPGPassphrase); err != nil {
+			return nil, err
+		}
+	}
+	if err := p.openStores(); err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			_ = p.Close() // the first error is the one to tell
+		}
+	}()
+	for _, step := range []func() error{p.loadState, p.loadInventory, p.importFiles, func() error { return p.loadTokens(adminToken) }} {
+		if err := step(); err != nil {
+			return nil, err
+		}
+	}
+	if p.Ready() {
+		p.sources.wake.raise()
+	} else if err := p.fetch(ctx); err != nil {
+		return nil, err
+	}
+	p.start()
+	return p, nil
+}
+
+func (p *Pipeline) openStores() error {
+	if err := os.MkdirAll(p.config.DataDir, 0o700); err != nil {
+		return fmt.Errorf("cannot make the data_dir: %w", err)
+	}
+	key, err := LoadKey(p.config, true)
+	if err != nil {
+		return err
+	}
+	if p.durable, err = store.Open(StoreDir(p.config), key); err != nil {
+		return err
+	}
+	if p.cache, err = store.OpenCache(filepath.Join(p.config.DataDir, "cache"), key, p.config.CacheBytes); err != nil {
+		p.log.Warn("the plan cache is empty", "cause", err)
+	}
+	return nil
+}
+
+func (p *Pipeline) start() {
+	var ctx context.Context
+	ctx, p.stop = context.WithCancel(context.Background())
+	loop := func(wake signal, every time.Duration, step func(context.Context)) {
+		p.loops.Go(func() {
+			for ctx.Err() == nil {
+				select {
+				case <-wake:
+					step(ctx)
+				case <-time.After(every):
+					step(ctx)
+				case <-ctx.Done():
+				}
+			}
+		})
+	}
+	p.active.wake.raise()
+	p.idle.wake.raise()
+	// The judges' timers only retry what has failed.
+	loop(p.sources.wake, p.config.PollInterval, p.poll)
+	loop(p.active.wake, p.config.PollInterval, func(ctx context.Context) { p.noteFailure(ctx, "build", p.judgeActive(ctx)) })
+	loop(p.idle.wake, p.config.PollInterval, func(ctx context.Context) { p.noteFailure(ctx, "branch build", p.judgeIdle(ctx)) })
+	loop(p.plansChanged, time.Hour, p.newPlanWriter())
+	loop(nil, min(max(p.config.KeepFor, time.Second), 10*time.Minute), func(ctx context.Context) { p.noteFailure(ctx, "sweep", p.sweep()) })
+}
+
+// Close stops the loops and closes the stores. No request may be running.
+func (p *Pipeline) Close() error {
+	p.stop()
+	p.loops.Wait()
+	return errors.Join(p.cache.Close(), p.durable.Close())
+}
+
+// Ready reports whether there is a release to serve.
+func (p *Pipeline) Ready() bool {
+	e := p.state.Load().envs[p.usual]
+	return e != nil && e.Served != ""
+}

@@ -1,0 +1,131 @@
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"net/http"
+
+	"github.com/saltern/saltern/compiler"
+	"github.com/saltern/saltern/compiler/plan"
+	"github.com/saltern/saltern/httpapi/api"
+)
+
+// Plan is a plan that may be served.
+type Plan struct {
+	ETag, Release string
+	// Promoted and Changed are closed when the plan may have changed.
+	Promoted, Changed <-chan struct{}
+
+	encoded *plan.Encoded
+	build   *compiler.Build
+	minion  string
+}
+
+// Encoded returns the plan itself.
+func (p *Plan) Encoded() *plan.Encoded {
+	if p.encoded == nil {
+		p.encoded = p.build.Plan(p.minion)
+	}
+	return p.encoded
+}
+
+func etagOf(e *plan.Encoded) string {
+	diagnostics, _ := json.Marshal(e.Diagnostics) // plain data cannot fail
+	return `"` + shortHash(append(diagnostics, e.Digest()...)) + `"`
+}
+
+func (b *built) etag(minion string) string {
+	etag, ok := b.etags.Load(minion)
+	if !ok {
+		etag = etagOf(b.build.Plan(minion))
+		b.etags.Store(minion, etag)
+	}
+	return etag.(string)
+}
+
+// Plan returns a minion's plan for the served release. Stored facts serve validation alone, so it rests on none.
+// allow is asked before a compile that the minion's own saltenv would not need.
+func (p *Pipeline) Plan(ctx context.Context, id, saltenv, releaseID string, allow func() error) (*Plan, error) {
+	m, r, served, err := p.prepare(ctx, id, saltenv, releaseID)
+	if err != nil {
+		return nil, err
+	}
+	minion := m.compiled
+	minion.Facts = ""
+	if b := p.state.Load().served[r.Saltenv]; b != nil && b.release.id == r.id && b.build.Holds(minion) {
+		served.ETag, served.build, served.minion = b.etag(id), b.build, id
+		p.Metrics.plans.memory.Inc()
+		return served, nil
+	}
+	key := p.cacheKey(r, minion)
+	if served.encoded = p.cachedPlan(key); served.encoded != nil {
+		served.ETag = etagOf(served.encoded)
+		p.Metrics.plans.cache.Inc()
+		return served, nil
+	}
+	if releaseID != "" || r.Saltenv != cmp.Or(m.Saltenv, p.usual) {
+		if err := allow(); err != nil {
+			return nil, err
+		}
+	}
+	if err := p.compile(ctx, served, r, minion, p.options(r)); err != nil {
+		return nil, err
+	}
+	if err := p.cache.Put(new(planBatch).add(key, served.ETag, served.encoded).changes); err != nil {
+		p.log.Debug("a plan is not cached", "cause", err)
+	}
+	return served, nil
+}
+
+// Compile makes a plan for one run. It is never stored.
+func (p *Pipeline) Compile(ctx context.Context, id string, request api.PlanRequest) (*Plan, error) {
+	m, r, served, err := p.prepare(ctx, id, request.Saltenv, request.Release)
+	if err != nil {
+		return nil, err
+	}
+	minion, options := m.compiled, p.options(r)
+	minion.Facts, options.PillarOverride = jsonText(request.Facts), jsonText(request.Pillar)
+	if len(request.SLS) > 0 {
+		options.SLS = request.SLS
+	}
+	if err := minion.Check(options); err != nil {
+		return nil, api.Problemf(http.StatusBadRequest, "%v", err)
+	}
+	return served, p.compile(ctx, served, r, minion, options)
+}
+
+func (p *Pipeline) prepare(ctx context.Context, id, saltenv, releaseID string) (*minion, *release, *Plan, error) {
+	m, err := p.inventory.get(id)
+	if err != nil {
+		return nil, nil, nil, err
+	}
+	if releaseID == "" && saltenv != "" && saltenv != m.Saltenv {
+		if err := p.demand(ctx, saltenv); err != nil {
+			return nil, nil, nil, err
+		}
+	}
+	s := p.state.Load()
+	r, err := p.find(s, cmp.Or(saltenv, m.Saltenv), releaseID)
+	if err != nil {
+		return nil, nil, nil, err
+	}
+	return m, r, &Plan{Release: r.id, Promoted: s.promoted, Changed: m.replaced}, nil
+}
+
+func (p *Pipeline) compile(ctx context.Context, into *Plan, r *release, minion compiler.Minion, options compiler.Options) error {
+	select {
+	case p.compiling <- struct{}{}:
+		defer func() { <-p.compiling }()
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+	b, err := p.compiler.Build(ctx, p.compilerRelease(r), []compiler.Minion{minion}, options, nil)
+	if err != nil {
+		return err
+	}
+	p.Metrics.plans.compiled.Inc()
+	into.encoded = b.Plan(minion.ID)
+	into.ETag = etagOf(into.encoded)
+	return nil
+}
