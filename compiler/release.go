@@ -7,6 +7,7 @@ package compiler
 
 import (
 	"crypto/sha256"
+	"io"
 
 	"github.com/saltern/saltern/compiler/internal/tree"
 )
@@ -15,8 +16,9 @@ import (
 type FileInfo struct {
 	// Path is relative to the root of the saltenv, and Name is what diagnostics show.
 	Path, Name string
-	Size       int64
-	Read       func() ([]byte, error)
+	// Size and Copy are called only if the file is needed.
+	Size func() (int64, error)
+	Copy func(to io.Writer) error
 	// Hash returns the SHA-256 of the contents. If it is nil, they are read.
 	Hash func() ([sha256.Size]byte, error)
 }
@@ -26,7 +28,7 @@ type File struct{ file tree.File }
 
 // NewFile makes a file.
 func NewFile(info FileInfo) *File {
-	return &File{tree.File{Path: info.Path, Name: info.Name, Size: info.Size, Read: info.Read, Hash: info.Hash}}
+	return &File{tree.File{Path: info.Path, Name: info.Name, Measure: info.Size, Copy: info.Copy, Hash: info.Hash}}
 }
 
 // Snapshot is the files of one saltenv or pillarenv.

@@ -127,7 +127,7 @@ func row(out io.Writer, cells ...any) {
 		}
 		texts[i] = report.Printable(fmt.Sprint(cell))
 	}
-	_, _ = io.WriteString(out, strings.TrimRight(strings.Join(texts, "\t"), "\t")+"\n")
+	_, _ = io.WriteString(out, strings.Join(texts, "\t")+"\n")
 }
 
 func short(id string) string { return cmp.Or(id[:min(len(id), 10)], "-") }

@@ -106,7 +106,6 @@ func (f *treeFlags) with(cmd *cobra.Command, dir string, use func(*tree) error) 
 	if t.options.NoCache, t.options.Profile = f.noCache, f.profile; f.saltenv != "" || len(t.config.Remotes) > 0 {
 		t.options.Saltenvs = []string{cmp.Or(f.saltenv, t.config.Saltenv, "base")}
 	}
-	tuneCollector()
 	return use(t)
 }
 

@@ -121,10 +121,16 @@ func (p *Pipeline) forCompiler(id string) (*compiler.Snapshot, error) {
 }
 
 func (p *Pipeline) compilerFile(e entry) *compiler.File {
-	name := e.SHA256
+	name, size := e.SHA256, e.Size
 	return compiler.NewFile(compiler.FileInfo{
-		Path: e.Path, Name: e.Name, Size: e.Size,
-		Read: func() ([]byte, error) { return p.durable.ReadBlob(name) },
+		Path: e.Path, Name: e.Name, Size: func() (int64, error) { return size, nil },
+		Copy: func(to io.Writer) error {
+			text, err := p.durable.ReadBlob(name)
+			if err == nil {
+				_, err = to.Write(text)
+			}
+			return err
+		},
 		Hash: func() (sum [sha256.Size]byte, err error) {
 			_, err = hex.Decode(sum[:], []byte(name))
 			return sum, err

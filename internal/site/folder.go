@@ -10,7 +10,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-	"strconv"
+	"strings"
 	"sync"
 
 	"github.com/saltern/saltern/internal/config"
@@ -19,19 +19,19 @@ import (
 // folder is a part that lies on disk. It is walked once.
 type folder struct {
 	dir, shown string
-	// real and pillarRoots have their symlinks resolved, and are written with slashes.
-	real        string
+	// resolved and pillarRoots have their symlinks resolved, and are written with slashes.
+	resolved    string
 	pillarRoots []string
 
-	once    sync.Once
-	listing Listing
-	err     error
+	walking, describing sync.Once
+	listing             Listing
+	err                 error
 }
 
 const maxFiles = 1_000_000
 
 func (s *State) folder(dir string, pillar []config.Roots) *folder {
-	f := &folder{dir: dir, shown: dir, real: realPath(dir)}
+	f := &folder{dir: dir, shown: dir, resolved: realPath(dir)}
 	if relative, err := filepath.Rel(s.config.Dir, dir); err == nil {
 		f.shown = relative
 	}
@@ -53,7 +53,7 @@ func realPath(name string) string {
 }
 
 func (f *folder) key() (string, error) {
-	listing, err := f.list()
+	listing, err := f.list(true)
 	hasher := sha256.New()
 	for _, file := range listing.Files {
 		_, _ = fmt.Fprintln(hasher, file.Name, file.Version, file.Executable, file.Link, file.Secret)
@@ -62,14 +62,28 @@ func (f *folder) key() (string, error) {
 	return fmt.Sprintf("%x", hasher.Sum(nil)), err
 }
 
-func (f *folder) list() (*Listing, error) {
-	f.once.Do(func() {
+func (f *folder) list(described bool) (*Listing, error) {
+	f.walking.Do(func() {
 		// As in Salt, a root that does not exist is empty.
 		if _, err := os.Stat(f.dir); !errors.Is(err, fs.ErrNotExist) {
-			f.err = f.walk("", []string{f.real})
+			f.err = f.walk("", []string{f.resolved})
 		}
 	})
+	if described {
+		f.describing.Do(f.describe)
+	}
 	return &f.listing, f.err
+}
+
+// describe costs a call for each file, which a compile of a few minions does without.
+func (f *folder) describe() {
+	for i := range f.listing.Files {
+		file := &f.listing.Files[i]
+		onDisk := filepath.Join(f.dir, file.Path)
+		if info, err := os.Stat(onDisk); err == nil && file.Copy != nil {
+			file.Version, file.Executable = fmt.Sprint(onDisk, " ", info.Size(), info.ModTime().UnixNano()), info.Mode()&0o100 != 0
+		}
+	}
 }
 
 // walk follows symlinks as Salt does. ancestors holds the real paths of the folders above, to stop at a loop.
@@ -85,38 +99,44 @@ func (f *folder) walk(within string, ancestors []string) error {
 		f.listing.EmptyDirs = append(f.listing.EmptyDirs, within)
 	}
 	for _, entry := range entries {
-		file := File{Path: path.Join(within, entry.Name())}
-		onDisk, real := filepath.Join(f.dir, file.Path), ancestors[len(ancestors)-1]+"/"+entry.Name()
-		if entry.Type()&fs.ModeSymlink != 0 {
-			real = realPath(onDisk)
+		file := File{Path: strings.TrimPrefix(within+"/"+entry.Name(), "/")}
+		onDisk, resolved, kind := f.dir+"/"+file.Path, ancestors[len(ancestors)-1]+"/"+entry.Name(), entry.Type()
+		if kind&fs.ModeSymlink != 0 {
+			resolved = realPath(onDisk)
 			file.Link, _ = os.Readlink(onDisk)
+			if info, err := os.Stat(onDisk); err == nil {
+				kind = info.Mode().Type()
+			}
 		}
-		info, err := os.Stat(onDisk)
 		switch {
-		case entry.Name() == ".git" || (err != nil && file.Link == ""):
+		case entry.Name() == ".git" || (kind.IsDir() && slices.Contains(ancestors, resolved)):
 			continue
-		case err != nil:
-		case info.IsDir():
-			if !slices.Contains(ancestors, real) {
-				if err := f.walk(file.Path, append(ancestors, real)); err != nil {
-					return err
-				}
+		case kind.IsDir():
+			if err := f.walk(file.Path, append(ancestors, resolved)); err != nil {
+				return err
 			}
 			continue
-		case !info.Mode().IsRegular():
-			continue
-		default:
-			size := info.Size()
-			file.Version = onDisk + " " + strconv.FormatInt(size, 10) + " " + strconv.FormatInt(info.ModTime().UnixNano(), 10)
-			file.Executable = info.Mode()&0o100 != 0
-			file.Size = func() (int64, error) { return size, nil }
+		case kind.IsRegular():
+			file.Size = func() (int64, error) { return sizeOf(onDisk) }
 			file.Copy = func(to io.Writer) error { return copyFile(to, onDisk) }
+		case kind != fs.ModeSymlink:
+			continue
 		}
-		file.Name, file.Secret = path.Join(filepath.ToSlash(f.shown), file.Path), isSecret(real, f.real, f.pillarRoots)
+		file.Name, file.Secret = path.Join(filepath.ToSlash(f.shown), file.Path), isSecret(resolved, f.resolved, f.pillarRoots)
 		f.listing.Files = append(f.listing.Files, file)
 	}
 	return nil
 }
+
+func sizeOf(name string) (int64, error) {
+	info, err := os.Stat(name)
+	if err != nil {
+		return 0, err
+	}
+	return info.Size(), nil
+}
+
+var copyBuffers = sync.Pool{New: func() any { return new([32 << 10]byte) }}
 
 func copyFile(to io.Writer, name string) error {
 	file, err := os.Open(name)
@@ -124,6 +144,9 @@ func copyFile(to io.Writer, name string) error {
 		return err
 	}
 	defer func() { _ = file.Close() }()
-	_, err = io.Copy(to, struct{ io.Reader }{file}) // hides WriteTo, whose buffer outweighs most files
+	buffer := copyBuffers.Get().(*[32 << 10]byte)
+	defer copyBuffers.Put(buffer)
+	// Hiding WriteTo keeps io from making a buffer for each file.
+	_, err = io.CopyBuffer(to, struct{ io.Reader }{file}, buffer[:])
 	return err
 }

@@ -1,8 +1,6 @@
 package site
 
 import (
-	"bytes"
-	"crypto/sha256"
 	"fmt"
 	"io"
 	"slices"
@@ -22,7 +20,8 @@ type Tree struct {
 type part interface {
 	// key changes whenever the files may have.
 	key() (string, error)
-	list() (*Listing, error)
+	// list may leave out Version and Executable, unless described is set.
+	list(described bool) (*Listing, error)
 }
 
 // Listing is what a tree holds.
@@ -35,14 +34,15 @@ type Listing struct {
 type File struct {
 	// Path is within the environment, and Name is what diagnostics show.
 	Path, Name string
-	// Version is the same only for the same contents. It is "" for a symlink that leads to no file.
+	// Version is the same only for the same contents, and "" where there are none.
 	Version    string
 	Executable bool
 	Link       string
 	// Secret says that the contents lie under a pillar root.
 	Secret bool
 	Size   func() (int64, error)
-	Copy   func(to io.Writer) error
+	// Copy is nil for a symlink that leads to no file.
+	Copy func(to io.Writer) error
 }
 
 // Key identifies the tree without reading any file.
@@ -59,13 +59,15 @@ func (t *Tree) Key() (string, error) {
 }
 
 // List returns the tree's files, each path once.
-func (t *Tree) List() (*Listing, error) {
+func (t *Tree) List() (*Listing, error) { return t.list(true) }
+
+func (t *Tree) list(described bool) (*Listing, error) {
 	if len(t.parts) == 1 {
-		return t.parts[0].list()
+		return t.parts[0].list(described)
 	}
 	all, seen := &Listing{}, map[string]bool{}
 	for _, p := range t.parts {
-		listing, err := p.list()
+		listing, err := p.list(described)
 		if err != nil {
 			return nil, err
 		}
@@ -80,39 +82,20 @@ func (t *Tree) List() (*Listing, error) {
 }
 
 func (t *Tree) snapshot(withSecrets bool) (*compiler.Snapshot, error) {
-	listing, err := t.List()
+	listing, err := t.list(false)
 	if err != nil {
 		return nil, err
 	}
 	files := make([]*compiler.File, 0, len(listing.Files))
 	for i := range listing.Files {
 		f := &listing.Files[i]
-		if f.Version == "" || (f.Secret && !withSecrets) {
+		if f.Copy == nil || (f.Secret && !withSecrets) {
 			continue
 		}
-		size, err := f.Size()
-		if err != nil {
-			return nil, err
-		}
-		info := compiler.FileInfo{Path: f.Path, Name: f.Name, Size: size, Read: func() ([]byte, error) {
-			text := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
-			err := f.Copy(text)
-			return text.Bytes(), err
-		}}
-		if size > largeFile {
-			info.Hash = func() (sum [sha256.Size]byte, err error) {
-				hasher := sha256.New()
-				err = f.Copy(hasher)
-				return [sha256.Size]byte(hasher.Sum(nil)), err
-			}
-		}
-		files = append(files, compiler.NewFile(info))
+		files = append(files, compiler.NewFile(compiler.FileInfo{Path: f.Path, Name: f.Name, Size: f.Size, Copy: f.Copy}))
 	}
 	return compiler.NewSnapshot(files, listing.EmptyDirs), nil
 }
-
-// A larger file is hashed as a stream.
-const largeFile = 1 << 20
 
 // Release reads straight from the sources. saltenv, if set, pins the highstate.
 func (s *State) Release(saltenv string) (*compiler.Release, error) {
@@ -155,7 +138,7 @@ func (c *commit) key() (string, error) {
 	return fmt.Sprintf("%s %q %q %q", c.at.Commit, c.at.Root, c.at.Mountpoint, c.pillarRoots), nil
 }
 
-func (c *commit) list() (*Listing, error) {
+func (c *commit) list(bool) (*Listing, error) {
 	files, err := c.view.Files(c.at)
 	listing := &Listing{Files: make([]File, len(files))}
 	for i, f := range files {
@@ -165,6 +148,9 @@ func (c *commit) list() (*Listing, error) {
 			Secret: isSecret(f.Origin, c.at.Root, c.pillarRoots) || (blob != "" && isSecret(f.Target, c.at.Root, c.pillarRoots)),
 			Size:   func() (int64, error) { return c.view.Size(blob) },
 			Copy:   func(to io.Writer) error { return c.view.Copy(to, blob) },
+		}
+		if blob == "" {
+			listing.Files[i].Copy = nil
 		}
 	}
 	return listing, err

@@ -221,10 +221,14 @@ func (b *builder) appendChunks(all []Chunk, s *state, m *instance) []Chunk {
 // withOverrides follows arguments that replace the keys which Salt sets itself.
 func (c Chunk) withOverrides() Chunk {
 	for i := range c.Args {
-		if text, ok := c.Args[i].Val.(string); ok && strings.HasPrefix(c.Args[i].Key, "__") {
-			if field := map[string]*string{"__id__": &c.ID, "__sls__": &c.SLS, "__env__": &c.Env}[c.Args[i].Key]; field != nil {
-				*field = text
-			}
+		switch text, isText := c.Args[i].Val.(string); {
+		case !isText:
+		case c.Args[i].Key == "__id__":
+			c.ID = text
+		case c.Args[i].Key == "__sls__":
+			c.SLS = text
+		case c.Args[i].Key == "__env__":
+			c.Env = text
 		}
 	}
 	return c

@@ -50,9 +50,10 @@ type listExpr struct {
 
 func (e *listExpr) eval(f *frame) Value {
 	f.charge(len(e.items))
-	list := &value.List{Items: make([]Value, len(e.items)), Tuple: e.tuple}
-	for i, item := range e.items {
-		list.Items[i] = item.eval(f)
+	list := value.ListWithRoom(len(e.items))
+	list.Tuple = e.tuple
+	for _, item := range e.items {
+		list.Items = append(list.Items, item.eval(f))
 	}
 	return list
 }

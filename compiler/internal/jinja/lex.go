@@ -7,9 +7,6 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/nikolalohinski/gonja/v2/config"
-	"github.com/nikolalohinski/gonja/v2/tokens"
-
 	"github.com/saltern/saltern/compiler/internal/source"
 	"github.com/saltern/saltern/compiler/internal/value"
 )
@@ -37,19 +34,19 @@ type token struct {
 // maxNesting bounds brackets and blocks. Python's own stack gives out near 70 brackets.
 const maxNesting = 200
 
-// lex cuts a template into tokens. gonja finds their boundaries in the masked
-// tags; their text is taken from the real source.
+// lex cuts a template into tokens. gonja finds them in the masked tags; their text is taken from the real source.
 func lex(file *source.File, syntax Syntax) []token {
 	s := scanner{Syntax: syntax, file: file, text: file.Text}
 	if !syntax.KeepTrailingNewline {
 		s.text = strings.TrimSuffix(s.text, "\n")
 	}
 	s.run()
-	var stream *tokens.Stream
-	if len(s.masked) > 0 {
-		stream = tokens.LexAll(string(s.masked), config.New())
+	shapes := shapesOf(s.masked, s.maskEnds)
+	count := 1 + len(s.pieces) + len(shapes)
+	for _, shape := range shapes {
+		count += len(shape)
 	}
-	all := make([]token, 0, len(s.masked)/4+2)
+	all := make([]token, 0, count)
 	for _, p := range s.pieces {
 		if p.kind == textPiece {
 			all = append(all, token{s.text[p.start:p.end], int32(p.start), textToken})
@@ -60,36 +57,30 @@ func lex(file *source.File, syntax Syntax) []token {
 			opening = printStart
 		}
 		all = append(all, token{s.text[p.open:p.start], int32(p.open), opening})
-		stream.Next()
 		s.at = p.start
-		for t := stream.Next(); t.Type != tokens.VariableEnd; t = stream.Next() {
+		for _, t := range shapes[0] {
 			all = append(all, s.cut(t, p.end))
 		}
-		all = append(all, token{"", int32(p.end), tagEnd})
+		all, shapes = append(all, token{"", int32(p.end), tagEnd}), shapes[1:]
 	}
 	return append(all, token{at: int32(len(s.text))})
 }
 
-func (s *scanner) cut(t *tokens.Token, limit int) token {
+func (s *scanner) cut(t shapeToken, limit int) token {
 	s.skipSpace()
-	kind, size := operatorToken, len(t.Val)
-	switch t.Type {
-	case tokens.Name:
-		kind = nameToken
-	case tokens.Integer:
-		kind = numberToken
-	case tokens.String:
-		kind, size = stringToken, size+2
+	size := int(t.size)
+	if t.kind != operatorToken && len(s.lengths) > 0 {
+		size, s.lengths = int(s.lengths[0]), s.lengths[1:]
 	}
-	if t.Type == tokens.Error || t.Type == tokens.EOF || s.at+size > limit {
+	if t.kind == endOfFile || s.at+size > limit {
 		panic(s.fail(s.at, "this tag cannot be read"))
 	}
 	s.at += size
-	return token{s.text[s.at-size : s.at], int32(s.at - size), kind}
+	return token{s.text[s.at-size : s.at], int32(s.at - size), t.kind}
 }
 
 // tag masks one tag. gonja reads newlines, escapes, some numbers and some words
-// differently from Jinja, so each becomes a harmless run of the same length.
+// differently from Jinja, so each string, number and word becomes a harmless stand-in.
 func (s *scanner) tag(kind pieceKind, open int) {
 	start := s.at
 	var brackets []int
@@ -99,6 +90,7 @@ func (s *scanner) tag(kind pieceKind, open int) {
 		if len(brackets) == 0 && s.acceptTagEnd(kind) {
 			s.pieces = append(s.pieces, piece{kind, open, start, end})
 			s.masked = append(s.masked, " }}"...)
+			s.maskEnds = append(s.maskEnds, len(s.masked))
 			return
 		}
 		r, size := utf8.DecodeRuneInString(s.text[s.at:])
@@ -112,14 +104,11 @@ func (s *scanner) tag(kind pieceKind, open int) {
 			s.skipSpace()
 			s.masked = append(s.masked, ' ')
 		case r == '"' || r == '\'':
-			s.masked = append(s.masked, '"')
-			s.mask('x', s.stringLength()-2)
-			s.masked, s.at = append(s.masked, '"'), s.at+2
+			s.mask(`"x"`, s.stringLength())
 		case r >= '0' && r <= '9':
-			s.mask('1', numberLength(s.text[s.at:], s.text[s.at-1] == '.'))
-			s.masked = append(s.masked, ' ')
+			s.mask("1 ", numberLength(s.text[s.at:], s.text[s.at-1] == '.'))
 		case isWordRune(r):
-			s.mask('x', len(s.text)-s.at-len(strings.TrimLeftFunc(s.text[s.at:], isWordRune)))
+			s.mask("x", len(s.text)-s.at-len(strings.TrimLeftFunc(s.text[s.at:], isWordRune)))
 		case r == '{' && (strings.HasPrefix(s.text[s.at:], "{%") || strings.HasPrefix(s.text[s.at:], "{{ ")):
 			panic(s.nestedTag(open, start))
 		default:
@@ -140,10 +129,8 @@ func isWordRune(r rune) bool {
 	return r == '_' || unicode.IsLetter(r) || unicode.IsDigit(r) || (r > 0x7f && unicode.IsMark(r))
 }
 
-func (s *scanner) mask(with byte, length int) {
-	for range length {
-		s.masked = append(s.masked, with)
-	}
+func (s *scanner) mask(with string, length int) {
+	s.masked, s.lengths = append(s.masked, with...), append(s.lengths, int32(length))
 	s.at += length
 }
 

@@ -34,6 +34,9 @@ type scanner struct {
 	at     int
 	pieces []piece
 	masked []byte
+	// maskEnds holds where each tag ends in masked, and lengths the real length of each stand-in.
+	maskEnds []int
+	lengths  []int32
 }
 
 func (s *scanner) fail(at int, format string, args ...any) *value.Error {

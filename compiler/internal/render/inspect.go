@@ -35,7 +35,7 @@ func (s *Session) Inspect(req Request) (findings []*finding.Finding) {
 			}
 		}
 	}
-	if req.Kind != Managed && req.File.Size <= tree.MaxText {
+	if req.Kind != Managed && req.File.Size() <= tree.MaxText {
 		pipe := Pipe(req.File.Source().Text, s.settings.Renderer)
 		if _, foreign := foreignStage(pipe); foreign || pipe[0] != "jinja" {
 			return nil

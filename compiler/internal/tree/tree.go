@@ -4,6 +4,7 @@ package tree
 import (
 	"crypto/sha256"
 	"fmt"
+	"io"
 	"path"
 	"slices"
 	"strings"
@@ -23,14 +24,16 @@ const MaxText = 16 << 20
 type File struct {
 	// Path is relative to the root, and Name is what users are shown.
 	Path, Name string
-	Size       int64
-	Read       func() ([]byte, error)
+	Measure    func() (int64, error)
+	Copy       func(to io.Writer) error
 	// Hash returns the SHA-256 of the contents. If it is nil, they are read.
 	Hash func() ([sha256.Size]byte, error)
 
 	// A failure to read is not remembered, so a later build tries again.
 	source atomic.Pointer[source.File]
 	sums   atomic.Pointer[sums]
+	// measured is one more than the size.
+	measured atomic.Int64
 }
 
 type sums struct {
@@ -38,15 +41,36 @@ type sums struct {
 	id     value.Sum
 }
 
+// Size is the length of the contents.
+func (f *File) Size() int64 {
+	if f.measured.Load() == 0 {
+		size, err := f.Measure()
+		f.check(err)
+		f.measured.Store(size + 1)
+	}
+	return f.measured.Load() - 1
+}
+
+// Inline makes a file of a text.
+func Inline(name, text string) *File {
+	f := &File{Name: name, Copy: func(to io.Writer) error {
+		_, err := io.WriteString(to, text)
+		return err
+	}}
+	f.measured.Store(int64(len(text)) + 1)
+	return f
+}
+
 // Source returns the file's text. It raises a LimitError for a file past MaxText.
 func (f *File) Source() *source.File {
-	if f.Size > MaxText {
+	if f.Size() > MaxText {
 		panic(value.Errorf(value.LimitError, "%s is larger than the limit of %d MiB for a template", f.Name, MaxText>>20))
 	}
 	if f.source.Load() == nil {
-		text, err := f.Read()
-		f.check(err)
-		f.source.CompareAndSwap(nil, &source.File{Name: f.Name, Text: string(text)})
+		var text strings.Builder
+		text.Grow(int(f.Size()))
+		f.check(f.Copy(&text))
+		f.source.CompareAndSwap(nil, &source.File{Name: f.Name, Text: text.String()})
 	}
 	return f.source.Load()
 }
@@ -59,7 +83,7 @@ func (f *File) check(err error) {
 
 // Start is the file's first character.
 func (f *File) Start() source.Pos {
-	if f.Size > MaxText {
+	if f.Size() > MaxText {
 		return source.Pos{File: &source.File{Name: f.Name}}
 	}
 	return source.Pos{File: f.Source()}
@@ -77,12 +101,12 @@ func (f *File) hash() *sums {
 	switch {
 	case f.Hash != nil:
 		s.digest, err = f.Hash()
-	case f.Size <= keptText:
+	case f.Size() <= keptText:
 		s.digest = sha256.Sum256([]byte(f.Source().Text))
 	default:
-		var text []byte
-		text, err = f.Read()
-		s.digest = sha256.Sum256(text)
+		hasher := sha256.New()
+		err = f.Copy(hasher)
+		hasher.Sum(s.digest[:0])
 	}
 	f.check(err)
 	s.id = value.SumBytes(s.digest[:]).Then(value.SumText(f.Name)).Then(value.SumText(f.Path))

@@ -32,7 +32,7 @@ func (v *Validator) customModules(env string) map[string]*module {
 	modules := map[string]*module{}
 	for _, f := range files {
 		name, isPython := strings.CutSuffix(strings.TrimSuffix(f.Path[len(customFolder):], "/__init__.py"), ".py")
-		if strings.Contains(name, "/") || (!isPython && path.Base(f.Path) != "__init__.py") || f.Size > tree.MaxText {
+		if strings.Contains(name, "/") || (!isPython && path.Base(f.Path) != "__init__.py") || f.Size() > tree.MaxText {
 			continue
 		}
 		read := v.job.Cache.Derived.Get(f.ID().Then(value.SumText("module")), func() any {

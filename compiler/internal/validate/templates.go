@@ -93,7 +93,7 @@ func (v *Validator) renderInline(c *highstate.Chunk, known *checked, arg *highst
 	if !strings.Contains(text, "{") {
 		return
 	}
-	file := &tree.File{Name: inlineName, Size: int64(len(text)), Read: func() ([]byte, error) { return []byte(text), nil }}
+	file := tree.Inline(inlineName, text)
 	if v.OnManaged != nil {
 		v.OnManaged(c, value.Str(c.Name), file, true)
 	}
@@ -160,7 +160,7 @@ var templateExtensions = []string{".jinja", ".j2", ".jinja2", ".sls", ".tmpl", "
 type jinjaSigns struct{ tags, saltNames bool }
 
 func (v *Validator) checkUnrendered(c *highstate.Chunk, u *use, file *tree.File, destination string) {
-	if file.Size > maxSearched || c.Arg("template") != nil || slices.Contains(templateExtensions, path.Ext(destination)) || v.Blind {
+	if file.Size() > maxSearched || c.Arg("template") != nil || slices.Contains(templateExtensions, path.Ext(destination)) || v.Blind {
 		return
 	}
 	signs := v.job.Cache.Derived.Get(file.ID(), func() any {

@@ -1,6 +1,9 @@
 package value
 
-import "slices"
+import (
+	"slices"
+	"sync"
+)
 
 // Copier deep-copies live values, keeping what aliases within and between them.
 type Copier struct {
@@ -17,9 +20,43 @@ type Copier struct {
 
 // DeepCopy is Python's copy.deepcopy, for a live value.
 func DeepCopy(v Value) Value {
-	var from, to [16]Value
-	c := Copier{from: from[:0], to: to[:0]}
-	return c.Copy(v)
+	c := copiers.Get().(*Copier)
+	made := c.Copy(v)
+	c.release()
+	return made
+}
+
+var copiers = sync.Pool{New: func() any { return new(Copier) }}
+
+func (c *Copier) release() {
+	clear(c.from)
+	clear(c.to)
+	*c = Copier{from: c.from[:0], to: c.to[:0]}
+	copiers.Put(c)
+}
+
+// HasAliases reports whether a live value reaches some container twice.
+func HasAliases(v Value) bool {
+	c := copiers.Get().(*Copier)
+	found := c.reachesTwice(v, 0)
+	c.release()
+	return found
+}
+
+func (c *Copier) reachesTwice(v Value, depth int) bool {
+	h := headerOf(v)
+	if h == nil {
+		return false
+	}
+	if i := int(h.visit); i < len(c.from) && c.from[i] == v {
+		return true
+	}
+	CheckDepth(depth)
+	h.visit, c.from = uint32(len(c.from)), append(c.from, v)
+	if l, ok := v.(*List); ok {
+		return slices.ContainsFunc(l.Items, func(item Value) bool { return c.reachesTwice(item, depth+1) })
+	}
+	return slices.ContainsFunc(v.(*Dict).Entries(), func(e Entry) bool { return c.reachesTwice(e.Val, depth+1) })
 }
 
 // Copy returns the copy of v. It can be frozen as it is.
@@ -119,7 +156,9 @@ func headerOf(v Value) *header {
 
 func shallow(v Value) Value {
 	if l, ok := v.(*List); ok {
-		return &List{Items: slices.Clone(l.Items), Tuple: l.Tuple}
+		made := ListWithRoom(len(l.Items))
+		made.Items, made.Tuple = append(made.Items, l.Items...), l.Tuple
+		return made
 	}
 	return v.(*Dict).Copy(0)
 }

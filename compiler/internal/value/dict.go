@@ -44,10 +44,29 @@ var keySeed = maphash.MakeSeed()
 
 // NewDict makes an empty dict with room for size entries.
 func NewDict(size int) *Dict {
-	if size == 0 {
+	// A small dict and its entries take one allocation.
+	switch {
+	case size == 0:
 		return &Dict{}
+	case size == 1:
+		both := &withRoom[Dict, [1]Entry]{}
+		both.container.entries = both.room[:0]
+		return &both.container
+	case size <= 3:
+		both := &withRoom[Dict, [3]Entry]{}
+		both.container.entries = both.room[:0]
+		return &both.container
+	case size <= 6:
+		both := &withRoom[Dict, [6]Entry]{}
+		both.container.entries = both.room[:0]
+		return &both.container
 	}
 	return &Dict{entries: make([]Entry, 0, size)}
+}
+
+type withRoom[C, R any] struct {
+	container C
+	room      R
 }
 
 // DictOf makes a dict of alternating keys and values.
@@ -186,7 +205,11 @@ func (d *Dict) Find(key Value) int {
 func (d *Dict) findString(key string) int {
 	if d.extra == nil || d.extra.index == nil {
 		for i := range d.entries {
-			if text, ok := AsString(d.entries[i].Key); ok && text == key {
+			if text, ok := d.entries[i].Key.(string); ok {
+				if text == key {
+					return i
+				}
+			} else if d.entries[i].Key == Markup(key) {
 				return i
 			}
 		}
@@ -260,7 +283,8 @@ func (d *Dict) Update(other *Dict) {
 // Copy is a shallow copy with room for more entries.
 func (d *Dict) Copy(room int) *Dict {
 	entries := d.Entries()
-	c := &Dict{Ordered: d.Ordered, entries: append(make([]Entry, 0, len(entries)+room), entries...)}
+	c := NewDict(len(entries) + room)
+	c.Ordered, c.entries = d.Ordered, append(c.entries, entries...)
 	if d.extra != nil && d.extra.index != nil {
 		c.extra = &dictExtra{index: slices.Clone(d.extra.index)}
 	}

@@ -72,6 +72,16 @@ type List struct {
 // NewList wraps items without copying them.
 func NewList(items []Value) *List { return &List{Items: items} }
 
+// ListWithRoom makes an empty list with room for size items. A small one takes one allocation.
+func ListWithRoom(size int) *List {
+	if size == 0 || size > 3 {
+		return &List{Items: make([]Value, 0, size)}
+	}
+	both := &withRoom[List, [3]Value]{}
+	both.container.Items = both.room[:0]
+	return &both.container
+}
+
 // NewTuple wraps items without copying them.
 func NewTuple(items ...Value) *List { return &List{Items: items, Tuple: true} }
 

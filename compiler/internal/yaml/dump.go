@@ -6,6 +6,7 @@ import (
 	"math/big"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/saltern/saltern/compiler/internal/value"
 )
@@ -31,14 +32,21 @@ func Dump(v Value, style Style) string {
 	} else if style.Width <= 2*style.Indent {
 		style.Width = 80
 	}
-	e := emitter{Style: style, indent: -1, spaced: true, indenting: true, out: make([]byte, 0, 256)}
-	if !value.IsScalar(v) {
+	e := emitters.Get().(*emitter)
+	*e = emitter{Style: style, indent: -1, spaced: true, indenting: true, out: e.out[:0], sorted: e.sorted[:0]}
+	if value.HasAliases(v) {
 		e.anchors = map[Value]int{}
 		e.findAnchors(v, 0)
 	}
 	e.node(v, false)
-	return strings.TrimSuffix(string(e.out), "\n")
+	text := strings.TrimSuffix(string(e.out), "\n")
+	if clear(e.sorted); len(e.out) < 1<<20 {
+		emitters.Put(e)
+	}
+	return text
 }
+
+var emitters = sync.Pool{New: func() any { return new(emitter) }}
 
 type emitter struct {
 	Style
@@ -50,12 +58,24 @@ type emitter struct {
 	// anchors numbers the containers that occur twice. The number turns negative once written.
 	anchors map[Value]int
 	named   int
+	// sorted holds the entries of each mapping that has been sorted.
+	sorted []value.Entry
 }
 
 func (e *emitter) entries(d *value.Dict) []value.Entry {
 	entries := d.Entries()
-	if len(entries) > 1 && !e.Unsorted && (!d.Ordered || e.SortAll) {
+	if len(entries) < 2 || e.Unsorted || (d.Ordered && !e.SortAll) {
+		return entries
+	}
+	if slices.ContainsFunc(entries, func(entry value.Entry) bool { _, isText := entry.Key.(string); return !isText }) {
 		value.Try(func() { entries = value.SortedEntries(d) }, value.TypeError)
+		return entries
+	}
+	byKey := func(a, b value.Entry) int { return strings.Compare(a.Key.(string), b.Key.(string)) }
+	if !slices.IsSortedFunc(entries, byKey) {
+		e.sorted = append(e.sorted, entries...)
+		entries = e.sorted[len(e.sorted)-len(entries):]
+		slices.SortFunc(entries, byKey)
 	}
 	return entries
 }
@@ -214,7 +234,7 @@ func (e *emitter) mapping(entries []value.Entry) {
 
 func (e *emitter) entry(entry value.Entry, block bool) {
 	text, _ := entry.Key.(string)
-	if !isCollection(entry.Key) && len(text) <= 128 && !strings.ContainsFunc(text, isBreak) {
+	if !isCollection(entry.Key) && len(text) <= 128 && (isWord(text) || !strings.ContainsFunc(text, isBreak)) {
 		e.scalar(entry.Key, true)
 		e.indicator(":", false, false, false)
 	} else {

@@ -17,6 +17,23 @@ func (e *emitter) printable(r rune) bool {
 	return !e.ASCII && r >= 0xa0 && r < 0xfffe && r != 0xfeff
 }
 
+var wordBytes = func() (table [256]bool) {
+	for _, c := range []byte("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_/.-+=@") {
+		table[c] = true
+	}
+	return table
+}()
+
+// isWord reports whether a text needs neither quotes nor folding, wherever it stands.
+func isWord(text string) bool {
+	for i := range len(text) {
+		if !wordBytes[text[i]] {
+			return false
+		}
+	}
+	return text != "" && text[0] != '-' && text[0] != '.' && text[0] != '@'
+}
+
 // quoting returns the weakest quote that a text needs, or 0 for none.
 func (e *emitter) quoting(text string) (quote byte) {
 	flow := e.flowDepth > 0
@@ -49,6 +66,10 @@ func (e *emitter) scalar(v Value, isKey bool) {
 	if !isString {
 		text, _ = ScalarText(v)
 	}
+	if isWord(text) && (!isString || resolve(text) == stringKind) {
+		e.indicator(text, true, false, false)
+		return
+	}
 	quote := e.quoting(text)
 	if quote == 0 && isString && resolve(text) != stringKind {
 		quote = '\''
@@ -71,8 +92,11 @@ func (e *emitter) foldsAt(text string, i int) bool {
 }
 
 func (e *emitter) putRune(r rune) {
-	e.out = utf8.AppendRune(e.out, r)
-	e.column++
+	if e.column++; r < utf8.RuneSelf {
+		e.out = append(e.out, byte(r))
+	} else {
+		e.out = utf8.AppendRune(e.out, r)
+	}
 }
 
 // folded writes a scalar plain or in single quotes.

@@ -1,6 +1,7 @@
 package yaml
 
 import (
+	"encoding/binary"
 	"slices"
 	"strings"
 	"sync"
@@ -54,6 +55,14 @@ func loadPlain(text string, dialect Dialect) (Value, bool) {
 // isOrdinary reports whether a text has no control characters, and no line break but \n.
 func isOrdinary(text string) bool {
 	for i := 0; i < len(text); i++ {
+		// Eight bytes from space to tilde pass at once.
+		const ones, highs = 0x0101010101010101, 0x8080808080808080
+		if i+8 <= len(text) {
+			if word := binary.LittleEndian.Uint64([]byte(text[i : i+8])); (word|(word+ones)|(word-' '*ones))&highs == 0 {
+				i += 7
+				continue
+			}
+		}
 		if c := text[i]; c-' ' < 0x7f-' ' || c == '\n' || c == '\t' {
 			continue
 		}
@@ -210,7 +219,8 @@ func (r *plainReader) mapping(key Value, start, depth int) Value {
 }
 
 func (r *plainReader) list(values, marks int) Value {
-	list := &value.List{Items: slices.Clone(r.values[values:]), Marks: r.takeMarks(marks)}
+	list := value.ListWithRoom(len(r.values) - values)
+	list.Items, list.Marks = append(list.Items, r.values[values:]...), r.takeMarks(marks)
 	clear(r.values[values:])
 	r.values = r.values[:values]
 	return list
