@@ -16,6 +16,7 @@ import (
 	"github.com/saltern/saltern/compiler/internal/top"
 	"github.com/saltern/saltern/compiler/internal/tree"
 	"github.com/saltern/saltern/compiler/plan"
+	"github.com/saltern/saltern/internal/part"
 )
 
 // Compiler keeps what builds can share. The zero Compiler is ready, and safe for concurrent use.
@@ -64,11 +65,12 @@ type outcome struct {
 	minion Minion
 	status plan.Status
 	states int
-	parts  []*plan.Part
+	parts  []*part.Part
 	notes  []*ledger.Note
 	// targets lists those of the minion's top files, whether or not they match it.
 	targets []*top.Target
 	inputs  inputs
+	kept    []*render.Kept
 }
 
 // Build compiles a release for the minions. previous may be nil; if not, the
@@ -94,15 +96,17 @@ func (c *Compiler) Build(ctx context.Context, release *Release, minions []Minion
 		for len(earlier) > 0 && earlier[0].minion.ID < m.ID {
 			earlier = earlier[1:]
 		}
-		if len(earlier) > 0 && earlier[0].minion == m && !changes.affect(&earlier[0].inputs) {
+		if len(earlier) > 0 && earlier[0].minion == m {
 			b.minions[i] = earlier[0]
-		} else {
+		}
+		if b.minions[i] == nil || changes.affect(&b.minions[i].inputs) {
 			stale = append(stale, i)
 		}
 	}
 	b.Compiled = len(stale)
 	cache, done := c.currentCache(), atomic.Int64{}
 	err = b.inParallel(ctx, cache, len(stale), func(w *worker, i int) (err error) {
+		w.carry(b.minions[stale[i]], changes)
 		if b.minions[stale[i]], err = w.compile(minions[stale[i]]); options.Progress != nil {
 			options.Progress(int(done.Add(1)), len(stale))
 		}

@@ -4,10 +4,10 @@ import (
 	"encoding/binary"
 	"path"
 	"slices"
-	"sort"
 	"unique"
 
 	"github.com/saltern/saltern/compiler/internal/memo"
+	"github.com/saltern/saltern/compiler/internal/render"
 	"github.com/saltern/saltern/compiler/internal/tree"
 )
 
@@ -129,6 +129,26 @@ func (c *changes) minions() []*outcome {
 	return c.previous.minions
 }
 
+// carry offers the next compile what the same minion kept from its last. before may be nil.
+func (w *worker) carry(before *outcome, c *changes) {
+	if o := &w.build.options; o.NoCache || (!o.Incremental && (before == nil || before.kept == nil)) {
+		w.session.Carry = nil
+		return
+	}
+	if w.session.Carry = (&render.Carry{Stands: c.stands}); before != nil {
+		w.session.Carry.Before = before.kept
+	}
+}
+
+// stands reports whether a file or listing is as it was.
+func (c *changes) stands(dep memo.Dep) bool {
+	if dep&memo.Missed == 0 {
+		return !c.altered[dep]
+	}
+	_, added := slices.BinarySearch(c.added, uint32(dep>>32))
+	return !added
+}
+
 // affect reports whether a compile with these inputs could now go differently.
 func (c *changes) affect(in *inputs) bool {
 	affected, known := c.verdict[in.found]
@@ -144,7 +164,7 @@ func (c *changes) affect(in *inputs) bool {
 		few, many = many, few
 	}
 	return affected || in.unsure || (in.encrypted && c.keyChanged) || slices.ContainsFunc(few, func(dep uint32) bool {
-		i := sort.Search(len(many), func(i int) bool { return many[i] >= dep })
-		return i < len(many) && many[i] == dep
+		_, found := slices.BinarySearch(many, dep)
+		return found
 	})
 }

@@ -121,6 +121,9 @@ func (w *worker) compile(m Minion) (*outcome, error) {
 	if !slices.Equal(w.targets, w.lastTargets) && w.build.options.WholeTree {
 		w.lastTargets = slices.Clone(w.targets)
 	}
+	if carry := w.session.Carry; carry != nil {
+		o.kept = slices.Clone(carry.After)
+	}
 	o.targets, o.notes, o.inputs = w.lastTargets, w.recorder.Record(w.job.Findings), w.inputs()
 	return o, nil
 }

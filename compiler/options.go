@@ -31,6 +31,8 @@ type Options struct {
 	// Severities overrides the usual ones. What keeps a plan from compiling stays an error.
 	Severities map[diag.Code]diag.Severity
 
+	// Incremental keeps a few kilobytes for each minion, which save a later build from repeating its own renders.
+	Incremental bool
 	// NoCache turns off all reuse, between minions and between builds.
 	NoCache bool
 	// Profile gathers what each file costs.

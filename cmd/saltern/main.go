@@ -21,10 +21,7 @@ import (
 // errTree ends a command that has already shown what is wrong with the tree.
 var errTree = errors.New("the tree has errors")
 
-func main() {
-	tuneCollector()
-	os.Exit(run())
-}
+func main() { os.Exit(run()) }
 
 func run() int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)

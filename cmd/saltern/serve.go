@@ -33,7 +33,7 @@ The admin token is SALTERN_ADMIN_TOKEN, or is made on first start and kept in th
 	cmd.Flags().BoolVar(&isDemo, "demo", false, "serve a small example site from a temporary git repository, on loopback")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		options := httpapi.Options{Config: path, AdminToken: strings.TrimSpace(os.Getenv("SALTERN_ADMIN_TOKEN")), Log: cmd.ErrOrStderr()}
-		if !isDemo {
+		if tuneCollector(serverGrowth); !isDemo {
 			return httpapi.Serve(cmd.Context(), options)
 		}
 		if cmd.Flags().Changed("config") {

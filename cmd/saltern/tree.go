@@ -65,6 +65,7 @@ func (f *treeFlags) with(cmd *cobra.Command, dir string, use func(*tree) error) 
 			return err
 		}
 	}
+	tuneCollector(commandGrowth)
 	t := &tree{}
 	if f.config != "" {
 		t.config, err = config.Load(f.config)

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 
 	"github.com/saltern/saltern/compiler/diag"
+	"github.com/saltern/saltern/internal/part"
 )
 
 // Status says whether a plan can be run.
@@ -52,28 +53,19 @@ type Call struct {
 	Value    json.RawMessage `json:"value,omitempty"`
 }
 
-// Part is a piece of JSON text that many plans may share. It is never changed.
-type Part struct {
-	Text   string
-	SHA256 [sha256.Size]byte
-}
-
-// NewPart makes a part of a text.
-func NewPart(text []byte) *Part { return &Part{string(text), sha256.Sum256(text)} }
-
 // Encoded is a plan that is ready to be written.
 type Encoded struct {
 	Status Status
-	// Parts, joined, are the members of the plan's object from states to pending.
-	Parts       []*Part
+	// Parts, joined, are the members of the plan's object from states to pending. How they are cut and kept may change.
+	Parts       []*part.Part
 	Diagnostics []diag.Diagnostic
 }
 
 // Digest identifies the plan, less its diagnostics.
 func (e *Encoded) Digest() string {
 	sums := append(make([]byte, 0, 16+sha256.Size*len(e.Parts)), e.Status...)
-	for _, part := range e.Parts {
-		sums = append(sums, part.SHA256[:]...)
+	for _, p := range e.Parts {
+		sums = append(sums, p.SHA256[:]...)
 	}
 	sum := sha256.Sum256(sums)
 	return hex.EncodeToString(sum[:])
@@ -82,8 +74,8 @@ func (e *Encoded) Digest() string {
 // AppendJSON writes the plan as one JSON object.
 func (e *Encoded) AppendJSON(out []byte) []byte {
 	out = append(out, `{"status":"`+string(e.Status)+`","digest":"`+e.Digest()+`",`...)
-	for _, part := range e.Parts {
-		out = append(out, part.Text...)
+	for _, p := range e.Parts {
+		out = p.Append(out)
 	}
 	diagnostics := []byte("[]")
 	if len(e.Diagnostics) > 0 {

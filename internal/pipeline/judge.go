@@ -113,7 +113,7 @@ func (j *judge) run(ctx context.Context, saltenv string, build func(context.Cont
 
 func (p *Pipeline) build(ctx context.Context, r *release, options compiler.Options, inventory *roll, minions []compiler.Minion, previous *compiler.Build) (*built, error) {
 	started := time.Now()
-	options.WholeTree, options.Saltenvs = true, []string{cmp.Or(r.pin(), p.usual)}
+	options.WholeTree, options.Incremental, options.Saltenvs = true, options.KeepPlans, []string{cmp.Or(r.pin(), p.usual)}
 	b, err := p.compiler.Build(ctx, p.compilerRelease(r), minions, options, previous)
 	if err != nil {
 		return nil, err

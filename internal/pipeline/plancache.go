@@ -13,16 +13,18 @@ import (
 
 	"github.com/saltern/saltern/compiler"
 	"github.com/saltern/saltern/compiler/plan"
+	"github.com/saltern/saltern/internal/part"
 	"github.com/saltern/saltern/internal/version"
 	"github.com/saltern/saltern/store"
 )
 
-// The cache has three kinds of entry. All that a plan depends on leads to its ETag;
-// an ETag leads to the plan's status, diagnostics and list of parts; and each part is stored once.
+// In the cache, all that a plan depends on leads to its ETag; an ETag leads to the plan's
+// status, diagnostics and list of parts; and each part, and each base of parts, is stored once.
 const (
 	inputsPrefix = "i"
 	planPrefix   = "m"
 	partPrefix   = "p"
+	basePrefix   = "b"
 	// A part is named by this much of its hash.
 	partKeyBytes = 12
 )
@@ -53,7 +55,11 @@ func (p *Pipeline) cachedPlan(key string) *plan.Encoded {
 		return nil
 	}
 	for name := range slices.Chunk(names, partKeyBytes) {
-		e.Parts = append(e.Parts, plan.NewPart(p.cache.Get(partPrefix+string(name))))
+		piece := p.cachedPart(name)
+		if piece == nil {
+			return nil
+		}
+		e.Parts = append(e.Parts, piece)
 	}
 	if etagOf(e) != etag {
 		return nil
@@ -61,30 +67,54 @@ func (p *Pipeline) cachedPlan(key string) *plan.Encoded {
 	return e
 }
 
+// cachedPart reads a part, which is stored after the name of its base, or after zeros.
+func (p *Pipeline) cachedPart(name []byte) *part.Part {
+	stored := p.cache.Get(partPrefix + string(name))
+	if len(stored) < partKeyBytes {
+		return nil
+	}
+	if [partKeyBytes]byte(stored) == [partKeyBytes]byte{} {
+		return part.New(stored[partKeyBytes:])
+	}
+	base := p.cache.Get(basePrefix + string(stored[:partKeyBytes]))
+	return part.NewBase(base).Restore(stored[partKeyBytes:])
+}
+
 // planBatch gathers entries, and leaves out those that it has written before.
 type planBatch struct {
-	changes []store.Change
-	written map[[partKeyBytes]byte]bool
-	etags   map[string]bool
+	changes        []store.Change
+	written, bases map[[partKeyBytes]byte]bool
+	etags          map[string]bool
 }
 
 func (b *planBatch) add(key, etag string, e *plan.Encoded) *planBatch {
 	if b.written == nil {
-		b.written, b.etags = map[[partKeyBytes]byte]bool{}, map[string]bool{}
+		b.written, b.bases, b.etags = map[[partKeyBytes]byte]bool{}, map[[partKeyBytes]byte]bool{}, map[string]bool{}
 	}
 	if b.changes = append(b.changes, store.Change{Key: key, Value: []byte(etag)}); b.etags[etag] {
 		return b
 	}
 	text := binary.AppendUvarint(nil, uint64(len(e.Parts)))
-	for _, part := range e.Parts {
-		name := [partKeyBytes]byte(part.SHA256[:])
-		if text = append(text, name[:]...); !b.written[name] {
-			b.written[name], b.changes = true, append(b.changes, store.Change{Key: partPrefix + string(name[:]), Value: []byte(part.Text)})
-		}
+	for _, p := range e.Parts {
+		text = append(text, p.SHA256[:partKeyBytes]...)
+		b.addPart(p)
 	}
 	rest, _ := json.Marshal([]any{e.Status, e.Diagnostics}) // plain data cannot fail
 	b.etags[etag], b.changes = true, append(b.changes, store.Change{Key: planPrefix + etag, Value: append(text, rest...)})
 	return b
+}
+
+func (b *planBatch) addPart(p *part.Part) {
+	name, base := [partKeyBytes]byte(p.SHA256[:]), [partKeyBytes]byte{}
+	if b.written[name] {
+		return
+	}
+	if p.Base != nil {
+		if base = [partKeyBytes]byte(p.Base.SHA256[:]); !b.bases[base] {
+			b.bases[base], b.changes = true, append(b.changes, store.Change{Key: basePrefix + string(base[:]), Value: p.Base.Data})
+		}
+	}
+	b.written[name], b.changes = true, append(b.changes, store.Change{Key: partPrefix + string(name[:]), Value: slices.Concat(base[:], p.Data)})
 }
 
 // Plans are written once pushes have paused for this long. They serve only a restart.

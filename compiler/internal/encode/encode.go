@@ -11,7 +11,7 @@ import (
 	"github.com/saltern/saltern/compiler/internal/render"
 	"github.com/saltern/saltern/compiler/internal/validate"
 	"github.com/saltern/saltern/compiler/internal/value"
-	"github.com/saltern/saltern/compiler/plan"
+	"github.com/saltern/saltern/internal/part"
 )
 
 // Content is what a plan holds.
@@ -28,25 +28,28 @@ type Content struct {
 type Encoder struct {
 	cache *render.Cache
 	text  []byte
-	parts []*plan.Part
+	parts []*part.Part
 	files map[validate.Source]bool
+	// place and within say which member, and which SLS or key, is being written.
+	place  value.Sum
+	within string
 }
 
 // A part is at least this long, since each costs a reference in every plan.
 const minPart = 600
 
 // Encode returns a plan's parts.
-func (e *Encoder) Encode(cache *render.Cache, content *Content) []*plan.Part {
+func (e *Encoder) Encode(cache *render.Cache, content *Content) []*part.Part {
 	e.cache, e.text, e.parts = cache, e.text[:0], e.parts[:0]
-	e.write(`"states":[`)
+	e.section(`"states":[`)
 	e.chunks(content.States, e.state)
-	e.write(`],"run_order":[`)
+	e.section(`],"run_order":[`)
 	e.chunks(content.RunOrder, func(c *highstate.Chunk) { e.quote(c.Tag()) })
-	e.write(`],"pillar":{`)
+	e.section(`],"pillar":{`)
 	e.pillar(content.Pillar)
-	e.write(`},"files":[`)
+	e.section(`},"files":[`)
 	e.sources(content.Files)
-	e.write(`],"facts":[`)
+	e.section(`],"facts":[`)
 	for i, fact := range content.Facts {
 		e.comma(i)
 		e.write(fact)
@@ -84,15 +87,29 @@ func (e *Encoder) cut(least int) {
 
 // share adds the part under a key. If there is none yet, fill writes its text.
 func (e *Encoder) share(key value.Sum, fill func()) {
-	part, ok := e.cache.Derived.Find(key)
-	if !ok {
+	known := &e.cache.Derived
+	p, ok := known.Find(key)
+	switch {
+	case ok:
+	case known.Recurs(key):
 		fill()
-		if part = plan.NewPart(e.text); e.cache.Derived.Recurs(key) {
-			e.cache.Spend(len(e.text))
-			part = e.cache.Derived.Put(key, part)
-		}
+		e.cache.Spend(len(e.text))
+		p = known.Put(key, part.New(e.text))
+	default:
+		// What is one minion's own still resembles the same place in other plans.
+		fill()
+		p = known.Get(e.place.Then(value.SumText(e.within)), func() any {
+			e.cache.Spend(2*len(e.text) + 32<<10)
+			return part.NewBase(e.text)
+		}).(*part.Part).Like(e.text)
 	}
-	e.text, e.parts = e.text[:0], append(e.parts, part.(*plan.Part))
+	e.text, e.parts = e.text[:0], append(e.parts, p.(*part.Part))
+}
+
+// section starts a member of the plan.
+func (e *Encoder) section(opening string) {
+	e.place, e.within = value.SumText(opening), ""
+	e.write(opening)
 }
 
 func (e *Encoder) chunks(chunks []*highstate.Chunk, write func(*highstate.Chunk)) {
@@ -101,6 +118,7 @@ func (e *Encoder) chunks(chunks []*highstate.Chunk, write func(*highstate.Chunk)
 			e.cut(minPart)
 		}
 		e.comma(i)
+		e.within = c.SLS
 		write(c)
 	}
 	e.cut(minPart)
@@ -177,6 +195,7 @@ func (e *Encoder) pillar(pillar *value.Dict) {
 		if len(e.text) > minPart {
 			e.cut(0)
 		}
+		e.within = value.JSONKey(entry.Key)
 		e.share(pillarPart.Then(value.SumBytes(e.text)).Then(value.Fingerprint(entry.Key)).Then(value.Fingerprint(entry.Val)), fill)
 	}
 }

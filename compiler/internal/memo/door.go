@@ -129,6 +129,8 @@ type Door struct {
 	FactsUsed []string
 	// CanDecrypt says that there is a gpg key, and MetEncrypted that the minion's renders asked.
 	CanDecrypt, MetEncrypted bool
+	// WorthKeeping says that the last Share made a costly result of the data and the files alone, which other minions cannot use.
+	WorthKeeping bool
 
 	id    string
 	facts map[string]Value
@@ -324,6 +326,27 @@ func (d *Door) Dict(id View) *value.Dict {
 		v.root = value.NewLazyDict(v, &v.rootWatch)
 	}
 	return v.root
+}
+
+// Live reports whether the minion's data has changed in a way that ends all reuse.
+func (d *Door) Live() bool { return d.live }
+
+// DataSum identifies all the data that a render could read.
+func (d *Door) DataSum() (sum value.Sum) {
+	for id := range d.views {
+		v := &d.views[id]
+		if v.id.isOpts() {
+			continue
+		}
+		// The views of pillar are usually one dict, which is walked once.
+		if v.aliases == nil && v.frozen == d.views[Pillar].frozen {
+			v.aliases = d.views[Pillar].aliases
+		}
+		if sum = sum.Then(value.Fingerprint(v.frozen)); v.id != Grains && v.id != FunctionGrains {
+			sum = sum.Then(v.aliasSum())
+		}
+	}
+	return sum
 }
 
 // Current returns a view as it stands between renders, for reading only.

@@ -9,6 +9,9 @@ import (
 // A render that reads more than this is not worth remembering.
 const maxReads = 5000
 
+// A render that reads less than this is as quick to repeat as to unpack.
+const costlyReads = 12
+
 // Outcome is what a computation tells the door about its result.
 type Outcome struct {
 	Result any
@@ -23,7 +26,7 @@ type Outcome struct {
 // Share returns the result of compute, or an earlier one under the same key
 // whose reads all have the same answers now. table may be nil.
 func (d *Door) Share(table *Table, compute func() Outcome) (result any, reused bool) {
-	if d.live || table == nil {
+	if d.WorthKeeping = false; d.live || table == nil {
 		return compute().Result, false
 	}
 	if e := d.find(table, d.answer); e != nil {
@@ -52,7 +55,7 @@ func (d *Door) Share(table *Table, compute func() Outcome) (result any, reused b
 	}
 	d.apply(writes)
 	if !outcome.Transient && !outcome.Abandoned && len(d.reads) <= maxReads {
-		table.insert(d.reads, outcome.Bytes, func() *Entry {
+		shared := table.insert(d.reads, outcome.Bytes, func() *Entry {
 			e := &Entry{result: outcome.Result, writes: writes, minion: d.id, deps: slices.Clone(d.Deps[firstDep:])}
 			for _, o := range d.reads {
 				if o.kind == readFact || o.kind == readDecrypts {
@@ -61,6 +64,8 @@ func (d *Door) Share(table *Table, compute func() Outcome) (result any, reused b
 			}
 			return e
 		})
+		d.WorthKeeping = !shared && writes == nil && len(d.reads) >= costlyReads &&
+			!slices.ContainsFunc(d.reads, func(o observation) bool { return o.kind == readFact || o.kind == readDecrypts })
 	}
 	return outcome.Result, false
 }

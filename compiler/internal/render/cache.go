@@ -78,8 +78,10 @@ type Document struct {
 	// At is the start of the text that the marks in Value refer to.
 	At source.Loc
 
-	once    sync.Once
-	derived any
+	// ownFormat is the format of the text, if the document is one minion's own.
+	ownFormat string
+	once      sync.Once
+	derived   any
 }
 
 // Derived returns what the next stage makes of the document, which is built once.

@@ -208,6 +208,7 @@ func (h *host) document(key value.Sum, format string, output []byte, segments []
 	doc := &Document{Value: parsed.Value, Aliased: parsed.Aliased, At: source.Loc{Text: text}}
 	size := 2 * parsedGrowth * len(output)
 	if !h.Cache.documents.Recurs(key) {
+		doc.ownFormat = format
 		return doc, size
 	}
 	h.Cache.results.Budget.Spend(size)

@@ -68,6 +68,8 @@ type Session struct {
 	Rendered int
 	// Decrypt opens a gpg block. The door must know whether it is set.
 	Decrypt func(block string) (string, error)
+	// Carry, if set, keeps the minion's own renders from one build to the next.
+	Carry *Carry
 	// TimedOut says that one of the minion's renders ran out of time.
 	TimedOut bool
 	// OnText, if set, is given the output of Jinja for each render, and turns off reuse.
@@ -78,6 +80,7 @@ type Session struct {
 	version  settings.Version
 	context  context.Context
 	last     *tree.File
+	packing  []byte
 	// idle holds hosts for reuse. Renders nest through slsutil.renderer.
 	idle []*host
 }
@@ -128,7 +131,13 @@ func (s *Session) Render(req Request) *Result {
 	}
 	s.last = req.File
 	key := s.key(req)
-	table := s.Cache.results.For(key)
+	if s.Carry != nil && len(s.Carry.Before) > 0 {
+		s.door.SetContext(req.Context)
+		if result := s.takeOver(key); result != nil {
+			return result
+		}
+	}
+	table, firstDep := s.Cache.results.For(key), len(s.door.Deps)
 	for shareImports := true; ; shareImports = false {
 		s.door.SetContext(req.Context)
 		result, reused := s.door.Share(table, func() memo.Outcome { return s.compute(req, key, shareImports) })
@@ -137,6 +146,9 @@ func (s *Session) Render(req Request) *Result {
 		}
 		if !reused {
 			s.Rendered++
+		}
+		if s.Carry != nil && s.door.WorthKeeping {
+			s.keep(key, s.door.Deps[firstDep:], result.(*Result))
 		}
 		if s.Profile != nil {
 			s.Profile.add(req.File.Name, time.Since(started), reused, table.Obstacle())
