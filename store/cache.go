@@ -71,7 +71,8 @@ func (c *Cache) close() (err error) {
 	if c.db = nil; db == nil {
 		return nil
 	}
-	return db.Close()
+	// Badger retries a flush for ever if its folder has been deleted.
+	return errors.Join(os.MkdirAll(c.dir, 0o700), db.Close())
 }
 
 // Close ends the cache's use.

@@ -76,8 +76,11 @@ func writeFile(dir string, fill func(*os.File) (name string, err error)) error {
 // failing a write. This much is kept free for its logs and compactions.
 const reserve = 64 << 20
 
+// measureFree is replaced by tests.
+var measureFree = freeBytes
+
 func checkRoom(dir string, bytes int64) error {
-	if free, known := freeBytes(dir); known && free < reserve+2*bytes {
+	if free, known := measureFree(dir); known && free < reserve+2*bytes {
 		return fmt.Errorf("%w: %d MiB are free, and saltern keeps %d in reserve", ErrFull, free>>20, reserve>>20)
 	}
 	return nil

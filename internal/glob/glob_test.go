@@ -3,6 +3,7 @@ package glob
 import (
 	"strings"
 	"testing"
+	"unicode/utf8"
 )
 
 func TestMatchAsFnmatch(t *testing.T) {
@@ -19,7 +20,7 @@ func TestMatchAsFnmatch(t *testing.T) {
 func FuzzMatch(f *testing.F) {
 	f.Add("a*[b-d]?", "axxcz")
 	f.Fuzz(func(t *testing.T, pattern, name string) {
-		if valid := strings.ToValidUTF8(pattern+name, "") == pattern+name; Match(pattern, name) && valid && !strings.HasPrefix(name, Prefix(pattern)) {
+		if valid := utf8.ValidString(pattern) && utf8.ValidString(name); Match(pattern, name) && valid && !strings.HasPrefix(name, Prefix(pattern)) {
 			t.Fatalf("a match does not start with %q", Prefix(pattern))
 		}
 	})

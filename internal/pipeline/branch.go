@@ -26,7 +26,9 @@ func (p *Pipeline) judgeIdle(ctx context.Context) (err error) {
 		if e == nil || inventory.isActive(name) {
 			continue
 		}
-		undecided := e.Judged < e.Moves && e.Head != e.Served && s.groups(inventory.isActive)[name] == nil
+		// These two holds lapse once no minion depends on the saltenv.
+		lapsed := e.Hold != nil && (e.Hold.Reason == "deleted" || e.Hold.Reason == "group")
+		undecided := (e.Judged < e.Moves || lapsed) && e.Head != e.Served && s.groups(inventory.isActive)[name] == nil
 		if undecided || (wanted && e.Head != "" && !s.heads[name].isOf(e.Head, inventory.version)) {
 			failure := p.idle.run(ctx, name, func(ctx context.Context) error { return p.judgeBranch(ctx, s, e, inventory, undecided) })
 			if errors.Is(failure, errSuperseded) {

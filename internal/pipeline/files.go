@@ -8,7 +8,6 @@ import (
 	"maps"
 	"net/http"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/saltern/saltern/httpapi/api"
@@ -84,20 +83,21 @@ func (p *Pipeline) unlisted(s *state, name string) (*release, error) {
 	if tree == nil {
 		return nil, nil
 	}
-	id, err := p.ingest(tree, false)
-	if err != nil {
-		return nil, err
-	}
-	// A fallback must not get round the gate, so it gets what its branch serves.
-	commit := tree.Commit
-	for _, listed := range c.Saltenvs {
-		if e := s.envs[listed]; c.snapshots[listed] == id && e != nil && e.Served != "" && !strings.HasPrefix(tree.Commit, name) {
-			served, err := p.release(e.Served)
-			if err != nil {
-				return nil, err
-			}
-			id, commit = served.States[listed], served.Commit
-			break
+	id, commit := "", tree.Commit
+	// A fallback must not get round the gate, so it gets what the saltenv of its branch serves.
+	if e := s.envs[c.FallbackOf(name)]; e != nil {
+		if _, err := s.servedEnv(e.Name); err != nil {
+			return nil, err
+		}
+		served, err := p.release(e.Served)
+		if err != nil {
+			return nil, err
+		}
+		id, commit = served.States[e.Name], served.Commit
+	} else {
+		var err error
+		if id, err = p.ingest(tree, false); err != nil {
+			return nil, err
 		}
 	}
 	own := &catalog{c.State, maps.Clone(c.snapshots), map[string]string{name: commit}}

@@ -10,7 +10,6 @@ package pipeline
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -164,7 +163,10 @@ func (p *Pipeline) start() {
 func (p *Pipeline) Close() error {
 	p.stop()
 	p.loops.Wait()
-	return errors.Join(p.cache.Close(), p.durable.Close())
+	if err := p.cache.Close(); err != nil {
+		p.log.Warn("the plan cache did not close cleanly", "cause", err)
+	}
+	return p.durable.Close()
 }
 
 // Ready reports whether there is a release to serve.

@@ -146,6 +146,7 @@ func (p *Pipeline) newPlanWriter() func(context.Context) {
 				continue
 			}
 			saved[name] = b
+			p.log.Debug("cached the plans", "saltenv", name, "release", b.release.id)
 		}
 	}
 }

@@ -163,6 +163,23 @@ func (s *State) States(saltenv string) *Tree {
 	return t
 }
 
+// FallbackOf names the listed saltenv whose branch an unlisted one falls back to, or is "".
+func (s *State) FallbackOf(saltenv string) string {
+	for _, r := range s.config.Remotes {
+		view := s.views[r.Remote.String()]
+		if r.Resolve(view, saltenv) != "" {
+			return ""
+		}
+		// Of several saltenvs of one branch, base is the likeliest to be gated for minions.
+		for _, listed := range append([]string{"base"}, s.Saltenvs...) {
+			if r.Fallback != "" && r.AllSaltenvs == "" && r.Ref(view, listed) == r.Fallback {
+				return listed
+			}
+		}
+	}
+	return ""
+}
+
 // dirsOf returns an environment's folders, with globs expanded.
 func dirsOf(all []config.Roots, env string) (dirs []string) {
 	for _, name := range []string{env, config.FromSaltenv} {

@@ -1,0 +1,56 @@
+version: "2"
+linters:
+  default: standard
+  enable: [bodyclose, copyloopvar, depguard, errorlint, gocritic, misspell, nolintlint, revive, unconvert, usestdlibvars]
+  settings:
+    misspell:
+      ignore-rules: [instaled, pilar, enabel]
+    # Imports run one way: cmd -> httpapi -> pipeline -> site, config -> compiler, gitfs, store.
+    depguard:
+      rules:
+        compiler:
+          files: ["**/compiler/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/saltern/saltern/compiler
+            - github.com/saltern/saltern/internal/glob
+            - github.com/saltern/saltern/internal/part
+            - github.com/saltern/saltern/internal/spell
+          deny:
+            - {pkg: github.com/saltern/saltern, desc: the compiler knows nothing of the server}
+            - {pkg: github.com/go-git, desc: the compiler knows nothing of git}
+            - {pkg: github.com/dgraph-io, desc: the compiler knows nothing of Badger}
+            - {pkg: net/http, desc: a render touches no network}
+            - {pkg: os, desc: "a render touches no disk, process or environment variable"}
+        jinja:
+          files: ["**/compiler/internal/jinja/**"]
+          list-mode: lax
+          allow:
+            - github.com/saltern/saltern/compiler/internal/pyre
+            - github.com/saltern/saltern/compiler/internal/source
+            - github.com/saltern/saltern/compiler/internal/value
+            - github.com/saltern/saltern/internal/spell
+          deny:
+            - {pkg: github.com/saltern/saltern, desc: Jinja knows nothing of Salt}
+        leaves:
+          files: ["**/gitfs/**", "**/store/**", "!$test"]
+          list-mode: lax
+          allow: [github.com/saltern/saltern/internal/glob]
+          deny:
+            - {pkg: github.com/saltern/saltern, desc: gitfs and store stand alone}
+        client:
+          files: ["**/httpapi/api/**"]
+          list-mode: lax
+          allow: [github.com/saltern/saltern/compiler/diag, github.com/saltern/saltern/compiler/plan]
+          deny:
+            - {pkg: github.com/saltern/saltern, desc: the client needs only the result types}
+        internal:
+          files: ["**/internal/**", "!**/compiler/**", "!$test"]
+          list-mode: lax
+          allow: [github.com/saltern/saltern/httpapi/api]
+          deny:
+            - {pkg: github.com/saltern/saltern/httpapi, desc: the server calls the pipeline and never the other way}
+            - {pkg: github.com/saltern/saltern/internal/testsite, desc: it is for tests}
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
