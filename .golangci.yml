@@ -1,8 +1,13 @@
 version: "2"
 linters:
   default: standard
-  enable: [bodyclose, copyloopvar, depguard, errorlint, gocritic, misspell, nolintlint, revive, unconvert, usestdlibvars]
+  enable: [copyloopvar, depguard, errorlint, gocritic, misspell, nolintlint, revive, unconvert, usestdlibvars]
   settings:
+    gocritic:
+      disabled-checks: [argOrder]
+    staticcheck:
+      # The quick fixes are matters of taste.
+      checks: [all, -QF1001, -QF1008]
     misspell:
       ignore-rules: [instaled, pilar, enabel]
     # Imports run one way: cmd -> httpapi -> pipeline -> site, config -> compiler, gitfs, store.

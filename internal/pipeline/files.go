@@ -242,7 +242,7 @@ func (t *Tree) Open(f api.File) (io.ReadSeekCloser, error) { return t.p.durable.
 // ManifestJSON returns the manifest encoded, and gzipped if that pays. A whole fleet asks for it at once.
 func (t *Tree) ManifestJSON() (plain, packed []byte) {
 	c, _ := t.p.snapshots.contents.get(t.Release+t.Saltenv, maxContentBytes, func() (*content, int, error) {
-		text := append(record("", t.Manifest()).Value, '\n')
+		text := record("", t.Manifest()).Value
 		return &content{text, sync.OnceValue(func() []byte { return pack(text) })}, len(text), nil
 	})
 	return c.plain, c.packed()

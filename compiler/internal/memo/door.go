@@ -240,7 +240,7 @@ func (d *Door) answer(r Read) value.Sum {
 
 // depend adds what a read means for the whole minion.
 func (d *Door) depend(r Read) {
-	switch r.kind { //nolint:exhaustive // the data comes with the minion
+	switch r.kind {
 	case readFile:
 		d.lookUp(tree.Env{Name: r.within, Layer: r.layer}, r.name)
 	case readListing:

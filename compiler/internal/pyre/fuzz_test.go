@@ -13,7 +13,7 @@ func FuzzTranslate(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, pattern string) {
-		value.Catch(func() { Compile(pattern, Flags{}, false).Replace("aab", pattern) })
+		_ = value.Catch(func() { Compile(pattern, Flags{}, false).Replace("aab", pattern) })
 		if utf8.ValidString(pattern) && len(pattern) < 1000 && !Match(Escape(pattern), pattern) {
 			t.Fatalf("%q does not match its own text", Escape(pattern))
 		}

@@ -101,7 +101,7 @@ func addListFilters(add adder) {
 		if value.Hashable(c.Args[0]) {
 			return value.ToFloat(c.Args[0])
 		}
-		var total Value = 0
+		total := Value(0)
 		for _, item := range value.Items(c.Args[0]) {
 			total = value.Binary("+", total, item)
 		}

@@ -36,7 +36,7 @@ func FuzzFormat(f *testing.F) {
 		for _, v := range []Value{1, -2.5, "é", DictOf("a", nil), NewTuple(1, 2), DateTime{}} {
 			for _, format := range []func() string{func() string { return Percent(text, v, false) }, func() string { return Format(v, text) }} {
 				var out string
-				if Catch(func() { out = format() }); len(out) > 2*MaxText {
+				if Catch(func() { out = format() }) == nil && len(out) > 2*MaxText {
 					t.Fatalf("%s gives %d bytes", Repr(v), len(out))
 				}
 			}

@@ -130,7 +130,7 @@ func construct(k kind, text string, dialect Dialect) (Value, bool) {
 
 func constructInt(text string) (Value, bool) {
 	digits, negative := cutSign(text)
-	var total Value = 0
+	total := Value(0)
 	for part := range strings.SplitSeq(digits, ":") {
 		base := 10
 		if len(part) == len(digits) && len(part) > 1 && part[0] == '0' {
