@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -15,6 +16,7 @@ import (
 	"github.com/saltern/saltern/compiler/internal/settings"
 	"github.com/saltern/saltern/compiler/internal/top"
 	"github.com/saltern/saltern/compiler/internal/tree"
+	"github.com/saltern/saltern/compiler/internal/validate"
 	"github.com/saltern/saltern/compiler/plan"
 	"github.com/saltern/saltern/internal/part"
 )
@@ -50,6 +52,7 @@ type Build struct {
 	layers     []*tree.Roots
 	reader     *ledger.Reader
 	plaintexts *plaintexts
+	secretKeys *regexp.Regexp
 	// pillarFiles tells the files of pillar by the names that diagnostics show.
 	pillarFiles func() map[string]bool
 	// minions is sorted by ID, and lone by file.
@@ -68,9 +71,10 @@ type outcome struct {
 	parts  []*part.Part
 	notes  []*ledger.Note
 	// targets lists those of the minion's top files, whether or not they match it.
-	targets []*top.Target
-	inputs  inputs
-	kept    []*render.Kept
+	targets  []*top.Target
+	inputs   inputs
+	deployed []validate.Deployed
+	kept     []*render.Kept
 }
 
 // Build compiles a release for the minions. previous may be nil; if not, the
@@ -135,7 +139,7 @@ func newBuild(release *Release, options Options) (*Build, error) {
 	b := &Build{settings: parsed, options: options, layers: release.layers(), profile: render.Profile{}}
 	b.reader = &ledger.Reader{Layers: b.layers, Severities: options.Severities}
 	b.plaintexts, b.pillarFiles = &plaintexts{}, sync.OnceValue(b.listPillarFiles)
-	return b, nil
+	return b, b.prepareStandIns()
 }
 
 // CheckSettings reports what is wrong with a Release's Settings.

@@ -39,6 +39,7 @@ type worker struct {
 	targets, lastTargets []*top.Target
 	waits, unsure        bool
 	secrets
+	replacer *replacer
 
 	found   []memo.Dep
 	missed  []uint32
@@ -53,6 +54,7 @@ type stages struct {
 
 func (b *Build) newWorker(ctx context.Context, cache *render.Cache) *worker {
 	w := &worker{build: b, session: render.NewSession(ctx, cache, b.settings, b.layers)}
+	w.replacer, w.session.KeepTexts = b.newReplacer(), b.options.KeepTexts
 	w.session.Decrypt, w.session.Door().CanDecrypt = b.options.Decrypt, b.options.Decrypt != nil
 	if b.options.HideSecrets {
 		if b.options.Decrypt != nil {
@@ -106,6 +108,7 @@ func (w *worker) compile(m Minion) (*outcome, error) {
 	if err != nil {
 		return nil, err
 	}
+	w.hideInputs(r)
 	w.start(m.ID, r.facts, r.version, false)
 	w.guard(func() { w.run(r) })
 	o := &outcome{minion: m, status: w.settle()}
@@ -120,6 +123,9 @@ func (w *worker) compile(m Minion) (*outcome, error) {
 	}
 	if !slices.Equal(w.targets, w.lastTargets) && w.build.options.WholeTree {
 		w.lastTargets = slices.Clone(w.targets)
+	}
+	if o.status == plan.OK && len(w.content.States) > 0 {
+		o.deployed = slices.Clone(w.Deployed)
 	}
 	if carry := w.session.Carry; carry != nil {
 		o.kept = slices.Clone(carry.After)
@@ -151,7 +157,7 @@ func (w *worker) run(r *record) {
 	minion := match.Minion{
 		ID: job.Door().ID, Grains: r.grains, Pillar: value.NewDict(0), Nodegroups: options.Nodegroups, MatchKeys: r.version >= settings.Salt3008,
 	}
-	minion.Pillar = w.pillar(minion, r)
+	minion.Pillar = w.hidePillar(w.pillar(minion, r))
 	if w.secrets = (secrets{compiled: minion.Pillar, outside: r.pillar}); w.waits || job.Findings.Failed() {
 		return
 	}

@@ -19,11 +19,15 @@ type Options struct {
 	PillarOverride string
 	// Decrypt, if set, opens the gpg blocks of pillar. One Compiler must always be given the same key.
 	Decrypt func(block string) (string, error)
+	// StandIns takes secrets out of the compile itself.
+	StandIns StandIns
 	// HideSecrets keeps pillar's lines, decrypted values and values under secret-looking keys out of diagnostics.
 	HideSecrets bool
 
 	// KeepPlans encodes each plan, which a check does not need.
 	KeepPlans bool
+	// KeepTexts keeps each managed file's contents, which only a Diff needs.
+	KeepTexts bool
 	// WholeTree also checks the targets that no minion matches and the files that no minion reaches.
 	WholeTree bool
 	// Saltenvs limits the files that WholeTree checks. If it is nil, all saltenvs are checked.
@@ -45,5 +49,6 @@ type Options struct {
 func (o *Options) canReuse(other *Options) bool {
 	return o.SaltVersion == other.SaltVersion && o.VersionFromGrains == other.VersionFromGrains && o.ReplacePillar == other.ReplacePillar &&
 		slices.Equal(o.SLS, other.SLS) && o.PillarOverride == other.PillarOverride && o.HideSecrets == other.HideSecrets &&
+		o.StandIns == other.StandIns && (other.KeepTexts || !o.KeepTexts) &&
 		(other.KeepPlans || !o.KeepPlans) && (other.WholeTree || !o.WholeTree)
 }

@@ -111,7 +111,7 @@ func (b *Build) Regressions(before *Build) (r Regressions) {
 		if old == nil || old == o {
 			continue
 		}
-		merger.Add(o.minion.ID, b.newErrors(o.notes, old.notes, o.status == plan.Failed && old.status != plan.Failed))
+		merger.Add(o.minion.ID, b.newNotes(diag.Error, o.notes, old.notes, o.status == plan.Failed && old.status != plan.Failed))
 		switch {
 		case o.status == plan.OK && o.states == 0 && (old.states > 0 || old.status == plan.Incomplete):
 			r.Emptied = append(r.Emptied, o.minion.ID)
@@ -120,7 +120,7 @@ func (b *Build) Regressions(before *Build) (r Regressions) {
 		}
 	}
 	if len(b.minions) == 0 {
-		merger.Add("", b.newErrors(b.minionless(), before.minionless(), false))
+		merger.Add("", b.newNotes(diag.Error, b.minionless(), before.minionless(), false))
 	}
 	r.Errors = merger.Diagnostics()
 	return r
@@ -134,15 +134,15 @@ func (b *Build) minionless() []*ledger.Note {
 	return notes
 }
 
-// newErrors returns the errors among notes that old lacks. With newlyFailed, each fatal one is new.
-func (b *Build) newErrors(notes, old []*ledger.Note, newlyFailed bool) (gained []*ledger.Note) {
+// newNotes returns the notes of a severity that old lacks. With newlyFailed, each fatal one is new.
+func (b *Build) newNotes(severity diag.Severity, notes, old []*ledger.Note, newlyFailed bool) (gained []*ledger.Note) {
 	identity := func(n *ledger.Note) [3]string { return [3]string{string(n.Code), n.File, n.State} }
 	known := make(map[[3]string]bool, len(old))
 	for _, n := range old {
-		known[identity(n)] = known[identity(n)] || b.reader.Severity(n) == diag.Error
+		known[identity(n)] = known[identity(n)] || b.reader.Severity(n) == severity
 	}
 	for _, n := range notes {
-		if b.reader.Severity(n) == diag.Error && (!known[identity(n)] || (newlyFailed && n.Fatal)) {
+		if b.reader.Severity(n) == severity && (!known[identity(n)] || (newlyFailed && n.Fatal)) {
 			gained = append(gained, n)
 		}
 	}

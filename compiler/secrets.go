@@ -29,9 +29,7 @@ type secrets struct {
 	masker            *strings.Replacer
 }
 
-var secretKey = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)pass(word|wd|phrase)?$|password|secret|token|credential|priv(ate)?_?key|api_?key|(^|_)(key|pw|psk|pin)$`)
-})
+var secretKey = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(SecretKeys) })
 
 // A shorter text turns up in messages by chance.
 const minSecret = 4
@@ -73,7 +71,7 @@ func (w *worker) newMasker() *strings.Replacer {
 	slices.SortFunc(texts, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
 	var pairs []string
 	for _, text := range slices.Compact(texts) {
-		if len(text) >= minSecret && !strings.HasPrefix(text, "salt://") {
+		if len(text) >= minSecret && !strings.HasPrefix(text, "salt://") && !strings.HasPrefix(text, standIn) {
 			pairs = append(pairs, text, "***")
 		}
 	}

@@ -41,6 +41,7 @@ type Mirror struct {
 	view       *View
 	generation string
 	damaged    bool
+	wanted     []string
 	trees      treeCache
 }
 
@@ -61,6 +62,9 @@ func NewMirror(dir string, remote Remote) *Mirror {
 	}
 	return m
 }
+
+// Want has later fetches bring these refs too, such as refs/pull/7/head.
+func (m *Mirror) Want(refs []string) { m.wanted = refs }
 
 // Discard has the next fetch start from nothing. Call it when a View cannot be read.
 func (m *Mirror) Discard() { m.damaged = true }
@@ -149,11 +153,11 @@ func (m *Mirror) fetch(ctx context.Context, fresh bool) (*View, error) {
 		return nil, unreachableError{err}
 	}
 	defer func() { _ = session.Close() }()
-	view := newView(advertised)
+	view := newView(advertised, m.wanted)
 	if len(view.Branches) == 0 {
 		return nil, unreachableError{ErrEmpty}
 	}
-	if old := m.view; !fresh && old != nil && old.DefaultBranch == view.DefaultBranch && maps.Equal(old.Branches, view.Branches) && maps.Equal(old.Tags, view.Tags) {
+	if old := m.view; !fresh && old != nil && old.DefaultBranch == view.DefaultBranch && maps.Equal(old.Branches, view.Branches) && maps.Equal(old.Tags, view.Tags) && maps.Equal(old.Extra, view.Extra) {
 		return old, nil
 	}
 	generation := m.generation

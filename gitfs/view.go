@@ -24,16 +24,25 @@ type View struct {
 	DefaultBranch string
 	// Branches and Tags give each name's commit.
 	Branches, Tags map[string]string
+	// Extra gives the commit of each ref that was asked for with Want.
+	Extra map[string]string
 
 	tips []plumbing.Hash
+	// merged holds the commits, by their trees, and the trees that Merge has made up.
+	merged map[plumbing.Hash]*object.Tree
 	// go-git's storage is not safe for concurrent use.
-	mu      sync.Mutex
+	mu      *sync.Mutex
 	storage *filesystem.Storage
 	trees   *treeCache
 }
 
-func newView(advertised *packp.AdvRefs) *View {
-	v := &View{Branches: map[string]string{}, Tags: map[string]string{}}
+func newView(advertised *packp.AdvRefs, wanted []string) *View {
+	v := &View{Branches: map[string]string{}, Tags: map[string]string{}, Extra: map[string]string{}, mu: new(sync.Mutex)}
+	for _, name := range wanted {
+		if tip, ok := advertised.References[name]; ok {
+			v.Extra[name], v.tips = tip.String(), append(v.tips, tip)
+		}
+	}
 	for name, tip := range advertised.References {
 		if branch, ok := strings.CutPrefix(name, "refs/heads/"); ok {
 			v.Branches[branch], v.tips = tip.String(), append(v.tips, tip)
@@ -114,10 +123,8 @@ func (v *View) Files(at Location) ([]File, error) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	l := lister{View: v}
-	commit, err := object.GetCommit(v.storage, plumbing.NewHash(at.Commit))
-	if err == nil {
-		l.top, err = v.tree(commit.TreeHash)
-	}
+	var err error
+	l.top, err = v.topOf(at.Commit)
 	var root *object.TreeEntry
 	if err == nil {
 		root, err = l.find(at.Root)
@@ -131,6 +138,17 @@ func (v *View) Files(at Location) ([]File, error) {
 	return l.files, nil
 }
 
+func (v *View) topOf(id string) (*object.Tree, error) {
+	if made := v.merged[plumbing.NewHash(id)]; made != nil {
+		return made, nil
+	}
+	commit, err := object.GetCommit(v.storage, plumbing.NewHash(id))
+	if err != nil {
+		return nil, err
+	}
+	return v.tree(commit.TreeHash)
+}
+
 // treeCache is shared by a mirror's views, since a push changes few of a commit's trees.
 type treeCache struct {
 	mu      sync.Mutex
@@ -141,6 +159,9 @@ type treeCache struct {
 const maxCachedEntries = 200_000
 
 func (v *View) tree(id plumbing.Hash) (*object.Tree, error) {
+	if made := v.merged[id]; made != nil {
+		return made, nil
+	}
 	c := v.trees
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -71,7 +71,7 @@ func TestAnswersFitTheOpenAPIDocument(t *testing.T) {
 	schemas := jsonschema.NewCompiler()
 	must(t, schemas.AddResource("mem:openapi", document))
 	for target, name := range map[string]string{
-		"/v1/envs": "Status", "/v1/report": "Report", "/v1/manifest": "Manifest", "/v1/plans/web1": "Plan", "/v1/minions/web1": "Minion", "/nowhere": "Problem",
+		"/v1/envs": "Status", "/v1/report": "Report", "/v1/diff": "Diff", "/v1/manifest": "Manifest", "/v1/plans/web1": "Plan", "/v1/minions/web1": "Minion", "/nowhere": "Problem",
 	} {
 		schema, err := schemas.Compile("mem:openapi#/components/schemas/" + name)
 		must(t, err)

@@ -33,6 +33,41 @@ paths:
       responses:
         '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Report'}}}}
         default: {$ref: '#/components/responses/Problem'}
+  /v1/diff:
+    get:
+      operationId: getDiff
+      summary: Compares two releases of a saltenv, compiled with stand-ins for secrets.
+      x-roles: [admin, read-only]
+      parameters:
+        - $ref: '#/components/parameters/saltenv'
+        - {name: from, in: query, schema: {type: string}, description: A release or its commit. Defaults to the served one.}
+        - {name: to, in: query, schema: {type: string}, description: Defaults to the head.}
+        - {name: format, in: query, schema: {enum: [json, text, markdown], default: json}}
+      responses:
+        '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Diff'}}, text/plain: {}, text/markdown: {}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/hooks/{name}:
+    post:
+      operationId: deliverHook
+      summary: Takes a forge's signed webhook, or under the name generic one that is signed as GitHub's are.
+      x-roles: []
+      security: []
+      parameters:
+        - $ref: '#/components/parameters/name'
+      responses:
+        '202': {description: The server will look at git and the forges}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/reviews/{id}:
+    get:
+      operationId: getReview
+      summary: Returns the report that a commit status links to. The id cannot be guessed.
+      x-roles: []
+      security: []
+      parameters:
+        - {name: id, in: path, required: true, schema: {type: string}}
+      responses:
+        '200': {description: OK, content: {text/plain: {}}}
+        default: {$ref: '#/components/responses/Problem'}
   /v1/history:
     get:
       operationId: getHistory
@@ -513,3 +548,49 @@ components:
         minion: {type: string}
         created: {type: string, format: date-time}
         secret: {type: string}
+    Diff:
+      type: object
+      properties:
+        minions: {type: integer}
+        groups: {type: array, items: {$ref: '#/components/schemas/Group'}}
+        unverified: {type: array, items: {type: string}}
+        emptied: {type: array, items: {type: string}}
+        new_errors: {type: array, items: {$ref: '#/components/schemas/Diagnostic'}}
+        old_errors: {type: array, items: {$ref: '#/components/schemas/Diagnostic'}}
+        fixed_errors: {type: array, items: {$ref: '#/components/schemas/Diagnostic'}}
+        new_warnings: {type: array, items: {$ref: '#/components/schemas/Diagnostic'}}
+        notes: {type: array, items: {type: string}}
+    Group:
+      type: object
+      properties:
+        minions: {type: array, items: {type: string}}
+        before: {type: string}
+        after: {type: string}
+        added: {type: array, items: {$ref: '#/components/schemas/StateChange'}}
+        removed: {type: array, items: {$ref: '#/components/schemas/StateChange'}}
+        changed: {type: array, items: {$ref: '#/components/schemas/StateChange'}}
+        moved: {type: array, items: {$ref: '#/components/schemas/Move'}}
+        files: {type: array, items: {$ref: '#/components/schemas/FileChange'}}
+    StateChange:
+      type: object
+      properties:
+        id: {type: string}
+        function: {type: string}
+        name: {type: string}
+        arguments: {type: array, items: {$ref: '#/components/schemas/Argument'}}
+    Argument:
+      type: object
+      properties:
+        path: {type: string}
+        before: {type: string}
+        after: {type: string}
+    Move:
+      type: object
+      properties:
+        id: {type: string}
+        after: {type: string}
+    FileChange:
+      type: object
+      properties:
+        path: {type: string}
+        diff: {type: string}

@@ -42,9 +42,9 @@ Exit codes: 0 fine, 1 the tree has errors, 2 saltern could not do the job.`,
 		title    string
 		commands []*cobra.Command
 	}{
-		{"On a tree:", []*cobra.Command{checkCommand(), planCommand(), renderCommand()}},
+		{"On a tree:", []*cobra.Command{checkCommand(), planCommand(), renderCommand(), diffCommand()}},
 		{"To run a server:", []*cobra.Command{serveCommand(), importCommand(), restoreCommand()}},
-		{"Against a server:", slices.Concat(statusCommands(), releaseCommands(), []*cobra.Command{minionCommand(), tokenCommand(), backupCommand()})},
+		{"Against a server:", slices.Concat(statusCommands(), releaseCommands(), []*cobra.Command{compareCommand(), minionCommand(), tokenCommand(), backupCommand()})},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, cmd := range group.commands {

@@ -54,7 +54,7 @@ type tree struct {
 }
 
 // with reads the inputs and calls use. dir is where to look if no configuration is named.
-func (f *treeFlags) with(cmd *cobra.Command, dir string, use func(*tree) error) (err error) {
+func (f *treeFlags) with(cmd *cobra.Command, dir string, use func(*tree) error) error {
 	if f.cpuProfile != "" {
 		out, err := os.Create(f.cpuProfile)
 		if err != nil {
@@ -65,26 +65,9 @@ func (f *treeFlags) with(cmd *cobra.Command, dir string, use func(*tree) error) 
 			return err
 		}
 	}
-	tuneCollector(commandGrowth)
-	t := &tree{}
-	if f.config != "" {
-		t.config, err = config.Load(f.config)
-	} else {
-		t.config, err = config.Find(dir)
-	}
+	t, err := f.load(cmd, dir)
 	if err != nil {
 		return err
-	}
-	usual := t.config.Inventory
-	loaded, err := inventory.Load(inventory.Files{
-		Grains: cmp.Or(f.files.Grains, usual.Grains), Pillar: cmp.Or(f.files.Pillar, usual.Pillar), Facts: cmp.Or(f.files.Facts, usual.Facts),
-	})
-	if err != nil {
-		return err
-	}
-	t.minions = loaded.Minions
-	for _, warning := range loaded.Warnings {
-		warn(cmd.ErrOrStderr(), "warning: "+warning)
 	}
 	mirrors := ""
 	if len(t.config.Remotes)+len(t.config.GitPillar) > 0 {
@@ -93,6 +76,39 @@ func (f *treeFlags) with(cmd *cobra.Command, dir string, use func(*tree) error) 
 		}
 		defer func() { _ = os.RemoveAll(mirrors) }()
 	}
+	if err := f.open(cmd, t, mirrors); err != nil {
+		return err
+	}
+	return use(t)
+}
+
+// load reads the configuration and the minions.
+func (f *treeFlags) load(cmd *cobra.Command, dir string) (t *tree, err error) {
+	tuneCollector(commandGrowth)
+	if t = (&tree{}); f.config != "" {
+		t.config, err = config.Load(f.config)
+	} else {
+		t.config, err = config.Find(dir)
+	}
+	if err != nil {
+		return nil, err
+	}
+	usual := t.config.Inventory
+	loaded, err := inventory.Load(inventory.Files{
+		Grains: cmp.Or(f.files.Grains, usual.Grains), Pillar: cmp.Or(f.files.Pillar, usual.Pillar), Facts: cmp.Or(f.files.Facts, usual.Facts),
+	})
+	if err != nil {
+		return nil, err
+	}
+	t.minions = loaded.Minions
+	for _, warning := range loaded.Warnings {
+		warn(cmd.ErrOrStderr(), "warning: "+warning)
+	}
+	return t, nil
+}
+
+// open fetches any remotes into a folder, and makes the release.
+func (f *treeFlags) open(cmd *cobra.Command, t *tree, mirrors string) error {
 	state, err := site.New(t.config, mirrors).Fetch(cmd.Context())
 	if err != nil {
 		return err
@@ -100,14 +116,12 @@ func (f *treeFlags) with(cmd *cobra.Command, dir string, use func(*tree) error) 
 	if err = state.Check(); err != nil {
 		return err
 	}
-	if t.release, err = state.Release(f.saltenv); err != nil {
-		return err
-	}
 	t.options = t.config.CompilerOptions()
 	if t.options.NoCache, t.options.Profile = f.noCache, f.profile; f.saltenv != "" || len(t.config.Remotes) > 0 {
 		t.options.Saltenvs = []string{cmp.Or(f.saltenv, t.config.Saltenv, "base")}
 	}
-	return use(t)
+	t.release, err = state.Release(f.saltenv)
+	return err
 }
 
 // choose keeps the minions that fit any of the names or globs, or all if there are none.

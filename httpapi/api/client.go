@@ -123,6 +123,11 @@ func (c *Client) Report(ctx context.Context, saltenv string) (*diag.Report, erro
 	return decode[*diag.Report](c.get(ctx, "/v1/report", "saltenv", saltenv))
 }
 
+// Diff compares two releases of a saltenv. They default to the served one and the head.
+func (c *Client) Diff(ctx context.Context, saltenv, from, to string) (*plan.Diff, error) {
+	return decode[*plan.Diff](c.get(ctx, "/v1/diff", "saltenv", saltenv, "from", from, "to", to))
+}
+
 // History lists what a saltenv has served, newest first.
 func (c *Client) History(ctx context.Context, saltenv string) ([]Promotion, error) {
 	answer, err := decode[struct{ History []Promotion }](c.get(ctx, "/v1/history", "saltenv", saltenv))

@@ -80,7 +80,8 @@ func Parse(text, dir string) (*Config, error) {
 	if backends := r.texts(top.get("fileserver_backend")); len(backends) > 0 {
 		c.GitFirst = backends[0] == "gitfs" || backends[0] == "git"
 	}
-	if c.Own = r.own(top.get("saltern")); r.err != nil {
+	c.Own = r.own(top.get("saltern"))
+	if c.Forges = r.forges(r.mapping(top.get("saltern"), "saltern").get("forges"), c); r.err != nil {
 		return nil, r.err
 	}
 	if len(c.FileRoots)+len(c.Remotes) == 0 {

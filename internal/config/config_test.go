@@ -84,8 +84,8 @@ func FuzzParse(f *testing.F) {
 	f.Add("file_roots: {base: s}\ngitfs_saltenv: [a: [ref: b]]\ngitfs_remotes: [x]\nsaltern: {keep_for: 1h, severity: {limit: note}}")
 	dir := f.TempDir()
 	f.Fuzz(func(t *testing.T, text string) {
-		// These two read beyond the text.
-		if strings.Contains(text, "password_") {
+		// These read beyond the text.
+		if strings.Contains(text, "_file") {
 			t.Skip()
 		}
 		if c, err := Parse(text, dir); err == nil && strings.Contains("\n"+c.Salt, "\nsaltern:") {

@@ -8,6 +8,7 @@ import (
 
 	"gopkg.in/yaml.v3"
 
+	"github.com/saltern/saltern/compiler"
 	"github.com/saltern/saltern/compiler/diag"
 	"github.com/saltern/saltern/internal/inventory"
 )
@@ -44,10 +45,16 @@ type Own struct {
 	// CompileRate is how many plans a second one token may have compiled on request.
 	CompileRate         int
 	LogFormat, LogLevel string
+
+	Forges []Forge
+	// PublicURL is where links on a forge lead, and HookSecret signs the generic hook.
+	PublicURL, HookSecret string
+	StandIns              compiler.StandIns
 }
 
 var ownKeys = strings.Fields(`inventory pillar facts outside_pillar salt_version severity listen data_dir poll_interval fetch_timeout promote
-	tls_cert tls_key gpg_key gpg_passphrase_file secret_key keep_releases keep_for cache_mb compile_rate log_format log_level`)
+	tls_cert tls_key gpg_key gpg_passphrase_file secret_key keep_releases keep_for cache_mb compile_rate log_format log_level
+	forges public_url hook_secret hook_secret_env hook_secret_file previews`)
 
 func (r *reader) own(node *yaml.Node) Own {
 	m := r.mapping(node, "saltern")
@@ -67,6 +74,7 @@ func (r *reader) own(node *yaml.Node) Own {
 		CacheBytes: int64(r.number(m.get("cache_mb"), 1024, 0)) << 20, CompileRate: r.number(m.get("compile_rate"), 50, 1),
 		LogFormat: r.choice(m.get("log_format"), "text", "json"), LogLevel: r.choice(m.get("log_level"), "info", "debug", "warn", "error"),
 	}
+	o.PublicURL, o.HookSecret, o.StandIns = r.webAddress(m.get("public_url")), r.secret(m.get, "hook_secret"), r.standIns(m.get("previews"))
 	if version == "3008" {
 		o.SaltVersion = 3008
 	}

@@ -2,6 +2,7 @@ package config
 
 import (
 	"fmt"
+	"math"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -162,7 +163,7 @@ func (r *reader) number(node *yaml.Node, usual, least int) int {
 		return usual
 	}
 	n, err := strconv.Atoi(r.text(node))
-	if err != nil || n < least || n > 1<<30 {
+	if err != nil || n < least || n > math.MaxInt32 {
 		r.must(node, "a whole number from "+strconv.Itoa(least))
 	}
 	return n

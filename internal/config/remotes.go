@@ -64,22 +64,28 @@ func (r *reader) access(url string, s scope) gitfs.Remote {
 		url = r.absolute(url)
 	}
 	remote := gitfs.Remote{
-		URL: url, User: r.text(s.get("user")), Password: r.text(s.get("password")),
+		URL: url, User: r.text(s.get("user")), Password: r.secret(s.get, "password"),
 		PrivateKey: r.path(s.get("privkey")), Passphrase: r.text(s.get("passphrase")), KnownHosts: r.path(s.get("known_hosts")),
 		CAFile: r.path(s.get("ca_file")), SkipVerify: !r.flag(s.get("ssl_verify"), true), InsecureAuth: r.flag(s.get("insecure_auth"), false),
 	}
-	if node := s.get("password_env"); !isAbsent(node) {
-		if remote.Password = os.Getenv(r.text(node)); remote.Password == "" {
+	return remote
+}
+
+// secret reads a setting that may also be given as NAME_env or NAME_file.
+func (r *reader) secret(get func(string) *yaml.Node, name string) string {
+	text := r.text(get(name))
+	if node := get(name + "_env"); !isAbsent(node) {
+		if text = os.Getenv(r.text(node)); text == "" {
 			r.fail(node, "the environment variable %s is not set", node.Value)
 		}
 	}
-	if node := s.get("password_file"); !isAbsent(node) {
-		text, err := textfile.Read(r.path(node), 1<<20)
-		if remote.Password = strings.TrimSpace(text); err != nil {
+	if node := get(name + "_file"); !isAbsent(node) {
+		read, err := textfile.Read(r.path(node), 1<<20)
+		if text = strings.TrimSpace(read); err != nil {
 			r.fail(node, "cannot read %s: %v", node.Value, err)
 		}
 	}
-	return remote
+	return text
 }
 
 func (r *reader) folder(node *yaml.Node) string {

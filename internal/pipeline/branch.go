@@ -85,11 +85,7 @@ func (p *Pipeline) buildBranch(ctx context.Context, s *state, e *env, inventory 
 	}
 	options := p.options(r)
 	options.Decrypt, options.KeepPlans = nil, false
-	sample := compiler.Minion{ID: automatic}
-	if len(inventory.all) > 0 {
-		sample = inventory.all[0]
-	}
-	hasTargets, err := p.compiler.HasTargets(ctx, p.compilerRelease(r), sample, options)
+	hasTargets, err := p.hasTargets(ctx, r, inventory)
 	build := func(r *release, previous *compiler.Build) (*built, error) {
 		if !hasTargets {
 			r = r.asBase(p.usual)
@@ -106,6 +102,14 @@ func (p *Pipeline) buildBranch(ctx context.Context, s *state, e *env, inventory 
 		served, err = build(r, head.build)
 	}
 	return head, served, err
+}
+
+func (p *Pipeline) hasTargets(ctx context.Context, r *release, inventory *roll) (bool, error) {
+	sample, options := compiler.Minion{ID: automatic}, p.options(r)
+	if options.Decrypt = nil; len(inventory.all) > 0 {
+		sample = inventory.all[0]
+	}
+	return p.compiler.HasTargets(ctx, p.compilerRelease(r), sample, options)
 }
 
 // Each report lists its minions, so only this many of idle branches are kept.

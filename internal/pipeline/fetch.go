@@ -24,6 +24,8 @@ type sources struct {
 	// waiters are told how the next fetch to start ends.
 	waiting sync.Mutex
 	waiters []chan<- error
+	// wanted holds the refs of each forge's open pull requests.
+	wanted map[int][]string
 
 	// mu is held while anything is stored that no pointer reaches yet, and during a sweep.
 	mu      sync.Mutex
@@ -45,10 +47,14 @@ func (p *Pipeline) poll(ctx context.Context) {
 	p.sources.waiting.Lock()
 	waiters := p.sources.waiters
 	p.sources.waiters = nil
+	for i, refs := range p.sources.wanted {
+		p.sources.site.Want(p.config.Forges[i].Remote, refs)
+	}
 	p.sources.waiting.Unlock()
 	p.noteFailure(ctx, "inventory import", p.importFiles())
 	err := p.fetch(ctx)
 	p.noteFailure(ctx, "fetch", err)
+	p.reviews.wakeWatchers(false)
 	for _, waiter := range waiters {
 		waiter <- err
 	}
@@ -86,17 +92,26 @@ func (p *Pipeline) fetchOnce(ctx context.Context) error {
 	p.sources.mu.Lock()
 	defer p.sources.mu.Unlock()
 	p.rememberStored()
+	c, err := p.newCatalog(now)
+	if err != nil {
+		return err
+	}
+	p.sources.catalog = c
+	return errors.Join(failure, p.moveHeads())
+}
+
+// newCatalog stores every saltenv's snapshot. The caller holds sources.mu.
+func (p *Pipeline) newCatalog(now *site.State) (*catalog, error) {
 	c := &catalog{now, map[string]string{}, map[string]string{}}
 	for _, name := range now.Saltenvs {
 		tree := now.States(name)
 		id, err := p.ingest(tree, false)
 		if err != nil {
-			return fmt.Errorf("in the saltenv %q, %w", name, err)
+			return nil, fmt.Errorf("in the saltenv %q, %w", name, err)
 		}
 		c.snapshots[name], c.commits[name] = id, tree.Commit
 	}
-	p.sources.catalog = c
-	return errors.Join(failure, p.moveHeads())
+	return c, nil
 }
 
 // rememberStored learns from the usual head which contents need not be read again.
@@ -200,17 +215,26 @@ func (p *Pipeline) nextHead(c *catalog, name string, e *env, followsAll bool) (*
 	return r, nil
 }
 
-// Sync fetches now, and returns once the resulting releases are served or held.
-func (p *Pipeline) Sync(ctx context.Context) error {
+// fetchNow returns how a fetch that starts after the call ends.
+func (p *Pipeline) fetchNow(ctx context.Context) error {
 	result := make(chan error, 1)
 	p.sources.waiting.Lock()
 	p.sources.waiters = append(p.sources.waiters, result)
 	p.sources.waiting.Unlock()
 	p.sources.wake.raise()
-	var failure error
 	select {
-	case failure = <-result:
+	case err := <-result:
+		return err
 	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+// Sync fetches now, and returns once the resulting releases are served or held.
+func (p *Pipeline) Sync(ctx context.Context) error {
+	p.reviews.wakeWatchers(true)
+	failure := p.fetchNow(ctx)
+	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
 	if err := p.awaitVerdicts(ctx, slices.Collect(maps.Values(p.state.Load().envs))...); err != nil || failure == nil {

@@ -10,6 +10,7 @@ package pipeline
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"log/slog"
 	"os"
@@ -51,11 +52,13 @@ type Pipeline struct {
 	lastEvent atomic.Int64
 
 	active, idle judge
+	previews     previews
+	reviews      reviews
 	plansChanged signal
 	// compiling bounds the plans that are compiled on request at one time.
 	compiling chan struct{}
-	// sweeping keeps a sweep and a backup apart.
-	sweeping sync.Mutex
+	// sweeping keeps a sweep apart from backups and previews, which read what no pointer may reach.
+	sweeping sync.RWMutex
 
 	stop  context.CancelFunc
 	loops sync.WaitGroup
@@ -88,6 +91,7 @@ func Open(ctx context.Context, c *config.Config, adminToken string, log *slog.Lo
 		plansChanged: make(signal, 1), compiling: make(chan struct{}, runtime.GOMAXPROCS(0)),
 	}
 	p.active.wake, p.idle.wake, p.sources.wake = make(signal, 1), make(signal, 1), make(signal, 1)
+	p.previews.turn = make(chan struct{}, 1)
 	p.sources.site, p.Metrics = site.New(c, filepath.Join(c.DataDir, "mirrors")), newMetrics(p)
 	if c.GPGKey != "" {
 		if p.keys, err = keyring.Load(c.GPGKey, c.GPGPassphrase); err != nil {
@@ -102,7 +106,7 @@ func Open(ctx context.Context, c *config.Config, adminToken string, log *slog.Lo
 			_ = p.Close() // the first error is the one to tell
 		}
 	}()
-	for _, step := range []func() error{p.loadState, p.loadInventory, p.importFiles, func() error { return p.loadTokens(adminToken) }} {
+	for _, step := range []func() error{p.loadState, p.loadInventory, p.importFiles, p.loadReviews, func() error { return p.loadTokens(adminToken) }} {
 		if err := step(); err != nil {
 			return nil, err
 		}
@@ -124,6 +128,7 @@ func (p *Pipeline) openStores() error {
 	if err != nil {
 		return err
 	}
+	p.reviews.linkKey = sha256.Sum256(append(key[:], "links"...))
 	if p.durable, err = store.Open(StoreDir(p.config), key); err != nil {
 		return err
 	}
@@ -155,6 +160,7 @@ func (p *Pipeline) start() {
 	loop(p.sources.wake, p.config.PollInterval, p.poll)
 	loop(p.active.wake, p.config.PollInterval, func(ctx context.Context) { p.noteFailure(ctx, "build", p.judgeActive(ctx)) })
 	loop(p.idle.wake, p.config.PollInterval, func(ctx context.Context) { p.noteFailure(ctx, "branch build", p.judgeIdle(ctx)) })
+	p.startReviews(loop)
 	loop(p.plansChanged, time.Hour, p.newPlanWriter())
 	loop(nil, min(max(p.config.KeepFor, time.Second), 10*time.Minute), func(ctx context.Context) { p.noteFailure(ctx, "sweep", p.sweep()) })
 }

@@ -23,6 +23,8 @@ const (
 	minionPrefix   = "minion/"
 	tokenPrefix    = "token/"
 	auditPrefix    = "audit/"
+	reviewPrefix   = "review/"
+	postPrefix     = "post/"
 	importedKey    = "imported"
 )
 

@@ -13,8 +13,8 @@ import (
 
 // Backup writes the durable store, encrypted with the secret key.
 func (p *Pipeline) Backup(by string, to io.Writer) error {
-	p.sweeping.Lock()
-	defer p.sweeping.Unlock()
+	p.sweeping.RLock()
+	defer p.sweeping.RUnlock()
 	// A full disk is a good moment for a backup, so this entry may fail.
 	_ = p.commit(nil, api.Event{By: by, Action: "backup", Subject: "store"})
 	return p.durable.Backup(to)
@@ -22,7 +22,10 @@ func (p *Pipeline) Backup(by string, to io.Writer) error {
 
 // sweep bounds the store: it trims history and the audit trail, and deletes what nothing reaches any more.
 func (p *Pipeline) sweep() error {
-	p.sweeping.Lock()
+	// A slow backup or a long preview puts the sweep off, instead of queueing others behind it.
+	if !p.sweeping.TryLock() {
+		return nil
+	}
 	defer p.sweeping.Unlock()
 	if err := p.update(p.trimHistory); err != nil {
 		return err

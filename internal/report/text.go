@@ -22,6 +22,8 @@ const (
 
 var colours = map[diag.Severity]string{diag.Error: red, diag.Warning: yellow, diag.Note: blue}
 
+var verdictColours = map[diag.Verdict]string{diag.Passed: green, diag.Failed: red, diag.Unverified: yellow}
+
 func (s Style) paint(colour, text string) string {
 	if !s.Colour {
 		return text
@@ -107,8 +109,7 @@ func (s Style) Text(r *diag.Report) string {
 	for i := range r.Diagnostics {
 		out.WriteString(s.Diagnostic(&r.Diagnostics[i]) + "\n")
 	}
-	colour := map[diag.Verdict]string{diag.Passed: green, diag.Failed: red, diag.Unverified: yellow}[r.Verdict]
-	return out.String() + s.paint(colour, string(r.Verdict)) + ": " + Summary(r.Summary) + "\n"
+	return out.String() + s.paint(verdictColours[r.Verdict], string(r.Verdict)) + ": " + Summary(r.Summary) + "\n"
 }
 
 // Summary writes a report's counts in one line.

@@ -42,6 +42,15 @@ func New(c *config.Config, mirrorDir string) *Site {
 	return s
 }
 
+// Want has later fetches of a repository bring more refs.
+func (s *Site) Want(repository gitfs.Remote, refs []string) {
+	for name, m := range s.mirrors {
+		if sameRepository(gitfs.Remote{URL: name}, repository) {
+			m.Want(refs)
+		}
+	}
+}
+
 // Discard has the next fetch start each mirror anew.
 func (s *Site) Discard() {
 	for _, m := range s.mirrors {
@@ -104,6 +113,39 @@ func (s *State) list() {
 	}
 	slices.Sort(named)
 	s.Saltenvs = append(s.Saltenvs, slices.Compact(named)...)
+}
+
+// View returns a remote as it was fetched.
+func (s *State) View(remote gitfs.Remote) *gitfs.View { return s.views[remote.String()] }
+
+// Merge returns the sources as they would be with a commit's changes laid over a branch. See gitfs.View.Merge.
+func (s *State) Merge(repository gitfs.Remote, branch, commit string) (merged *State, conflicts []string, err error) {
+	merged = &State{config: s.config, views: maps.Clone(s.views)}
+	for name, view := range s.views {
+		if sameRepository(gitfs.Remote{URL: name}, repository) {
+			if merged.views[name], conflicts, err = view.Merge(branch, commit); err != nil {
+				return nil, nil, err
+			}
+		}
+	}
+	merged.list()
+	return merged, conflicts, nil
+}
+
+// SaltenvOf names a saltenv that a repository's branch stands for, or is "".
+func (s *State) SaltenvOf(repository gitfs.Remote, branch string) string {
+	for _, r := range s.config.Remotes {
+		for i := 0; sameRepository(r.Remote, repository) && i < len(s.Saltenvs); i++ {
+			if r.Ref(s.View(r.Remote), s.Saltenvs[i]) == branch {
+				return s.Saltenvs[i]
+			}
+		}
+	}
+	// A branch of git pillar goes with the saltenv of its name.
+	if slices.Contains(s.Saltenvs, branch) {
+		return branch
+	}
+	return ""
 }
 
 // Check names a folder or branch that the configuration counts on and that does not exist.

@@ -14,6 +14,7 @@ import (
 	"github.com/saltern/saltern/compiler/internal/tree"
 	"github.com/saltern/saltern/compiler/internal/value"
 	"github.com/saltern/saltern/compiler/internal/yaml"
+	"github.com/saltern/saltern/internal/part"
 )
 
 // host is one render's side of jinja.Host and saltlib.Host.
@@ -46,6 +47,7 @@ type renderState struct {
 	findings    []*finding.Finding
 	pillarReads []PillarRead
 	failure     *jinja.Error
+	text        *part.Part
 }
 
 // templatePath holds tplfile, tpldir and tpldot.

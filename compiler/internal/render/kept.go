@@ -32,7 +32,15 @@ type Carry struct {
 	After []*Kept
 }
 
-var keptBase = value.SumText("kept")
+var keptBase, textBase = value.SumText("kept"), value.SumText("text")
+
+// pack keeps a text as its difference from the first one under the same key.
+func (s *Session) pack(key value.Sum, text []byte) *part.Part {
+	return s.Cache.Derived.Get(key, func() any {
+		s.Cache.Spend(2*len(text) + 32<<10)
+		return part.NewBase(text)
+	}).(*part.Part).Like(text)
+}
 
 func (s *Session) keep(key value.Sum, deps []memo.Dep, result *Result) {
 	k := &Kept{key: key, data: s.door.DataSum(), result: result}
@@ -44,11 +52,7 @@ func (s *Session) keep(key value.Sum, deps []memo.Dep, result *Result) {
 		k.result, k.format = &Result{Findings: result.Findings, PillarReads: result.PillarReads}, doc.ownFormat
 		out = k.appendText(out, doc.At.Text)
 	}
-	base := s.Cache.Derived.Get(key.Then(keptBase), func() any {
-		s.Cache.Spend(2*len(out) + 32<<10)
-		return part.NewBase(out)
-	})
-	k.packed, s.packing = base.(*part.Part).Like(out), out
+	k.packed, s.packing = s.pack(key.Then(keptBase), out), out
 	s.Carry.After = append(s.Carry.After, k)
 }
 

@@ -76,7 +76,10 @@ func (h *host) renderFile(req Request, key value.Sum) (*Document, int) {
 		// Salt copies a binary file as it is.
 		if utf8.ValidString(file.Text) || !strings.Contains(file.Text, "\x00") {
 			output, _ := h.runJinja(req.File, file)
-			h.show(req, output)
+			if h.show(req, output); h.KeepTexts {
+				h.text = h.pack(key.Then(textBase), output)
+				return nil, len(h.text.Data)
+			}
 		}
 		return nil, 0
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/saltern/saltern/compiler/internal/source"
 	"github.com/saltern/saltern/compiler/internal/tree"
 	"github.com/saltern/saltern/compiler/internal/value"
+	"github.com/saltern/saltern/internal/part"
 )
 
 // Value is a Python value.
@@ -47,6 +48,8 @@ type Result struct {
 	Findings []*finding.Finding
 	// Pending is the call that the render stopped at, for want of an answer.
 	Pending *Call
+	// Text is a managed file's output, if the session keeps texts.
+	Text *part.Part
 	// NeedsMinion says that a render without a minion stopped at its first look at one.
 	NeedsMinion bool
 	// PillarReads lists what a pillar file looked for in pillar.
@@ -70,6 +73,8 @@ type Session struct {
 	Decrypt func(block string) (string, error)
 	// Carry, if set, keeps the minion's own renders from one build to the next.
 	Carry *Carry
+	// KeepTexts has each managed file's result hold its output.
+	KeepTexts bool
 	// TimedOut says that one of the minion's renders ran out of time.
 	TimedOut bool
 	// OnText, if set, is given the output of Jinja for each render, and turns off reuse.
@@ -119,6 +124,9 @@ func (s *Session) Version() settings.Version { return s.version }
 func (s *Session) key(req Request) value.Sum {
 	var room [128]byte
 	names := append(room[:0], byte(req.Kind), byte(req.Env.Layer), byte(s.version))
+	if s.KeepTexts && req.Kind == Managed {
+		names[0] |= 0x80
+	}
 	names = append(append(append(names, req.Env.Name...), 0), req.SLS...)
 	return s.settings.Sum.Then(req.File.ID()).Then(value.SumBytes(names))
 }
@@ -169,7 +177,7 @@ func (s *Session) compute(req Request, key value.Sum, shareImports bool) memo.Ou
 	size := 0
 	raised := value.Catch(func() { result.Document, size = h.renderFile(req, key) })
 	s.door.OnPillarRead, s.door.OnColonKey = nil, nil
-	result.Findings, result.PillarReads = h.findings, h.pillarReads
+	result.Findings, result.PillarReads, result.Text = h.findings, h.pillarReads, h.text
 	outcome := memo.Outcome{Result: result, Bytes: size}
 	switch {
 	case raised == nil:

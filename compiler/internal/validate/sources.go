@@ -13,6 +13,7 @@ import (
 	"github.com/saltern/saltern/compiler/internal/source"
 	"github.com/saltern/saltern/compiler/internal/tree"
 	"github.com/saltern/saltern/compiler/internal/value"
+	"github.com/saltern/saltern/internal/part"
 	"github.com/saltern/saltern/internal/spell"
 )
 
@@ -188,7 +189,7 @@ func (v *Validator) recurse(c *highstate.Chunk, known *checked, env tree.Env, di
 			continue
 		}
 		v.Sources = append(v.Sources, Source{env.Name, v.job.Door().File(env, file.Path)})
-		if v.OnManaged != nil || given(c, "template") != nil {
+		if v.job.KeepTexts || given(c, "template") != nil {
 			v.deploy(c, known, &known.uses[0], env, file, strings.TrimSuffix(value.Str(c.Name), "/")+"/"+relative, "salt://"+file.Path+"?saltenv="+env.Name)
 		}
 	}
@@ -205,6 +206,9 @@ func (v *Validator) checkData(c *highstate.Chunk, known *checked, key string, vi
 	for _, path := range texts(arg.Val) {
 		found, ok := data.Traverse(v.job.Door().Current(view), path, delimiter)
 		if ok {
+			if v.job.KeepTexts && engineOf(c, known) == "" {
+				v.Deployed = append(v.Deployed, Deployed{ID: c.ID + " " + path, Destination: value.Str(c.Name), Text: part.New([]byte(strings.TrimSuffix(value.Str(found), "\n") + "\n"))})
+			}
 			v.renderInline(c, known, arg, found)
 			continue
 		}

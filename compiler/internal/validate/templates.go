@@ -35,9 +35,7 @@ func engineOf(c *highstate.Chunk, known *checked) string {
 
 func (v *Validator) deploy(c *highstate.Chunk, known *checked, u *use, env tree.Env, file *tree.File, destination, url string) {
 	engine := engineOf(c, known)
-	if v.OnManaged != nil {
-		v.OnManaged(c, destination, file, engine == "jinja")
-	}
+	v.noteDeployed(Deployed{ID: c.ID, Destination: destination, File: file, Unrendered: engine != "", InFolder: u.isDir})
 	switch {
 	case engine == "jinja":
 		// Imports are looked for in the state's saltenv, wherever the template came from.
@@ -58,8 +56,19 @@ func (v *Validator) deploy(c *highstate.Chunk, known *checked, u *use, env tree.
 	}
 }
 
+func (v *Validator) noteDeployed(d Deployed) {
+	if v.job.KeepTexts {
+		v.Deployed = append(v.Deployed, d)
+	}
+}
+
+// render renders the file that was noted last.
 func (v *Validator) render(req render.Request) []*finding.Finding {
 	result := v.job.Render(req)
+	if result.Text != nil {
+		last := &v.Deployed[len(v.Deployed)-1]
+		last.File, last.Text, last.Unrendered = nil, result.Text, false
+	}
 	switch {
 	case result.NeedsMinion:
 		return v.job.Inspect(req)
@@ -90,13 +99,11 @@ func (v *Validator) renderInline(c *highstate.Chunk, known *checked, arg *highst
 		return
 	}
 	text := strings.Join(texts(contents), "\n")
-	if !strings.Contains(text, "{") {
+	if !strings.Contains(text, "{") && (!v.job.KeepTexts || arg.Key == "contents") {
 		return
 	}
 	file := tree.Inline(inlineName, text)
-	if v.OnManaged != nil {
-		v.OnManaged(c, value.Str(c.Name), file, true)
-	}
+	v.noteDeployed(Deployed{ID: c.ID, Destination: value.Str(c.Name), File: file, Unrendered: true})
 	for _, f := range v.render(render.Request{Kind: render.Managed, Env: tree.Env{Name: c.Env}, File: file, Context: known.context(c, "", "")}) {
 		moved := *f
 		if moved.Stack, moved.Related = nil, nil; f.At.File.Name == inlineName {

@@ -18,6 +18,7 @@ import (
 	"github.com/saltern/saltern/compiler/internal/settings"
 	"github.com/saltern/saltern/compiler/internal/tree"
 	"github.com/saltern/saltern/compiler/internal/value"
+	"github.com/saltern/saltern/internal/part"
 	"github.com/saltern/saltern/internal/spell"
 )
 
@@ -27,12 +28,21 @@ type Source struct {
 	File *tree.File
 }
 
+// Deployed is the contents of a managed file: Text if they were rendered or come from data, and else File.
+type Deployed struct {
+	ID, Destination string
+	File            *tree.File
+	Text            *part.Part
+	// Unrendered says that File is a template, and InFolder that a file.recurse brings it.
+	Unrendered, InFolder bool
+}
+
 // Validator checks the lowstates of one release, one at a time.
 type Validator struct {
 	// Sources lists the files that the last lowstate names. It may hold repeats.
 	Sources []Source
-	// OnManaged, if set, is told of each file that a state deploys, just before any template is rendered.
-	OnManaged func(c *highstate.Chunk, destination string, file *tree.File, isTemplate bool)
+	// Deployed lists what its states put on the minion, if the session keeps texts.
+	Deployed []Deployed
 	// Blind says that there is no minion, and the lowstate is that of one file.
 	Blind bool
 
@@ -45,7 +55,7 @@ type Validator struct {
 // Start turns the validator to a minion, which loads custom modules from the given saltenvs.
 func (v *Validator) Start(job *render.Job, envs []string) {
 	v.job, v.builtin = job, catalogs[job.Version()]()
-	v.Sources, v.custom = v.Sources[:0], v.custom[:0]
+	v.Sources, v.Deployed, v.custom = v.Sources[:0], v.Deployed[:0], v.custom[:0]
 	for _, env := range envs {
 		if modules := v.customModules(env); len(modules) > 0 {
 			v.custom = append(v.custom, modules)

@@ -1,0 +1,97 @@
+package compare
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"strings"
+	"sync"
+	"unicode/utf8"
+
+	"github.com/aymanbagabas/go-udiff"
+
+	"github.com/saltern/saltern/compiler/internal/validate"
+	"github.com/saltern/saltern/compiler/plan"
+)
+
+// Texts compares files, each pair of contents once. The zero Texts is ready, and safe for concurrent use.
+type Texts struct{ known sync.Map }
+
+// A larger file is not compared line by line, and a longer diff is cut.
+const maxCompared, maxLines = 1 << 20, 200
+
+// compareFiles leaves out the files of states that came or went, which the states show already.
+func (t *Texts) compareFiles(before, after []validate.Deployed) (changes []plan.FileChange) {
+	old, oldStates, newStates := map[[2]string]*validate.Deployed{}, map[string]bool{}, map[string]bool{}
+	for i := range before {
+		old[[2]string{before[i].ID, before[i].Destination}], oldStates[before[i].ID] = &before[i], true
+	}
+	for i := range after {
+		now := &after[i]
+		key := [2]string{now.ID, now.Destination}
+		if was := old[key]; (was != nil && sumOf(was) != sumOf(now)) || (was == nil && now.InFolder && oldStates[now.ID]) {
+			changes = append(changes, plan.FileChange{Path: now.Destination, Diff: t.diff(was, now)})
+		}
+		delete(old, key)
+		newStates[now.ID] = true
+	}
+	for i := range before {
+		if was := &before[i]; was.InFolder && newStates[was.ID] && old[[2]string{was.ID, was.Destination}] != nil {
+			changes = append(changes, plan.FileChange{Path: was.Destination, Diff: "(no longer deployed)\n"})
+		}
+	}
+	return changes
+}
+
+func sumOf(d *validate.Deployed) (sum [sha256.Size]byte) {
+	switch {
+	case d == nil:
+		return sum
+	case d.Text != nil:
+		return d.Text.SHA256
+	}
+	return d.File.SHA256()
+}
+
+func textOf(d *validate.Deployed) (text string, isText bool) {
+	switch {
+	case d == nil:
+	case d.Text != nil:
+		text = string(d.Text.Append(nil))
+	case d.File.Size() > maxCompared:
+		return "", false
+	default:
+		text = d.File.Source().Text
+	}
+	return text, len(text) <= maxCompared && utf8.ValidString(text) && !strings.Contains(text, "\x00")
+}
+
+func (t *Texts) diff(before, after *validate.Deployed) string {
+	if before != nil && before.Unrendered != after.Unrendered {
+		return "(the template can be rendered on one side only)\n"
+	}
+	key := [2][sha256.Size]byte{sumOf(before), sumOf(after)}
+	known, ok := t.known.Load(key)
+	if !ok {
+		known = hunks(before, after)
+		t.known.Store(key, known)
+	}
+	if after.Unrendered {
+		return "(the template itself, which could not be rendered)\n" + known.(string)
+	}
+	return known.(string)
+}
+
+func hunks(before, after *validate.Deployed) string {
+	old, oldIsText := textOf(before)
+	now, nowIsText := textOf(after)
+	if !oldIsText || !nowIsText {
+		return "(binary or large contents differ)\n"
+	}
+	unified, _ := udiff.ToUnified("", "", old, udiff.Lines(old, now), 1) // the edits are its own
+	lines := strings.SplitAfter(unified, "\n")
+	lines = lines[min(2, len(lines)):]
+	if len(lines) > maxLines {
+		lines = append(lines[:maxLines], fmt.Sprintf("(%d more lines)\n", len(lines)-maxLines))
+	}
+	return strings.Join(lines, "")
+}

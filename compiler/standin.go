@@ -1,0 +1,191 @@
+package compiler
+
+import (
+	"crypto/hmac"
+	"crypto/rand"
+	"crypto/sha256"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/saltern/saltern/compiler/internal/value"
+)
+
+// SecretKeys is the usual expression for keys whose values are secret.
+const SecretKeys = `(?i)pass(word|wd|phrase)?$|password|secret|token|credential|priv(ate)?_?key|api_?key|(^|[_-])(key|pw|psk|pin)$`
+
+// StandIns says which values states and templates never see. Masking output cannot beat
+// an encoding, so a preview is compiled without the secrets instead.
+type StandIns struct {
+	// Encrypted replaces pillar's gpg blocks, OutsidePillar all its texts, and Facts all theirs.
+	Encrypted, OutsidePillar, Facts bool
+	// Keys is an expression for keys of pillar and of the settings. All below a key that it matches is replaced.
+	Keys string
+}
+
+const standIn = "stand-in"
+
+// standInKey lets a stand-in show that its value changed, without telling anything else about it.
+var standInKey = []byte(rand.Text())
+
+// replacer makes stand-ins. It belongs to one goroutine.
+type replacer struct {
+	encrypted bool
+	keys      *regexp.Regexp
+	isSecret  map[string]bool
+	done      map[visit]value.Value
+}
+
+type visit struct {
+	container value.Value
+	reach
+}
+
+// reach is how much of a value is replaced.
+type reach uint8
+
+const (
+	secretsOnly reach = iota
+	// Texts from outside cannot change in a push, so their stand-ins are all alike.
+	allTexts
+	allTextsAndNumbers
+	underSecretKey
+)
+
+func (r *replacer) within(key value.Value, outer reach) reach {
+	name := value.Str(key)
+	secret, known := r.isSecret[name]
+	if !known && r.keys != nil {
+		if secret = r.keys.MatchString(name); len(r.isSecret) < 1<<14 {
+			r.isSecret[name] = secret
+		}
+	}
+	switch {
+	case secret && outer == secretsOnly:
+		return underSecretKey
+	case secret && outer == allTexts:
+		return allTextsAndNumbers
+	}
+	return outer
+}
+
+// replace returns frozen data with stand-ins. What holds no secret is shared with the original.
+func (r *replacer) replace(v value.Value, how reach) value.Value {
+	r.done = map[visit]value.Value{}
+	return r.visit(v, how)
+}
+
+func (r *replacer) visit(v value.Value, how reach) value.Value {
+	switch own := v.(type) {
+	case nil, bool:
+		return v
+	case *value.Dict, *value.List:
+		if r.done[visit{v, how}] == nil {
+			r.done[visit{v, how}] = r.container(v, how)
+		}
+		return r.done[visit{v, how}]
+	case string:
+		// A path in the tree is no secret, and a stand-in for one would be a missing file.
+		if own == "" || (how == underSecretKey && strings.HasPrefix(own, "salt://")) {
+			return v
+		}
+		if how == secretsOnly && r.encrypted && strings.Contains(own, "-----BEGIN PGP MESSAGE-----") {
+			how = underSecretKey
+		}
+	}
+	switch {
+	case how == secretsOnly || (how == allTexts && value.IsNumber(v)):
+		return v
+	case value.IsNumber(v):
+		return 1
+	case how != underSecretKey:
+		return standIn
+	}
+	mac := hmac.New(sha256.New, standInKey)
+	mac.Write([]byte(value.Repr(v)))
+	return fmt.Sprintf("%s-%.3x", standIn, mac.Sum(nil))
+}
+
+func (r *replacer) container(v value.Value, how reach) value.Value {
+	if list, ok := v.(*value.List); ok {
+		made, same := &value.List{Tuple: list.Tuple, Items: make([]value.Value, len(list.Items))}, true
+		for i, item := range list.Items {
+			made.Items[i] = r.visit(item, how)
+			same = same && made.Items[i] == item
+		}
+		if made.Shared = list.Shared; same {
+			return v
+		}
+		return made
+	}
+	original := v.(*value.Dict)
+	made := original
+	for _, e := range original.Entries() {
+		if item := r.visit(e.Val, r.within(e.Key, how)); item != e.Val {
+			if made == original {
+				made = original.Copy(0)
+				made.Shared = original.Shared
+			}
+			made.Set(e.Key, item)
+		}
+	}
+	return made
+}
+
+func (b *Build) newReplacer() *replacer {
+	return &replacer{encrypted: b.options.StandIns.Encrypted, keys: b.secretKeys, isSecret: map[string]bool{}}
+}
+
+// prepareStandIns takes the secrets out of what templates see as opts.
+func (b *Build) prepareStandIns() (err error) {
+	if b.options.StandIns.Encrypted {
+		b.options.Decrypt = nil
+	}
+	if b.options.StandIns.Keys == "" {
+		return nil
+	}
+	if b.secretKeys, err = regexp.Compile(b.options.StandIns.Keys); err != nil {
+		return fmt.Errorf("the expression for secret keys is not valid: %w", err)
+	}
+	own := *b.settings
+	own.Opts = b.newReplacer().replace(own.Opts, secretsOnly).(*value.Dict)
+	own.Sum, b.settings = value.Fingerprint(own.Opts).Then(own.Sum), &own
+	return nil
+}
+
+// hideInputs replaces what a record brings from outside the tree.
+func (w *worker) hideInputs(r *record) {
+	if chosen := w.build.options.StandIns; chosen.OutsidePillar && r.pillar != nil {
+		r.pillar = w.replacer.replace(r.pillar, allTexts).(*value.Dict)
+	}
+	for key, answer := range r.facts {
+		if w.build.options.StandIns.Facts {
+			r.facts[key], r.factTexts[key] = w.replacer.replace(answer, allTexts), "null"
+		}
+	}
+}
+
+// hidePillar replaces each top-level value once for all the minions that have it.
+func (w *worker) hidePillar(pillar *value.Dict) *value.Dict {
+	chosen, known := w.build.options.StandIns, &w.session.Cache.Derived
+	if !chosen.Encrypted && chosen.Keys == "" {
+		return pillar
+	}
+	// Aliases between keys would not survive being replaced apart.
+	if value.AliasSum(pillar) != (value.Sum{}) {
+		return w.replacer.replace(pillar, secretsOnly).(*value.Dict)
+	}
+	hidden, choice := pillar.Copy(0), value.SumText(fmt.Sprint(chosen))
+	for _, e := range pillar.Entries() {
+		key := choice.Then(value.Fingerprint(e.Key)).Then(value.Fingerprint(e.Val))
+		replaced, ok := known.Find(key)
+		if !ok {
+			if replaced = w.replacer.replace(e.Val, w.replacer.within(e.Key, secretsOnly)); known.Recurs(key) {
+				w.session.Cache.Spend(4 << 10)
+				replaced = known.Put(key, replaced)
+			}
+		}
+		hidden.Set(e.Key, replaced)
+	}
+	return hidden
+}

@@ -1,0 +1,199 @@
+//go:build integration && unix
+
+package httpapi
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"os/user"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+)
+
+// gitea is a real Gitea on loopback, with one administrator, ops.
+type gitea struct {
+	t          *testing.T
+	url, token string
+}
+
+const giteaSettings = `RUN_USER = %s
+RUN_MODE = prod
+WORK_PATH = %s
+[server]
+HTTP_ADDR = 127.0.0.1
+HTTP_PORT = %d
+ROOT_URL = http://127.0.0.1:%[3]d/
+DISABLE_SSH = true
+OFFLINE_MODE = true
+[database]
+DB_TYPE = sqlite3
+PATH = %[2]s/gitea.db
+[security]
+INSTALL_LOCK = true
+[webhook]
+ALLOWED_HOST_LIST = loopback
+[cron.update_checker]
+ENABLED = false
+[actions]
+ENABLED = false
+[picture]
+DISABLE_GRAVATAR = true
+`
+
+func startGitea(t *testing.T) *gitea {
+	program, err := exec.LookPath(cmp.Or(os.Getenv("SALTERN_TEST_GITEA"), "gitea"))
+	if err != nil {
+		t.Fatalf("put gitea on the PATH, or name it in SALTERN_TEST_GITEA: %v", err)
+	}
+	// Not t.TempDir, whose parent another user cannot enter.
+	dir, err := os.MkdirTemp("", "gitea-")
+	must(t, err)
+	t.Cleanup(func() { _ = os.RemoveAll(dir) })
+	account, err := user.Current()
+	must(t, err)
+	var as *syscall.Credential
+	if account.Uid == "0" {
+		// Gitea refuses to run as root, and the other user may not reach the program where it is.
+		account, err = user.Lookup("nobody")
+		must(t, err)
+		uid, _ := strconv.Atoi(account.Uid)
+		gid, _ := strconv.Atoi(account.Gid)
+		as = &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}
+		must(t, os.Chown(dir, uid, gid))
+		code, err := os.ReadFile(program)
+		must(t, err)
+		program = filepath.Join(dir, "gitea")
+		must(t, os.WriteFile(program, code, 0o755))
+	}
+	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+	must(t, err)
+	must(t, listener.Close())
+	port, settings := listener.Addr().(*net.TCPAddr).Port, filepath.Join(dir, "app.ini")
+	must(t, os.WriteFile(settings, fmt.Appendf(nil, giteaSettings, account.Username, dir, port), 0o600))
+	if as != nil {
+		must(t, os.Chown(settings, int(as.Uid), int(as.Gid)))
+	}
+	command := func(args string) *exec.Cmd {
+		cmd := exec.CommandContext(t.Context(), program, append([]string{"-c", settings, "-w", dir}, strings.Fields(args)...)...)
+		cmd.Dir, cmd.Env = dir, []string{"HOME=" + dir, "USER=" + account.Username, "PATH=" + os.Getenv("PATH")}
+		cmd.SysProcAttr = &syscall.SysProcAttr{Credential: as}
+		return cmd
+	}
+	g := &gitea{t: t, url: fmt.Sprint("http://127.0.0.1:", port)}
+	for _, args := range []string{
+		"migrate",
+		"admin user create --admin --username ops --password long-enough-1 --email ops@example.com --must-change-password=false",
+		"admin user generate-access-token --username ops --scopes all --raw",
+	} {
+		out, err := command(args).CombinedOutput()
+		if err != nil {
+			t.Fatalf("gitea %s: %v\n%s", args, err, out)
+		}
+		g.token = strings.TrimSpace(string(out))
+	}
+	web := command("web")
+	must(t, web.Start())
+	t.Cleanup(func() { _ = web.Wait() }) // the test's context has ended it
+	eventually(t, "Gitea answered", func() bool { return g.try(http.MethodGet, "/version", nil, nil) == nil })
+	return g
+}
+
+func (g *gitea) try(method, path string, body fields, into any) error {
+	encoded, _ := json.Marshal(body)
+	request, err := http.NewRequestWithContext(g.t.Context(), method, g.url+"/api/v1"+path, bytes.NewReader(encoded))
+	must(g.t, err)
+	request.Header = http.Header{"Authorization": {"token " + g.token}, "Content-Type": {"application/json"}}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = response.Body.Close() }()
+	if text, _ := io.ReadAll(response.Body); response.StatusCode >= http.StatusMultipleChoices {
+		return fmt.Errorf("%s %s gives %d %s", method, path, response.StatusCode, text)
+	} else if into != nil {
+		return json.Unmarshal(text, into)
+	}
+	return nil
+}
+
+const giteaRepo = "/repos/ops/site"
+
+// status waits for a commit's status, and returns its link.
+func (g *gitea) status(commit, context, want string) (link string) {
+	g.t.Helper()
+	eventually(g.t, context+" was "+want, func() bool {
+		var combined struct{ Statuses []fields }
+		must(g.t, g.try(http.MethodGet, giteaRepo+"/commits/"+commit+"/status", nil, &combined))
+		for _, s := range combined.Statuses {
+			if s["context"] == context && s["status"] == want {
+				link = textOf(s, "target_url")
+			}
+		}
+		return link != ""
+	})
+	return link
+}
+
+func (g *gitea) onlyComment(want string) localComment {
+	g.t.Helper()
+	var comments []localComment
+	if must(g.t, g.try(http.MethodGet, giteaRepo+"/issues/1/comments", nil, &comments)); len(comments) != 1 || !strings.Contains(comments[0].Body, want) {
+		g.t.Fatalf("the comments are %+v, want one with %q", comments, want)
+	}
+	return comments[0]
+}
+
+func TestGitea(t *testing.T) {
+	g := startGitea(t)
+	must(t, g.try(http.MethodPost, "/user/repos", fields{"name": "site", "private": true, "default_branch": "main"}, nil))
+	h, remote := prepare(t, smallSite, usualSources, ""), g.url+"/ops/site.git"
+	h.Git("remote", "set-url", "origin", strings.Replace(remote, "//", "//ops:"+g.token+"@", 1))
+	h.Push(nil)
+	// It polls once an hour, so only Gitea's webhooks can move anything.
+	h.configure(
+		strings.NewReplacer("REPO", remote, "root:", "user: ops, password: "+g.token+", root:").Replace("gitfs_remotes: ['REPO': [root: states]]\next_pillar: [git: ['__env__ REPO': [root: pillar]]]\n"),
+		fmt.Sprintf("public_url: '%s', forges: [{kind: gitea, url: '%s', repository: ops/site, token: %s, webhook_secret: hush}]", publicURL, g.url, g.token))
+	h.start()
+	h.sync()
+	defer func() {
+		if t.Failed() {
+			t.Log(h.log.String())
+		}
+	}()
+	must(t, g.try(http.MethodPost, giteaRepo+"/hooks", fields{
+		"type": "gitea", "active": true, "events": []string{"push", "delete", "pull_request"},
+		"config": fields{"url": h.URL + "/v1/hooks/gitea", "content_type": "json", "secret": "hush"},
+	}, nil))
+
+	broken := h.PushBranch("change", files{"states/web.sls": brokenWeb})
+	eventually(t, "Gitea knew the branch", func() bool {
+		return g.try(http.MethodPost, giteaRepo+"/pulls", fields{"head": "change", "base": "main", "title": "Change the port"}, nil) == nil
+	})
+	link := g.status(broken, pullContext, "failure")
+	g.status(broken, "saltern/push", "failure")
+	first := g.onlyComment("states/web.sls:3")
+	h.holds(strings.TrimPrefix(link, publicURL), "requisite-missing")
+
+	fixed := h.PushBranch("change", files{"states/web.sls": "web:\n  test.nop:\n    - port: 8443\n"})
+	g.status(fixed, pullContext, "success")
+	if second := g.onlyComment("+     port: 8443"); second.ID != first.ID {
+		t.Error("the comment was not edited in place")
+	}
+
+	eventually(t, "it could be merged", func() bool {
+		return g.try(http.MethodPost, giteaRepo+"/pulls/1/merge", fields{"Do": "merge", "delete_branch_after_merge": true}, nil) == nil
+	})
+	eventually(t, "the new plan was served", func() bool { return strings.Contains(h.get("/v1/plans/web1").body, "8443") })
+	g.status(h.env("base").Served, "saltern/push", "success")
+	eventually(t, "the branch's saltenv went", func() bool { return h.env("change").Head == "" })
+}

@@ -1,0 +1,194 @@
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"net/http"
+	"slices"
+
+	"github.com/saltern/saltern/compiler"
+	"github.com/saltern/saltern/compiler/plan"
+	"github.com/saltern/saltern/gitfs"
+	"github.com/saltern/saltern/httpapi/api"
+	"github.com/saltern/saltern/internal/report"
+)
+
+// previews are builds with stand-ins for secrets. They are never served, and run one at a time.
+type previews struct {
+	turn chan struct{}
+	// standing holds the last "before" of each saltenv that has minions, so that the next costs only what changed.
+	standing map[string]*compiler.Build
+}
+
+func (p *Pipeline) withPreviewTurn(ctx context.Context, run func() error) error {
+	select {
+	case p.previews.turn <- struct{}{}:
+		defer func() { <-p.previews.turn }()
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+	p.sweeping.RLock()
+	defer p.sweeping.RUnlock()
+	return run()
+}
+
+// compare builds two releases of a saltenv for its minions, or for all if it has none. With after nil, it only gets before ready.
+func (p *Pipeline) compare(ctx context.Context, before, after *release) (*plan.Diff, error) {
+	inventory, name := p.inventory.roll(p.usual), before.Saltenv
+	minions, standing := inventory.bySaltenv[name], p.previews.standing[name]
+	if !inventory.isActive(name) {
+		minions, standing = inventory.all, p.previews.standing[p.usual]
+		hasTargets, err := p.hasTargets(ctx, before, inventory)
+		if err != nil {
+			return nil, err
+		}
+		if !hasTargets {
+			before, after = before.asBase(p.usual), after.asBase(p.usual)
+		}
+	}
+	build := func(r *release, previous *compiler.Build) (*compiler.Build, error) {
+		o := p.options(r)
+		o.KeepTexts, o.WholeTree, o.Incremental, o.StandIns, o.Saltenvs = true, true, true, p.config.StandIns, []string{cmp.Or(r.pin(), p.usual)}
+		return p.compiler.Build(ctx, p.compilerRelease(r), minions, o, previous)
+	}
+	old, err := build(before, standing)
+	if err != nil {
+		return nil, err
+	}
+	if p.previews.standing == nil {
+		p.previews.standing = map[string]*compiler.Build{}
+	}
+	p.previews.standing[name] = old
+	if maps.DeleteFunc(p.previews.standing, func(name string, _ *compiler.Build) bool { return !inventory.isActive(name) }); after == nil {
+		return nil, nil
+	}
+	now, err := build(after, old)
+	if err != nil {
+		return nil, err
+	}
+	return now.Diff(ctx, old)
+}
+
+// Diff compares two releases of a saltenv, each named by its id or its commit. They default to the served one and the head.
+func (p *Pipeline) Diff(ctx context.Context, saltenv, from, to string) (d *plan.Diff, err error) {
+	err = p.withPreviewTurn(ctx, func() error {
+		e, err := p.state.Load().servedEnv(cmp.Or(saltenv, p.usual))
+		if err != nil {
+			return err
+		}
+		known := []pointer{e.head()}
+		for _, entry := range e.History {
+			known = append(known, pointer{entry.Release, entry.Commit})
+		}
+		var sides [2]*release
+		for i, prefix := range []string{cmp.Or(from, e.Served), cmp.Or(to, e.Head, e.Served)} {
+			at := slices.IndexFunc(known, func(to pointer) bool { return names(prefix, to) })
+			if at < 0 {
+				return api.Problemf(http.StatusNotFound, "%.40q is neither the head of %s nor among the releases that it has served", prefix, e.Name)
+			}
+			if sides[i], err = p.release(known[at].Release); err != nil {
+				return err
+			}
+		}
+		d, err = p.compare(ctx, sides[0], sides[1])
+		return err
+	})
+	return d, err
+}
+
+// previewPull compares a branch's tip with that tip under a commit's changes, for every saltenv that this affects.
+func (p *Pipeline) previewPull(ctx context.Context, repository gitfs.Remote, branch, commit string) (all *plan.Diff, err error) {
+	err = p.withPreviewTurn(ctx, func() error {
+		pairs, conflicts, err := p.affected(repository, branch, commit)
+		for i := 0; err == nil && i < len(pairs); i++ {
+			var d *plan.Diff
+			if d, err = p.compare(ctx, pairs[i][0], pairs[i][1]); err == nil {
+				all = joined(all, d)
+			}
+		}
+		if err == nil && conflicts != nil {
+			all.Notes = append(all.Notes, "Both sides changed "+report.Some(conflicts)+", so this compiles the pull request's own head. Bring it up to date for an exact diff.")
+		}
+		return err
+	})
+	return all, err
+}
+
+// affected returns the release before and after for each saltenv with minions that differs, or else for the branch's own.
+func (p *Pipeline) affected(repository gitfs.Remote, branch, commit string) (pairs [][2]*release, conflicts []string, err error) {
+	before := p.currentCatalog()
+	merged, conflicts, err := before.Merge(repository, branch, commit)
+	if err != nil {
+		return nil, nil, err
+	}
+	p.sources.mu.Lock()
+	defer p.sources.mu.Unlock()
+	after, err := p.newCatalog(merged)
+	if err == nil {
+		// A sweep may have come since the catalog was taken.
+		before, err = p.newCatalog(before.State)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	s, inventory := p.state.Load(), p.inventory.roll(p.usual)
+	own := cmp.Or(before.SaltenvOf(repository, branch), p.usual)
+	var ownPair [2]*release
+	for _, name := range before.Saltenvs {
+		if !inventory.isActive(name) && name != own {
+			continue
+		}
+		var pair [2]*release
+		for i, c := range []*catalog{before, after} {
+			if pair[i], err = p.newRelease(c, name); err != nil {
+				return nil, nil, err
+			}
+		}
+		e := cmp.Or(s.envs[name], &env{})
+		if differs := pair[0].States[name] != pair[1].States[name] || !pair[0].compilesAlike(pair[1], e); differs && inventory.isActive(name) {
+			pairs = append(pairs, pair)
+		}
+		if name == own {
+			ownPair = pair
+		}
+	}
+	if pairs == nil {
+		pairs = append(pairs, ownPair)
+	}
+	return pairs, conflicts, nil
+}
+
+func (p *Pipeline) currentCatalog() *catalog {
+	p.sources.mu.Lock()
+	defer p.sources.mu.Unlock()
+	return p.sources.catalog
+}
+
+// joined adds one saltenv's diff to that of others, which may be nil.
+func joined(all, more *plan.Diff) *plan.Diff {
+	if all == nil {
+		return more
+	}
+	return &plan.Diff{
+		Minions: all.Minions + more.Minions, Groups: slices.Concat(all.Groups, more.Groups),
+		Unverified: slices.Concat(all.Unverified, more.Unverified), Emptied: slices.Concat(all.Emptied, more.Emptied),
+		NewErrors: slices.Concat(all.NewErrors, more.NewErrors), OldErrors: slices.Concat(all.OldErrors, more.OldErrors),
+		FixedErrors: slices.Concat(all.FixedErrors, more.FixedErrors), NewWarnings: slices.Concat(all.NewWarnings, more.NewWarnings),
+	}
+}
+
+// warmPreviews builds the usual head with stand-ins once it has been judged, so that the next pull request need not.
+func (p *Pipeline) warmPreviews(ctx context.Context) error {
+	return p.withPreviewTurn(ctx, func() error {
+		e := p.state.Load().envs[p.usual]
+		if e == nil || e.Head == "" || e.Judged < e.Moves {
+			return nil
+		}
+		r, err := p.release(e.Head)
+		if err == nil {
+			_, err = p.compare(ctx, r, nil)
+		}
+		return err
+	})
+}

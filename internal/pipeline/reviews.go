@@ -1,0 +1,202 @@
+package pipeline
+
+import (
+	"context"
+	"crypto/hmac"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/saltern/saltern/httpapi/api"
+	"github.com/saltern/saltern/internal/config"
+	"github.com/saltern/saltern/internal/forge"
+	"github.com/saltern/saltern/store"
+)
+
+// review is a pull request or a pushed branch, with the verdict that its commit is owed. Once published it is never changed.
+type review struct {
+	Forge string `json:"forge"`
+	// Pull is 0 for a pushed branch, whose saltenv is Target.
+	Pull   int64  `json:"pull,omitempty"`
+	Commit string `json:"commit"`
+	Branch string `json:"branch,omitempty"`
+	Target string `json:"target"`
+	// Inputs identifies all that the verdict rests on, but the inventory.
+	Inputs string `json:"inputs"`
+	Done   bool   `json:"done"`
+	// Comment is the hash of the last one that was sent.
+	Comment string    `json:"comment,omitempty"`
+	Closed  time.Time `json:"closed,omitzero"`
+}
+
+func (r *review) key() string {
+	if r.Pull != 0 {
+		return fmt.Sprint(r.Forge, "/pull/", r.Pull)
+	}
+	return r.Forge + "/push/" + r.Target
+}
+
+// reviews is the forges' side. For each forge, one loop watches it and one posts to it. Two more reach the verdicts.
+type reviews struct {
+	linkKey             [sha256.Size]byte
+	links               []*link
+	wakePulls, wakePush signal
+
+	// mu orders changes, which are durable before they show here.
+	mu     sync.Mutex
+	byKey  map[string]*review
+	outbox map[string]*post
+	// cancel ends the build of the pull request that has the key building.
+	building string
+	cancel   context.CancelCauseFunc
+}
+
+// reportPrefix is that of a review's text, which is stored under the id of its link.
+const reportPrefix = "report/"
+
+func (p *Pipeline) loadReviews() error {
+	r := &p.reviews
+	r.byKey, r.outbox, r.wakePulls, r.wakePush = map[string]*review{}, map[string]*post{}, make(signal, 1), make(signal, 1)
+	for i, c := range p.config.Forges {
+		l := &link{Forge: c, index: i, wakeWatcher: make(signal, 1), wakePoster: make(signal, 1), comments: map[int64]int64{}}
+		var err error
+		for _, client := range []*forge.Forge{&l.reader, &l.writer} {
+			if *client, err = forge.New(c); err != nil {
+				return err
+			}
+		}
+		r.links = append(r.links, l)
+	}
+	return errors.Join(
+		scan(p, reviewPrefix, func(key string, v *review) error { r.byKey[key] = v; return nil }),
+		scan(p, postPrefix, func(key string, v *post) error { r.outbox[key] = v; return nil }),
+	)
+}
+
+func (p *Pipeline) startReviews(loop func(signal, time.Duration, func(context.Context))) {
+	r, every := &p.reviews, p.config.PollInterval
+	for _, l := range r.links {
+		l.wakeWatcher.raise()
+		l.wakePoster.raise()
+		loop(l.wakeWatcher, every, func(ctx context.Context) { p.noteFailure(ctx, "look at "+l.Name, p.watch(ctx, l)) })
+		loop(l.wakePoster, every, func(ctx context.Context) { p.deliver(ctx, l) })
+	}
+	if r.links != nil {
+		loop(r.wakePulls, every, func(ctx context.Context) { p.noteFailure(ctx, "pull request's review", p.reviewPulls(ctx)) })
+		loop(r.wakePush, every, func(ctx context.Context) { p.noteFailure(ctx, "branch's review", p.reviewPushes(ctx)) })
+	}
+}
+
+// wakeWatchers has the watchers look at git again, and with relist at their forges too.
+func (r *reviews) wakeWatchers(relist bool) {
+	for _, l := range r.links {
+		if relist {
+			l.relist.Store(true)
+		}
+		l.wakeWatcher.raise()
+	}
+}
+
+func (r *reviews) link(name string) *link {
+	if i := slices.IndexFunc(r.links, func(l *link) bool { return l.Name == name }); i >= 0 {
+		return r.links[i]
+	}
+	return nil
+}
+
+// Hook verifies a delivery, and takes it as a hint. Duplicated, late and lost ones therefore do no harm.
+func (p *Pipeline) Hook(name string, header http.Header, body io.Reader) (bool, error) {
+	kind, secret := "", ""
+	if l := p.reviews.link(name); l != nil {
+		kind, secret = l.Kind, l.WebhookSecret
+	} else if name == config.GenericHook {
+		secret = p.config.HookSecret
+	}
+	ok, err := forge.Verify(kind, secret, header, body)
+	if ok {
+		p.sources.wake.raise()
+		p.reviews.wakeWatchers(true)
+	}
+	return ok, err
+}
+
+// idOf gives a review an id that cannot be guessed, for one purpose.
+func (r *reviews) idOf(purpose string, v *review) string {
+	mac := hmac.New(sha256.New, r.linkKey[:])
+	mac.Write([]byte(purpose + v.key()))
+	return fmt.Sprintf("%.16x", mac.Sum(nil))
+}
+
+func (p *Pipeline) linkTo(v *review) string {
+	if p.config.PublicURL == "" {
+		return ""
+	}
+	return p.config.PublicURL + "/v1/reviews/" + p.reviews.idOf("link", v)
+}
+
+// Review returns the text that a status links to.
+func (p *Pipeline) Review(id string) (string, error) {
+	text, err := p.durable.Get(reportPrefix + id)
+	if errors.Is(err, store.ErrNotFound) {
+		return "", api.Problemf(http.StatusNotFound, "there is no such report; a closed pull request's is kept for %d days", keepClosed/(24*time.Hour))
+	}
+	return string(text), err
+}
+
+const keepClosed = 30 * 24 * time.Hour
+
+func (p *Pipeline) statusOf(v *review, state forge.State, description string) forge.Status {
+	s := forge.Status{Commit: v.Commit, Context: "saltern/push", State: state, Description: description, Link: p.linkTo(v), Branch: v.Branch}
+	if v.Pull != 0 {
+		s.Context = "saltern/pull-request"
+	}
+	return s
+}
+
+// maxReport bounds a stored report.
+const maxReport = 512 << 10
+
+// save makes a review, its report and its posts durable together. text may be "", to keep the report. The caller holds reviews.mu.
+func (p *Pipeline) save(v *review, text string, posts ...*post) error {
+	r, changes := &p.reviews, []store.Change{record(reviewPrefix+v.key(), v)}
+	if len(text) > maxReport {
+		text = strings.ToValidUTF8(text[:maxReport], "") + "\n\nThis is cut short. saltern diff shows the rest.\n"
+	}
+	if text != "" {
+		changes = append(changes, store.Change{Key: reportPrefix + r.idOf("link", v), Value: []byte(text)})
+	}
+	for _, post := range posts {
+		post.Forge, post.Queued = v.Forge, p.nextEvent(time.Now())
+		changes = append(changes, record(postPrefix+post.key(), post))
+	}
+	if err := p.commit(changes); err != nil {
+		return err
+	}
+	r.byKey[v.key()] = v
+	for _, post := range posts {
+		r.outbox[post.key()] = post
+	}
+	if l := r.link(v.Forge); l != nil {
+		l.wakePoster.raise()
+	}
+	return nil
+}
+
+// undone lists the reviews of one kind that are owed a verdict, in order.
+func (r *reviews) undone(pulls bool) (list []*review) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, key := range slices.Sorted(maps.Keys(r.byKey)) {
+		if v := r.byKey[key]; !v.Done && (v.Pull != 0) == pulls && r.link(v.Forge) != nil {
+			list = append(list, v)
+		}
+	}
+	return list
+}

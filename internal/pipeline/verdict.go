@@ -1,0 +1,146 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/saltern/saltern/compiler/diag"
+	"github.com/saltern/saltern/internal/forge"
+	"github.com/saltern/saltern/internal/report"
+)
+
+var forgeStates = map[diag.Verdict]forge.State{diag.Passed: forge.Success, diag.Unverified: forge.Neutral, diag.Failed: forge.Failure}
+
+// reviewPulls previews each pull request that is owed a verdict.
+func (p *Pipeline) reviewPulls(ctx context.Context) (err error) {
+	defer p.reviews.wakePush.raise()
+	// What is served comes first.
+	if _, err := p.await(ctx, func(*state) bool { return p.Ready() }); err != nil {
+		return err
+	}
+	for _, v := range p.reviews.undone(true) {
+		// After a restart, the watcher must fetch the head again first.
+		if c := p.currentCatalog(); c != nil && slices.Contains(slices.Collect(maps.Values(c.View(p.reviews.link(v.Forge).Remote).Extra)), v.Commit) {
+			err = errors.Join(err, p.reviewPull(ctx, v))
+		}
+	}
+	if err == nil && p.reviews.undone(true) == nil {
+		err = p.warmPreviews(ctx)
+	}
+	return err
+}
+
+func (p *Pipeline) reviewPull(ctx context.Context, v *review) error {
+	r := &p.reviews
+	build, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	r.mu.Lock()
+	if r.building, r.cancel = v.key(), cancel; r.byKey[v.key()] != v {
+		cancel(errSuperseded)
+	}
+	r.mu.Unlock()
+	d, err := p.previewPull(build, r.link(v.Forge).Remote, v.Target, v.Commit)
+	if build.Err() != nil {
+		return nil
+	}
+	if err != nil {
+		return p.giveUp(v, err)
+	}
+	status := p.statusOf(v, forgeStates[d.Verdict()], report.Headline(d))
+	body := report.Markdown(d, status.Link, forge.MaxComment)
+	comment := fmt.Sprintf("%s\n%s\nFor commit %.12s.\n", p.marker(v), body, v.Commit)
+	done := *v
+	done.Comment = shortHash([]byte(comment))
+	var posts []*post
+	if done.Comment != v.Comment {
+		annotations := slices.Concat(d.NewErrors, d.NewWarnings)
+		annotations = annotations[:min(len(annotations), 50)]
+		for i := range annotations {
+			annotations[i].Minions = nil
+		}
+		posts = append(posts, &post{Pull: v.Pull, Comment: comment}, &post{Check: &forge.Check{Status: status, Summary: body, Annotations: annotations}})
+	}
+	return p.conclude(v, &done, fmt.Sprintf("Commit %s\n\n%s", v.Commit, report.Style{}.Diff(d)), append(posts, &post{Status: &status})...)
+}
+
+// marker starts our comment. Nobody can write it before we have.
+func (p *Pipeline) marker(v *review) string {
+	return "<!-- saltern " + p.reviews.idOf("comment", v) + " -->"
+}
+
+// conclude records a verdict, unless the review has moved on.
+func (p *Pipeline) conclude(v, done *review, text string, posts ...*post) error {
+	p.reviews.mu.Lock()
+	defer p.reviews.mu.Unlock()
+	if done.Done = true; p.reviews.byKey[v.key()] != v {
+		return nil
+	}
+	return p.save(done, text, posts...)
+}
+
+// giveUp ends a pending status after a failure of ours. The next push, to either side, tries again.
+func (p *Pipeline) giveUp(v *review, cause error) error {
+	const text = "not checked: saltern failed, and its log has the cause"
+	return errors.Join(cause, p.conclude(v, new(*v), text+"\n", &post{Status: new(p.statusOf(v, forge.Cancelled, text))}))
+}
+
+// reviewPushes gives each pushed branch the verdict on its saltenv. Pull requests go first.
+func (p *Pipeline) reviewPushes(ctx context.Context) (err error) {
+	for _, v := range p.reviews.undone(false) {
+		if v.Target != p.usual && p.reviews.isBuilding() {
+			continue
+		}
+		state, headline, text, failure := p.verdictOn(ctx, v.Target)
+		switch {
+		case ctx.Err() != nil:
+			return nil
+		case failure != nil:
+			err = errors.Join(err, p.giveUp(v, failure))
+		default:
+			text = fmt.Sprintf("Commit %s: %s\n\n%s", v.Commit, report.Printable(headline), text)
+			err = errors.Join(err, p.conclude(v, new(*v), text, &post{Status: new(p.statusOf(v, state, headline))}))
+		}
+	}
+	return err
+}
+
+func (r *reviews) isBuilding() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.byKey[r.building] != nil && !r.byKey[r.building].Done
+}
+
+// verdictOn fails a saltenv that the gate holds for a fault, and a branch without minions that has errors which the usual saltenv lacks.
+func (p *Pipeline) verdictOn(ctx context.Context, name string) (_ forge.State, headline, text string, err error) {
+	r, err := p.Report(ctx, name)
+	if e := p.state.Load().envs[name]; err == nil && e != nil {
+		err = p.awaitVerdicts(ctx, e)
+	}
+	usual := r
+	if err == nil && name != p.usual && p.inventory.assigned(p.usual)[name] == 0 {
+		usual, err = p.Report(ctx, p.usual)
+	}
+	if err != nil {
+		return "", "", "", err
+	}
+	text = report.Style{}.Text(r)
+	if e := p.state.Load().envs[name]; e != nil && e.Hold != nil && e.Hold.Reason != "manual" && e.Hold.Reason != "frozen" {
+		return forge.Failure, "held: " + e.Hold.Detail, text, nil
+	}
+	known := map[[3]string]bool{}
+	for _, d := range usual.Diagnostics {
+		known[[3]string{string(d.Code), d.File, d.State}] = true
+	}
+	for _, d := range r.Diagnostics {
+		if d.Severity == diag.Error && !known[[3]string{string(d.Code), d.File, d.State}] {
+			return forge.Failure, fmt.Sprintf("failed: %s:%d: %s", d.File, d.Line, d.Message), text, nil
+		}
+	}
+	if r.Summary.OK == 0 || r.Summary.OK < r.Summary.Minions {
+		return forge.Neutral, fmt.Sprintf("unverified: no new errors, but only %d of %s compiled", r.Summary.OK, report.Count(r.Summary.Minions, "minion")), text, nil
+	}
+	return forge.Success, "passed: no new errors on " + report.Count(r.Summary.Minions, "minion"), text, nil
+}

@@ -1,0 +1,213 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/saltern/saltern/internal/config"
+	"github.com/saltern/saltern/internal/forge"
+	"github.com/saltern/saltern/store"
+)
+
+// link is a configured forge.
+type link struct {
+	config.Forge
+	index                   int
+	wakeWatcher, wakePoster signal
+	relist                  atomic.Bool
+
+	// These belong to the watcher.
+	reader   forge.Forge
+	pulls    []forge.Pull
+	listed   time.Time
+	listErr  error
+	quiet    time.Time
+	attempts int
+
+	// These belong to the poster. comments holds our comment's id on each pull request.
+	writer   forge.Forge
+	comments map[int64]int64
+}
+
+// A pull request's ref may lag behind the forge's list. It is fetched again this often, a second apart, before polling takes over.
+const maxRefAttempts = 10
+
+// watch brings a forge's reviews into line with its open pull requests and with the sources.
+func (p *Pipeline) watch(ctx context.Context, l *link) error {
+	if (l.relist.Load() || time.Since(l.listed) >= p.config.PollInterval) && time.Now().After(l.quiet) {
+		l.relist.Store(false)
+		var pulls []forge.Pull
+		if pulls, l.listErr = l.reader.Pulls(ctx); l.listErr == nil {
+			l.pulls, l.listed = pulls, time.Now()
+			p.fetchPulls(ctx, l)
+		} else {
+			wait := max(forge.WaitFor(l.listErr), time.Second<<min(l.attempts, 6))
+			l.quiet, l.attempts = time.Now().Add(wait), l.attempts+1
+			l.relist.Store(true)
+			time.AfterFunc(wait, l.wakeWatcher.raise)
+		}
+	}
+	c := p.currentCatalog()
+	if c == nil {
+		return l.listErr
+	}
+	defer p.reviews.wakePush.raise()
+	defer p.reviews.wakePulls.raise()
+	err := p.reconcile(l, false, p.pushedBranches(l, c))
+	if !l.listed.IsZero() {
+		err = errors.Join(err, p.reconcile(l, true, p.openPulls(l, c)))
+	}
+	return errors.Join(l.listErr, err)
+}
+
+// fetchPulls fetches the heads that the mirror lacks. Nothing is fetched from a fork unless that is allowed.
+func (p *Pipeline) fetchPulls(ctx context.Context, l *link) {
+	allowed := slices.DeleteFunc(slices.Clone(l.pulls), func(pull forge.Pull) bool { return pull.Fork && !l.Forks })
+	var refs []string
+	for _, pull := range allowed {
+		refs = append(refs, pull.Ref)
+	}
+	p.sources.waiting.Lock()
+	if p.sources.wanted == nil {
+		p.sources.wanted = map[int][]string{}
+	}
+	p.sources.wanted[l.index] = refs
+	p.sources.waiting.Unlock()
+	lags := func() bool {
+		c := p.currentCatalog()
+		return slices.ContainsFunc(allowed, func(pull forge.Pull) bool { return c == nil || c.View(l.Remote).Extra[pull.Ref] != pull.Head })
+	}
+	if lags() {
+		_ = p.fetchNow(ctx) // the fetcher reports its own failures
+	}
+	if !lags() {
+		l.attempts = 0
+	} else if l.attempts++; l.attempts < maxRefAttempts {
+		time.AfterFunc(time.Second, func() { l.relist.Store(true); l.wakeWatcher.raise() })
+	}
+}
+
+// refusedFork is the Inputs of a pull request that is not compiled.
+const refusedFork = "fork"
+
+// openPulls says what each pull request's verdict should rest on. One whose head is not fetched yet is nil, and stays as it is.
+func (p *Pipeline) openPulls(l *link, c *catalog) map[string]*review {
+	view, s, assigned := c.View(l.Remote), p.state.Load(), p.inventory.assigned(p.usual)
+	var heads []string
+	for _, name := range slices.Sorted(maps.Keys(s.envs)) {
+		if name == p.usual || assigned[name] > 0 {
+			heads = append(heads, s.envs[name].Head)
+		}
+	}
+	wanted := map[string]*review{}
+	for _, pull := range l.pulls {
+		v := &review{Forge: l.Name, Pull: pull.Number, Commit: pull.Head, Target: pull.Target}
+		if v.Inputs = shortHash(fmt.Append(nil, v.Commit, v.Target, view.Branches[v.Target], heads, p.config.StandIns)); !pull.Fork {
+			v.Branch = pull.Source
+		}
+		switch key := v.key(); {
+		case pull.Fork && !l.Forks:
+			v.Inputs, wanted[key] = refusedFork, v
+		case view.Extra[pull.Ref] != pull.Head || view.Branches[pull.Target] == "":
+			wanted[key] = nil
+		default:
+			wanted[key] = v
+		}
+	}
+	return wanted
+}
+
+// pushedBranches lists the saltenvs whose heads are branches of the forge's repository.
+func (p *Pipeline) pushedBranches(l *link, c *catalog) map[string]*review {
+	wanted, s := map[string]*review{}, p.state.Load()
+	for branch, commit := range c.View(l.Remote).Branches {
+		name := c.SaltenvOf(l.Remote, branch)
+		// A push to the default branch of git pillar is judged with the usual saltenv.
+		if name == "" && branch == c.View(l.Remote).DefaultBranch {
+			name = p.usual
+		}
+		if e := s.envs[name]; e != nil && e.Head != "" {
+			v := &review{Forge: l.Name, Commit: commit, Branch: branch, Target: name, Inputs: commit}
+			wanted[v.key()] = v
+		}
+	}
+	return wanted
+}
+
+// reconcile opens, renews and closes the reviews of one kind, and ends each pending status that will get no verdict.
+func (p *Pipeline) reconcile(l *link, pulls bool, wanted map[string]*review) (err error) {
+	r := &p.reviews
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	isNew := true
+	for key, old := range maps.Clone(r.byKey) {
+		if old.Forge != l.Name || (old.Pull != 0) != pulls {
+			continue
+		}
+		if _, open := wanted[key]; !open {
+			err = errors.Join(err, p.closeReview(old))
+		}
+		isNew = false
+	}
+	for key, v := range wanted {
+		old := r.byKey[key]
+		if v == nil || (old != nil && old.Inputs == v.Inputs && old.Commit == v.Commit && old.Closed.IsZero()) {
+			continue
+		}
+		var posts []*post
+		if old != nil {
+			if v.Comment = old.Comment; old.Commit != v.Commit {
+				posts = p.abandon(old, "a newer push came")
+			}
+			p.cancelBuild(key)
+		}
+		text, status := "This commit is being checked.\n", p.statusOf(v, forge.Pending, "being checked")
+		switch {
+		case v.Inputs == refusedFork:
+			text, v.Done = "Pull requests from forks are not compiled here.\n", true
+			status = p.statusOf(v, forge.Cancelled, "not checked: pull requests from forks are not compiled")
+		case isNew && !pulls && v.Target != p.usual:
+			// The branches that were there before the first start were not pushed just now.
+			v.Done = true
+			err = errors.Join(err, p.save(v, ""))
+			continue
+		}
+		err = errors.Join(err, p.save(v, text, append(posts, &post{Status: &status})...))
+	}
+	return err
+}
+
+func (p *Pipeline) cancelBuild(key string) {
+	if p.reviews.building == key {
+		p.reviews.cancel(errSuperseded)
+	}
+}
+
+func (p *Pipeline) abandon(v *review, why string) []*post {
+	if v.Done {
+		return nil
+	}
+	return []*post{{Status: new(p.statusOf(v, forge.Cancelled, "not checked: "+why))}}
+}
+
+func (p *Pipeline) closeReview(old *review) error {
+	if old.Closed.IsZero() {
+		closed := *old
+		closed.Done, closed.Closed = true, time.Now().UTC()
+		p.cancelBuild(old.key())
+		return p.save(&closed, "", p.abandon(old, "it was closed first")...)
+	}
+	if time.Since(old.Closed) < keepClosed {
+		return nil
+	}
+	err := p.commit([]store.Change{{Key: reviewPrefix + old.key()}, {Key: reportPrefix + p.reviews.idOf("link", old)}})
+	if err == nil {
+		delete(p.reviews.byKey, old.key())
+	}
+	return err
+}

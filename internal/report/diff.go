@@ -1,0 +1,174 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/saltern/saltern/compiler/diag"
+	"github.com/saltern/saltern/compiler/plan"
+)
+
+// Headline says in one line what a change does.
+func Headline(d *plan.Diff) string {
+	changed := 0
+	for _, g := range d.Groups {
+		changed += len(g.Minions)
+	}
+	parts := []string{"no new errors"}
+	if len(d.NewErrors) > 0 {
+		parts[0] = Count(len(d.NewErrors), "new error")
+	}
+	if len(d.Emptied) > 0 {
+		parts = append(parts, Count(len(d.Emptied), "minion")+" would lose every state")
+	}
+	if parts = append(parts, fmt.Sprintf("%d of %s changed", changed, Count(d.Minions, "minion"))); len(d.Unverified) > 0 {
+		parts = append(parts, fmt.Sprintf("%d could not be verified", len(d.Unverified)))
+	}
+	return string(d.Verdict()) + ": " + strings.Join(parts, ", ")
+}
+
+// section is a heading of our own words, over lines that may hold the tree's text.
+type section struct {
+	heading string
+	lines   []string
+	// folded sections are of less interest.
+	folded bool
+}
+
+func clip(text string) string {
+	if runes := []rune(text); len(runes) > 200 {
+		text = string(runes[:199]) + "…"
+	}
+	return Printable(text)
+}
+
+func sections(d *plan.Diff) (all []section) {
+	diagnostics := func(list []diag.Diagnostic, noun string, folded bool) {
+		s := section{heading: Count(len(list), noun), folded: folded}
+		for i := range list {
+			if folded {
+				s.lines = append(s.lines, " "+where(list[i].Place)+": "+clip(list[i].Message))
+				continue
+			}
+			for line := range strings.Lines(Style{}.Diagnostic(&list[i])) {
+				s.lines = append(s.lines, " "+strings.TrimSuffix(line, "\n"))
+			}
+		}
+		if len(list) > 0 {
+			all = append(all, s)
+		}
+	}
+	for _, note := range d.Notes {
+		all = append(all, section{heading: "Note", lines: []string{" " + Printable(note)}})
+	}
+	if diagnostics(d.NewErrors, "new error", false); len(d.Emptied) > 0 {
+		all = append(all, section{heading: Count(len(d.Emptied), "minion") + " would lose every state", lines: []string{" " + Some(d.Emptied)}})
+	}
+	for _, g := range d.Groups {
+		all = append(all, section{heading: "The change on " + Count(len(g.Minions), "minion"), lines: groupLines(g)})
+	}
+	if diagnostics(d.NewWarnings, "new warning", false); len(d.Unverified) > 0 {
+		all = append(all, section{
+			heading: Count(len(d.Unverified), "minion") + " could not be verified",
+			lines:   []string{" " + Some(d.Unverified), " Their plans wait for a fact or for outside pillar, or failed already."},
+		})
+	}
+	diagnostics(d.FixedErrors, "fixed error", true)
+	diagnostics(d.OldErrors, "earlier error", true)
+	return all
+}
+
+func groupLines(g plan.Group) []string {
+	lines := []string{"# " + Some(g.Minions)}
+	add := func(format string, args ...any) { lines = append(lines, clip(fmt.Sprintf(format, args...))) }
+	if g.Before != g.After {
+		add("! the plan goes from %s to %s", g.Before, g.After)
+	}
+	states := func(sign string, changes []plan.StateChange) {
+		for _, s := range changes {
+			if add("%s %s %s", sign, s.Function, s.Name); s.ID != s.Name {
+				lines[len(lines)-1] += clip(" (" + s.ID + ")")
+			}
+			for _, a := range s.Arguments {
+				if a.Before != "" {
+					add("-     %s: %s", a.Path, a.Before)
+				}
+				if a.After != "" {
+					add("+     %s: %s", a.Path, a.After)
+				}
+			}
+		}
+	}
+	states("+", g.Added)
+	states("-", g.Removed)
+	states("!", g.Changed)
+	for _, move := range g.Moved {
+		add("! %s now runs after %s", move.ID, cmp.Or(move.After, "nothing"))
+	}
+	for _, f := range g.Files {
+		add("! the file %s", f.Path)
+		for line := range strings.Lines(f.Diff) {
+			if line = strings.TrimRight(line, "\r\n"); !strings.ContainsAny(line[:min(len(line), 1)], "+-@ ") {
+				line = " " + line
+			}
+			add("%s", line)
+		}
+	}
+	return lines
+}
+
+// Diff writes a change for a terminal.
+func (s Style) Diff(d *plan.Diff) string {
+	var out strings.Builder
+	for _, part := range sections(d) {
+		out.WriteString(s.paint(bold, part.heading) + "\n")
+		for _, line := range part.lines {
+			if colour, ok := map[byte]string{'+': "32", '-': "31", '!': yellow, '#': faint, '@': faint}[line[0]]; ok {
+				line = s.paint(colour, line)
+			}
+			out.WriteString("  " + line + "\n")
+		}
+		out.WriteString("\n")
+	}
+	return out.String() + s.paint(verdictColours[d.Verdict()], Headline(d)) + "\n"
+}
+
+// A comment shows this much of a section, and this many sections before it folds the rest.
+const maxSectionLines, maxOpenSections = 60, 4
+
+// Markdown writes a change as a comment of at most limit bytes, or whole if limit is 0. link may be "".
+//
+// All of the tree's text stands within fences that it cannot close, and no line of it starts
+// with a slash, so it holds no mention, HTML or quick action.
+func Markdown(d *plan.Diff, link string, limit int) string {
+	var out strings.Builder
+	out.WriteString("### saltern " + Headline(d) + "\n")
+	isCut := false
+	for i, part := range sections(d) {
+		if limit > 0 && len(part.lines) > maxSectionLines {
+			part.lines, isCut = append(part.lines[:maxSectionLines], fmt.Sprintf("# %d more lines", len(part.lines)-maxSectionLines)), true
+		}
+		body, fence := strings.Join(part.lines, "\n"), "```"
+		// GitLab ends a block at any three backticks, whatever opened it.
+		body = strings.ReplaceAll(body, "``", "`\u200b`\u200b")
+		text := fmt.Sprintf("\n**%s**\n\n%sdiff\n%s\n%[2]s\n", part.heading, fence, body)
+		if part.folded || i >= maxOpenSections {
+			text = fmt.Sprintf("\n<details><summary>%s</summary>\n\n%sdiff\n%s\n%[2]s\n\n</details>\n", part.heading, fence, body)
+		}
+		if limit > 0 && out.Len()+len(text) > limit-len(link)-100 {
+			isCut = true
+			continue
+		}
+		out.WriteString(text)
+	}
+	switch {
+	case link != "" && isCut:
+		out.WriteString("\nThis is cut short. [The full report](" + link + ") has the rest.\n")
+	case link != "":
+		out.WriteString("\n[Full report](" + link + ")\n")
+	case isCut:
+		out.WriteString("\nThis is cut short. `saltern diff` shows the rest.\n")
+	}
+	return out.String()
+}
