@@ -68,6 +68,8 @@ func TestDiffShowsWhatChangesForWhom(t *testing.T) {
 		"a requisite's move": {a + b, with("require: [b]") + b, "", everyone + `!a[{require  ["b"]}] b after `},
 		"a nested argument":  {with("context: {x: 1, z: 1}"), with("context: {x: 2, z: 1}"), "", everyone + "!a[{context.x 1 2}]"},
 		"a list's entry":     {with("pkgs: [p, q]"), with("pkgs: [p, r]"), "", everyone + `!a[{pkgs[] "q" } {pkgs[]  "r"}]`},
+		"a pillar argument":  {with(`x: ['\"]'], pillar: {z: 1}`), with(`x: ['\"]'], pillar: {z: 2}`), "", everyone + "!a[{pillar.z 1 2}]"},
+		"another function":   {a, "a: test.succeed_without_changes\n", "", everyone + `!a[{fun "nop" "succeed_without_changes"}]`},
 		"own names":          {a, with("x: '{{ grains.id }} {{ grains.ipv4[0] }}'"), "", everyone + `!a[{x  "db1 10.0.0.3"}]`},
 		"roles":              {a, with("x: {{ grains.role }}"), "", `[web1 web10] !a[{x  "web"}] [db1] !a[{x  "db"}]`},
 		"a template":         {managed, managed, "host {{ grains.id }}\n", everyone + "/etc/x @@ -1 +1 @@|-old|+host db1|"},

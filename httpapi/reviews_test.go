@@ -256,7 +256,9 @@ func TestPostsSurviveRateLimitsOutagesAndARestart(t *testing.T) {
 		})
 		r.passes(r.propose(1, files{"states/motd.txt": "two\n"}))
 
-		r.forge.with(func() { r.forge.faults = slices.Repeat([]http.HandlerFunc{failing(http.StatusInternalServerError)}, 1000) })
+		r.forge.with(func() {
+			r.forge.faults = slices.Repeat([]http.HandlerFunc{failing(http.StatusInternalServerError)}, 1000)
+		})
 		link := textOf(r.passes(r.forge.pulls[0].head), "target_url")
 		head := r.propose(1, files{"states/web.sls": brokenWeb})
 		eventually(r.t, "the verdict was reached", func() bool { return strings.Contains(r.report(fields{"target_url": link}), "1 new error") })

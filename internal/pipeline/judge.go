@@ -45,6 +45,8 @@ type judge struct {
 	cancel   context.CancelCauseFunc
 	// cancelled counts the builds given up in a row.
 	cancelled int
+	// No build starts before pause is closed.
+	pause <-chan struct{}
 	// wanted holds the idle saltenvs whose reports are waited for.
 	wanted map[string]bool
 	// heard is the state that the judge is working from.
@@ -95,13 +97,32 @@ func (j *judge) supersede(moves map[string]pointer) {
 	j.wake.raise()
 }
 
+// giveWay drops the present build for one that a person waits for, but not time after time. The judge takes it up again once that is over.
+func (j *judge) giveWay(over <-chan struct{}) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.cancelled > 1 {
+		return
+	}
+	if j.pause = over; j.cancel != nil {
+		j.cancel(errSuperseded)
+	}
+}
+
 // run does a build that a newer head of the saltenv makes pointless.
 func (j *judge) run(ctx context.Context, saltenv string, build func(context.Context) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	j.mu.Lock()
 	j.building, j.cancel = saltenv, cancel
+	pause := j.pause
 	j.mu.Unlock()
+	if pause != nil {
+		select {
+		case <-pause:
+		case <-ctx.Done():
+		}
+	}
 	err := build(ctx)
 	j.mu.Lock()
 	defer j.mu.Unlock()

@@ -42,6 +42,7 @@ func (p *Pipeline) reviewPull(ctx context.Context, v *review) error {
 		cancel(errSuperseded)
 	}
 	r.mu.Unlock()
+	p.idle.giveWay(build.Done())
 	d, err := p.previewPull(build, r.link(v.Forge).Remote, v.Target, v.Commit)
 	if build.Err() != nil {
 		return nil
@@ -90,7 +91,7 @@ func (p *Pipeline) giveUp(v *review, cause error) error {
 // reviewPushes gives each pushed branch the verdict on its saltenv. Pull requests go first.
 func (p *Pipeline) reviewPushes(ctx context.Context) (err error) {
 	for _, v := range p.reviews.undone(false) {
-		if v.Target != p.usual && p.reviews.isBuilding() {
+		if v.Target != p.usual && p.reviews.yieldsToPull(v) {
 			continue
 		}
 		state, headline, text, failure := p.verdictOn(ctx, v.Target)
@@ -107,7 +108,11 @@ func (p *Pipeline) reviewPushes(ctx context.Context) (err error) {
 	return err
 }
 
-func (r *reviews) isBuilding() bool {
+// yieldsToPull reports whether a pull request is being built, or one with the pushed commit is about to be.
+func (r *reviews) yieldsToPull(pushed *review) bool {
+	if slices.ContainsFunc(r.undone(true), func(pull *review) bool { return pull.Commit == pushed.Commit }) {
+		return true
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.byKey[r.building] != nil && !r.byKey[r.building].Done

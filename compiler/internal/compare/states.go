@@ -26,51 +26,22 @@ func (t *Texts) Compare(before, after Side) (g plan.Group, changed bool) {
 	}
 	if before.Plan.Digest() != after.Plan.Digest() {
 		old, now := readStates(before.Plan), readStates(after.Plan)
-		compareStates(&g, old, now)
-		g.Moved = moves(old, now)
+		pairs := pair(old, now)
+		compareStates(&g, old, now, pairs)
+		g.Moved = moves(old, now, pairs)
 	}
 	g.Files = t.compareFiles(before.Deployed, after.Deployed)
 	return g, len(g.Added)+len(g.Removed)+len(g.Changed)+len(g.Moved)+len(g.Files) > 0
 }
 
-type state struct {
-	*value.Dict
-	id, module, name, function string
-}
-
-// lowstate is a plan's states in the order in which they run.
-type lowstate []*state
-
-func readStates(e *plan.Encoded) lowstate {
-	// The states and the run order come first, and pillar need not be read.
-	text := []byte{'{'}
-	for _, p := range e.Parts {
-		text = p.Append(text)
-	}
-	members := value.ParseMembers(string(text), 2)
-	position := map[string]int{}
-	for i, tag := range value.Items(members.At("run_order")) {
-		position[value.Str(tag)] = i
-	}
-	var states lowstate
-	runs := map[*state]int{}
-	for _, item := range value.Items(members.At("states")) {
-		d := item.(*value.Dict)
-		s := &state{d, value.Str(d.At("__id__")), value.Str(d.At("state")), value.Str(d.At("name")), value.Str(d.At("fun"))}
-		states, runs[s] = append(states, s), position[strings.Join([]string{s.module, s.id, s.name, s.function}, "_|-")]
-	}
-	slices.SortStableFunc(states, func(a, b *state) int { return runs[a] - runs[b] })
-	return states
-}
-
 // pair gives each new state its old self, if it has one. A state whose ID stands for no other keeps its identity under a new name.
 func pair(old, now lowstate) map[*state]*state {
-	pairs, taken := map[*state]*state{}, map[*state]bool{}
+	pairs, taken := make(map[*state]*state, len(now)), make(map[*state]bool, len(now))
 	for _, key := range []func(*state) [3]string{
 		func(s *state) [3]string { return [3]string{s.module, s.id, s.name} },
 		func(s *state) [3]string { return [3]string{s.module, s.id} },
 	} {
-		waiting := map[[3]string][]*state{}
+		waiting := make(map[[3]string][]*state, len(old)-len(taken))
 		for _, s := range old {
 			if !taken[s] {
 				waiting[key(s)] = append(waiting[key(s)], s)
@@ -85,24 +56,27 @@ func pair(old, now lowstate) map[*state]*state {
 	return pairs
 }
 
+// change copies the names, which would keep the whole plan's text alive.
 func (s *state) change(arguments []plan.Argument) plan.StateChange {
-	return plan.StateChange{ID: s.id, Function: s.module + "." + s.function, Name: s.name, Arguments: arguments}
+	return plan.StateChange{ID: strings.Clone(s.id), Function: s.module + "." + s.function, Name: strings.Clone(s.name), Arguments: arguments}
 }
 
 // Where a state is written, and its number, say nothing of what it does.
 var unseen = []string{"order", "name_order", "__sls__", "__id__", "state"}
 
-func compareStates(g *plan.Group, old, now lowstate) {
-	pairs, kept := pair(old, now), map[*state]bool{}
+func compareStates(g *plan.Group, old, now lowstate, pairs map[*state]*state) {
+	kept := make(map[*state]bool, len(now))
 	for _, s := range now {
 		before := pairs[s]
-		if before == nil {
-			heading := value.DictOf("name", s.At("name"), "fun", s.At("fun"), "__env__", s.At("__env__"))
-			g.Added = append(g.Added, s.change(arguments(nil, "", heading, s.Dict)))
-		} else if changes := arguments(nil, "", before.Dict, s.Dict); changes != nil {
-			g.Changed = append(g.Changed, s.change(changes))
+		if kept[before] = true; before == nil {
+			all := s.parse()
+			heading := value.DictOf("name", all.At("name"), "fun", all.At("fun"), "__env__", all.At("__env__"))
+			g.Added = append(g.Added, s.change(arguments(nil, "", heading, all)))
+		} else if before.unnumbered != s.unnumbered || before.function != s.function {
+			if changes := arguments(nil, "", before.parse(), s.parse()); changes != nil {
+				g.Changed = append(g.Changed, s.change(changes))
+			}
 		}
-		kept[before] = true
 	}
 	for _, s := range old {
 		if !kept[s] {
@@ -164,8 +138,8 @@ func argument(path string, before, after value.Value, had, has, unordered bool) 
 }
 
 // moves returns the states outside a longest run of those that kept their order.
-func moves(old, now lowstate) (moved []plan.Move) {
-	pairs, position := pair(old, now), map[*state]int{}
+func moves(old, now lowstate, pairs map[*state]*state) (moved []plan.Move) {
+	position := make(map[*state]int, len(old))
 	for i, s := range old {
 		position[s] = i
 	}

@@ -20,20 +20,6 @@ func ParseJSON(text string, marks bool) Value {
 	return v
 }
 
-// ParseMembers reads the first few members of a JSON object, whose rest may be missing.
-func ParseMembers(text string, count int) *Dict {
-	p, d := jsonParser{text: text}, NewDict(count)
-	for range count {
-		p.skip()
-		p.at++
-		key := p.value(0)
-		p.skip()
-		p.at++
-		d.Set(key, p.value(0))
-	}
-	return d
-}
-
 type jsonParser struct {
 	text   string
 	at     int
