@@ -337,11 +337,17 @@ func TestAPullRequestRevealsNoSecret(t *testing.T) {
 		"a:\n  test.nop:\n    - x: {{ pillar.password }} {{ pillar.vault.db }} {{ pillar.vault.pin }} {{ opts.get('cloud_api_key') }}\n",
 		"a:\n  test.nop:\n    - x: {{ pillar.password | base64_encode }} {{ pillar.vault.db | base64_encode }} {{ pillar.password | reverse | join }}\n",
 		"{{ raise(" + all + ") }}",
+		"{{ raise(pillar.password | base64_encode ~ ' ' ~ pillar.vault.db | base64_encode) }}",
 		"{{ pillar[pillar.password ~ pillar.vault.db] }}",
 		"/etc/x:\n  file.managed:\n    - source: salt://leak.j2\n    - template: jinja\n",
 	} {
 		head := r.propose(1, files{"states/web.sls": leak, "states/leak.j2": "{{ " + all + " }}"})
 		told.WriteString(r.report(r.status(head, pullContext, "success", "failure")) + r.comment(1, head[:12]).Body)
+		// The pull request's own branch gets a status and a report too.
+		r.Git("push", "-q", "origin", "change-1")
+		r.deliver()
+		pushed := r.status(head, "saltern/push", "success", "failure")
+		told.WriteString(textOf(pushed, "description") + r.report(pushed))
 	}
 	if !strings.Contains(told.String(), "stand-in") {
 		t.Error("no stand-in shows, so nothing was tried")

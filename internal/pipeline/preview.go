@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/saltern/saltern/compiler"
+	"github.com/saltern/saltern/compiler/diag"
 	"github.com/saltern/saltern/compiler/plan"
 	"github.com/saltern/saltern/gitfs"
 	"github.com/saltern/saltern/httpapi/api"
@@ -33,6 +34,46 @@ func (p *Pipeline) withPreviewTurn(ctx context.Context, run func() error) error 
 	return run()
 }
 
+func (p *Pipeline) buildPreview(ctx context.Context, r *release, minions []compiler.Minion, previous *compiler.Build) (*compiler.Build, error) {
+	o := p.options(r)
+	o.KeepTexts, o.WholeTree, o.Incremental, o.StandIns, o.Saltenvs = true, true, true, p.config.StandIns, []string{cmp.Or(r.pin(), p.usual)}
+	return p.compiler.Build(ctx, p.compilerRelease(r), minions, o, previous)
+}
+
+// previewBranch reports on the usual head and on a branch without minions, for the whole inventory.
+func (p *Pipeline) previewBranch(ctx context.Context, name string) (usual, own *diag.Report, err error) {
+	if err := p.demand(ctx, name); err != nil {
+		return nil, nil, err
+	}
+	err = p.withPreviewTurn(ctx, func() error {
+		s, inventory, previous := p.state.Load(), p.inventory.roll(p.usual), p.previews.standing[p.usual]
+		reports := [2]*diag.Report{{}, {}}
+		for i, e := range []*env{s.envs[p.usual], s.envs[name]} {
+			if e == nil || e.Head == "" {
+				continue
+			}
+			r, err := p.release(e.Head)
+			if err != nil {
+				return err
+			}
+			hasTargets, err := p.hasTargets(ctx, r, inventory)
+			if err != nil {
+				return err
+			}
+			if !hasTargets && i > 0 {
+				r = r.asBase(p.usual)
+			}
+			if previous, err = p.buildPreview(ctx, r, inventory.all, previous); err != nil {
+				return err
+			}
+			reports[i] = previous.Report()
+		}
+		usual, own = reports[0], reports[1]
+		return nil
+	})
+	return usual, own, err
+}
+
 // compare builds two releases of a saltenv for its minions, or for all if it has none. With after nil, it only gets before ready.
 func (p *Pipeline) compare(ctx context.Context, before, after *release) (*plan.Diff, error) {
 	inventory, name := p.inventory.roll(p.usual), before.Saltenv
@@ -47,12 +88,7 @@ func (p *Pipeline) compare(ctx context.Context, before, after *release) (*plan.D
 			before, after = before.asBase(p.usual), after.asBase(p.usual)
 		}
 	}
-	build := func(r *release, previous *compiler.Build) (*compiler.Build, error) {
-		o := p.options(r)
-		o.KeepTexts, o.WholeTree, o.Incremental, o.StandIns, o.Saltenvs = true, true, true, p.config.StandIns, []string{cmp.Or(r.pin(), p.usual)}
-		return p.compiler.Build(ctx, p.compilerRelease(r), minions, o, previous)
-	}
-	old, err := build(before, standing)
+	old, err := p.buildPreview(ctx, before, minions, standing)
 	if err != nil {
 		return nil, err
 	}
@@ -63,7 +99,7 @@ func (p *Pipeline) compare(ctx context.Context, before, after *release) (*plan.D
 	if maps.DeleteFunc(p.previews.standing, func(name string, _ *compiler.Build) bool { return !inventory.isActive(name) }); after == nil {
 		return nil, nil
 	}
-	now, err := build(after, old)
+	now, err := p.buildPreview(ctx, after, minions, old)
 	if err != nil {
 		return nil, err
 	}

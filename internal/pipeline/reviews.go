@@ -53,9 +53,13 @@ type reviews struct {
 	mu     sync.Mutex
 	byKey  map[string]*review
 	outbox map[string]*post
-	// cancel ends the build of the pull request that has the key building.
-	building string
-	cancel   context.CancelCauseFunc
+	// pull and push are the last reviews that were begun.
+	pull, push running
+}
+
+type running struct {
+	key    string
+	cancel context.CancelCauseFunc
 }
 
 // reportPrefix is that of a review's text, which is stored under the id of its link.

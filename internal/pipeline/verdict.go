@@ -35,13 +35,9 @@ func (p *Pipeline) reviewPulls(ctx context.Context) (err error) {
 
 func (p *Pipeline) reviewPull(ctx context.Context, v *review) error {
 	r := &p.reviews
-	build, cancel := context.WithCancelCause(ctx)
+	defer r.wakePush.raise()
+	build, cancel := r.begin(ctx, v, &r.pull)
 	defer cancel(nil)
-	r.mu.Lock()
-	if r.building, r.cancel = v.key(), cancel; r.byKey[v.key()] != v {
-		cancel(errSuperseded)
-	}
-	r.mu.Unlock()
 	p.idle.giveWay(build.Done())
 	d, err := p.previewPull(build, r.link(v.Forge).Remote, v.Target, v.Commit)
 	if build.Err() != nil {
@@ -94,18 +90,37 @@ func (p *Pipeline) reviewPushes(ctx context.Context) (err error) {
 		if v.Target != p.usual && p.reviews.yieldsToPull(v) {
 			continue
 		}
-		state, headline, text, failure := p.verdictOn(ctx, v.Target)
-		switch {
-		case ctx.Err() != nil:
-			return nil
-		case failure != nil:
-			err = errors.Join(err, p.giveUp(v, failure))
-		default:
-			text = fmt.Sprintf("Commit %s: %s\n\n%s", v.Commit, report.Printable(headline), text)
-			err = errors.Join(err, p.conclude(v, new(*v), text, &post{Status: new(p.statusOf(v, state, headline))}))
-		}
+		err = errors.Join(err, p.reviewPush(ctx, v))
 	}
 	return err
+}
+
+func (p *Pipeline) reviewPush(ctx context.Context, v *review) error {
+	build, cancel := p.reviews.begin(ctx, v, &p.reviews.push)
+	defer cancel(nil)
+	state, headline, text, err := p.verdictOn(build, v.Target)
+	if build.Err() != nil {
+		return nil
+	}
+	if err != nil {
+		return p.giveUp(v, err)
+	}
+	text = fmt.Sprintf("Commit %s: %s\n\n%s", v.Commit, report.Printable(headline), text)
+	return p.conclude(v, new(*v), text, &post{Status: new(p.statusOf(v, state, headline))})
+}
+
+// begin starts the work on a review. A pull request's ends that on a pushed branch, which is taken up again afterwards.
+func (r *reviews) begin(ctx context.Context, v *review, slot *running) (context.Context, context.CancelCauseFunc) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.push.cancel != nil {
+		r.push.cancel(errSuperseded)
+	}
+	if *slot = (running{v.key(), cancel}); r.byKey[v.key()] != v {
+		cancel(errSuperseded)
+	}
+	return ctx, cancel
 }
 
 // yieldsToPull reports whether a pull request is being built, or one with the pushed commit is about to be.
@@ -115,24 +130,28 @@ func (r *reviews) yieldsToPull(pushed *review) bool {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.byKey[r.building] != nil && !r.byKey[r.building].Done
+	return r.byKey[r.pull.key] != nil && !r.byKey[r.pull.key].Done
 }
 
 // verdictOn fails a saltenv that the gate holds for a fault, and a branch without minions that has errors which the usual saltenv lacks.
 func (p *Pipeline) verdictOn(ctx context.Context, name string) (_ forge.State, headline, text string, err error) {
-	r, err := p.Report(ctx, name)
-	if e := p.state.Load().envs[name]; err == nil && e != nil {
-		err = p.awaitVerdicts(ctx, e)
-	}
-	usual := r
-	if err == nil && name != p.usual && p.inventory.assigned(p.usual)[name] == 0 {
-		usual, err = p.Report(ctx, p.usual)
+	var usual, r *diag.Report
+	hasMinions := name == p.usual || p.inventory.assigned(p.usual)[name] > 0
+	if hasMinions {
+		r, err = p.Report(ctx, name)
+		if e := p.state.Load().envs[name]; err == nil && e != nil {
+			err = p.awaitVerdicts(ctx, e)
+		}
+		usual = r
+	} else {
+		// This may be a pull request's branch, and must tell no more than the pull request does.
+		usual, r, err = p.previewBranch(ctx, name)
 	}
 	if err != nil {
 		return "", "", "", err
 	}
 	text = report.Style{}.Text(r)
-	if e := p.state.Load().envs[name]; e != nil && e.Hold != nil && e.Hold.Reason != "manual" && e.Hold.Reason != "frozen" {
+	if e := p.state.Load().envs[name]; hasMinions && e != nil && e.Hold != nil && e.Hold.Reason != "manual" && e.Hold.Reason != "frozen" {
 		return forge.Failure, "held: " + e.Hold.Detail, text, nil
 	}
 	known := map[[3]string]bool{}

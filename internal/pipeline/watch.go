@@ -183,8 +183,10 @@ func (p *Pipeline) reconcile(l *link, pulls bool, wanted map[string]*review) (er
 }
 
 func (p *Pipeline) cancelBuild(key string) {
-	if p.reviews.building == key {
-		p.reviews.cancel(errSuperseded)
+	for _, work := range []running{p.reviews.pull, p.reviews.push} {
+		if work.key == key {
+			work.cancel(errSuperseded)
+		}
 	}
 }
 
