@@ -56,18 +56,17 @@ func (b *Build) sortDiagnostics(d *plan.Diff, before *Build, pairs [][2]*outcome
 	gained.Add("", b.newNotes(diag.Error, b.minionless(), known, false))
 	warned.Add("", b.newNotes(diag.Warning, b.minionless(), known, false))
 	lost.Add("", b.newNotes(diag.Error, before.minionless(), b.minionless(), false))
-	identity := func(d diag.Diagnostic) [3]string { return [3]string{string(d.Code), d.File, d.State} }
-	isNew, remains := map[[3]string]bool{}, map[[3]string]bool{}
+	isNew, remains := map[diag.Identity]bool{}, map[diag.Identity]bool{}
 	d.NewErrors, d.NewWarnings, d.OldErrors = gained.Diagnostics(), warned.Diagnostics(), []diag.Diagnostic{}
 	for _, e := range d.NewErrors {
-		isNew[identity(e)] = true
+		isNew[e.Identity()] = true
 	}
 	for _, e := range report.Diagnostics {
-		if remains[identity(e)] = true; e.Severity == diag.Error && !isNew[identity(e)] {
+		if remains[e.Identity()] = true; e.Severity == diag.Error && !isNew[e.Identity()] {
 			d.OldErrors = append(d.OldErrors, e)
 		}
 	}
-	d.FixedErrors = slices.DeleteFunc(lost.Diagnostics(), func(e diag.Diagnostic) bool { return e.Minions == nil && remains[identity(e)] })
+	d.FixedErrors = slices.DeleteFunc(lost.Diagnostics(), func(e diag.Diagnostic) bool { return e.Minions == nil && remains[e.Identity()] })
 	for _, list := range []*[]diag.Diagnostic{&d.NewErrors, &d.NewWarnings, &d.FixedErrors} {
 		if *list == nil {
 			*list = []diag.Diagnostic{}

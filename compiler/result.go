@@ -136,13 +136,12 @@ func (b *Build) minionless() []*ledger.Note {
 
 // newNotes returns the notes of a severity that old lacks. With newlyFailed, each fatal one is new.
 func (b *Build) newNotes(severity diag.Severity, notes, old []*ledger.Note, newlyFailed bool) (gained []*ledger.Note) {
-	identity := func(n *ledger.Note) [3]string { return [3]string{string(n.Code), n.File, n.State} }
-	known := make(map[[3]string]bool, len(old))
+	known := make(map[diag.Identity]bool, len(old))
 	for _, n := range old {
-		known[identity(n)] = known[identity(n)] || b.reader.Severity(n) == severity
+		known[n.Identity()] = known[n.Identity()] || b.reader.Severity(n) == severity
 	}
 	for _, n := range notes {
-		if b.reader.Severity(n) == severity && (!known[identity(n)] || (newlyFailed && n.Fatal)) {
+		if b.reader.Severity(n) == severity && (!known[n.Identity()] || (newlyFailed && n.Fatal)) {
 			gained = append(gained, n)
 		}
 	}

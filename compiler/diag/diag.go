@@ -48,6 +48,15 @@ type Diagnostic struct {
 	Minions []string `json:"minions,omitempty"`
 }
 
+// Identity is what makes a diagnostic the same one in two releases. It outlasts lines moving.
+type Identity struct {
+	code        Code
+	file, state string
+}
+
+// Identity returns the diagnostic's code, file and state, for comparing.
+func (d *Diagnostic) Identity() Identity { return Identity{d.Code, d.File, d.State} }
+
 // Sort orders diagnostics by file, position and code.
 func Sort(diagnostics []Diagnostic) {
 	slices.SortStableFunc(diagnostics, func(a, b Diagnostic) int {

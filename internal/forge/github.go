@@ -127,8 +127,8 @@ func (g *gitHub) SetStatus(ctx context.Context, s Status) error {
 	return err
 }
 
-// One request takes this many annotations. More would need updates, which a retry would repeat.
-const maxAnnotations = 50
+// MaxAnnotations is how many one request takes. More would need updates, which a retry would repeat.
+const MaxAnnotations = 50
 
 func (g *gitHub) AddCheck(ctx context.Context, c Check) error {
 	client, err := g.api(ctx)
@@ -137,7 +137,7 @@ func (g *gitHub) AddCheck(ctx context.Context, c Check) error {
 	}
 	output := &github.CheckRunOutput{Title: new(plain(c.Description)), Summary: &c.Summary}
 	for _, d := range c.Annotations {
-		if level := "warning"; d.File != "" && len(output.Annotations) < maxAnnotations {
+		if level := "warning"; d.File != "" && len(output.Annotations) < MaxAnnotations {
 			if d.Severity == diag.Error {
 				level = "failure"
 			}

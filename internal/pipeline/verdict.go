@@ -54,7 +54,7 @@ func (p *Pipeline) reviewPull(ctx context.Context, v *review) error {
 	var posts []*post
 	if done.Comment != v.Comment {
 		annotations := slices.Concat(d.NewErrors, d.NewWarnings)
-		annotations = annotations[:min(len(annotations), 50)]
+		annotations = annotations[:min(len(annotations), forge.MaxAnnotations)]
 		for i := range annotations {
 			annotations[i].Minions = nil
 		}
@@ -154,12 +154,12 @@ func (p *Pipeline) verdictOn(ctx context.Context, name string) (_ forge.State, h
 	if e := p.state.Load().envs[name]; hasMinions && e != nil && e.Hold != nil && e.Hold.Reason != "manual" && e.Hold.Reason != "frozen" {
 		return forge.Failure, "held: " + e.Hold.Detail, text, nil
 	}
-	known := map[[3]string]bool{}
+	known := map[diag.Identity]bool{}
 	for _, d := range usual.Diagnostics {
-		known[[3]string{string(d.Code), d.File, d.State}] = true
+		known[d.Identity()] = true
 	}
 	for _, d := range r.Diagnostics {
-		if d.Severity == diag.Error && !known[[3]string{string(d.Code), d.File, d.State}] {
+		if d.Severity == diag.Error && !known[d.Identity()] {
 			return forge.Failure, fmt.Sprintf("failed: %s:%d: %s", d.File, d.Line, d.Message), text, nil
 		}
 	}
