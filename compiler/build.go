@@ -17,6 +17,7 @@ import (
 	"github.com/saltern/saltern/compiler/internal/top"
 	"github.com/saltern/saltern/compiler/internal/tree"
 	"github.com/saltern/saltern/compiler/internal/validate"
+	"github.com/saltern/saltern/compiler/internal/value"
 	"github.com/saltern/saltern/compiler/plan"
 	"github.com/saltern/saltern/internal/part"
 )
@@ -75,6 +76,8 @@ type outcome struct {
 	inputs   inputs
 	deployed []validate.Deployed
 	kept     []*render.Kept
+	// saltenvs lists those that the top file matched, and is kept only for one run.
+	saltenvs []string
 }
 
 // Build compiles a release for the minions. previous may be nil; if not, the
@@ -135,6 +138,12 @@ func newBuild(release *Release, options Options) (*Build, error) {
 	parsed, err := settings.Parse(release.Settings, release.Saltenv)
 	if err != nil {
 		return nil, err
+	}
+	if options.Test {
+		own := *parsed
+		own.Opts = own.Opts.Copy(1)
+		own.Opts.Set("test", true)
+		own.Sum, parsed = value.SumText("test").Then(own.Sum), &own
 	}
 	b := &Build{settings: parsed, options: options, layers: release.layers(), profile: render.Profile{}}
 	b.reader = &ledger.Reader{Layers: b.layers, Severities: options.Severities}

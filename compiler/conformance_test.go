@@ -44,7 +44,8 @@ func TestConformance(t *testing.T) {
 			text, err := os.ReadFile(path)
 			testsite.Must(t, err)
 			files, comment := testsite.Parse(string(text))
-			labels, b := label.FindAllStringSubmatch(comment, -1), buildFolder(t, files, false)
+			in := loadFolder(t, files)
+			labels, b := label.FindAllStringSubmatch(comment, -1), in.build(t, func(*compiler.Options) {})
 			mayFail := slices.ContainsFunc(labels, func(l []string) bool { return l[1] != "" })
 			for id, want := range decode[map[string]recorded](t, []byte(files["want.json"])) {
 				if want.LeftOut == "" {
@@ -54,31 +55,69 @@ func TestConformance(t *testing.T) {
 			for _, l := range labels {
 				compareDiagnostics(t, l, b.Report())
 			}
-			sameBuilds(t, b, buildFolder(t, files, true))
+			sameBuilds(t, b, in.build(t, func(o *compiler.Options) { o.NoCache = true }))
+			in.compareOtherCompiles(t, b)
 		})
 	}
 }
 
-func buildFolder(t *testing.T, files testsite.Files, noCache bool) *compiler.Build {
+type inputs struct {
+	release *compiler.Release
+	minions []compiler.Minion
+	options compiler.Options
+}
+
+func loadFolder(t *testing.T, files testsite.Files) inputs {
 	t.Helper()
 	dir := files.WriteTo(t, t.TempDir())
 	c, err := config.Load(filepath.Join(dir, "saltern.yaml"))
 	testsite.Must(t, err)
-	inputs := inventory.Files{Grains: filepath.Join(dir, "inventory.json")}
+	paths := inventory.Files{Grains: filepath.Join(dir, "inventory.json")}
 	if files["facts.json"] != "" {
-		inputs.Facts = filepath.Join(dir, "facts.json")
+		paths.Facts = filepath.Join(dir, "facts.json")
 	}
-	loaded, err := inventory.Load(inputs)
+	loaded, err := inventory.Load(paths)
 	testsite.Must(t, err)
 	state, err := site.New(c, "").Fetch(t.Context())
 	testsite.Must(t, err)
 	release, err := state.Release("")
 	testsite.Must(t, err)
-	options := c.CompilerOptions()
-	options.KeepPlans, options.WholeTree, options.NoCache = true, true, noCache
-	b, err := new(compiler.Compiler).Build(t.Context(), release, loaded.Minions, options, nil)
+	return inputs{release, loaded.Minions, c.CompilerOptions()}
+}
+
+func (in inputs) build(t *testing.T, change func(*compiler.Options)) *compiler.Build {
+	t.Helper()
+	in.options.KeepPlans, in.options.WholeTree = true, true
+	change(&in.options)
+	b, err := new(compiler.Compiler).Build(t.Context(), in.release, in.minions, in.options, nil)
 	testsite.Must(t, err)
 	return b
+}
+
+// compareOtherCompiles holds an agent's compile and an explanation's to the same states in the same order.
+func (in inputs) compareOtherCompiles(t *testing.T, b *compiler.Build) {
+	t.Helper()
+	forRuns := in.build(t, func(o *compiler.Options) { o.OneRun = true })
+	for _, m := range in.minions {
+		usual, err := b.Plan(m.ID).Decode()
+		testsite.Must(t, err)
+		run, err := forRuns.Plan(m.ID).Decode()
+		testsite.Must(t, err)
+		if run.Status != usual.Status || !slices.Equal(run.RunOrder, usual.RunOrder) {
+			t.Errorf("for a run, %s is %s with %q", m.ID, run.Status, run.RunOrder)
+		}
+		trace, err := new(compiler.Compiler).Trace(t.Context(), in.release, m, in.options)
+		testsite.Must(t, err)
+		fits := func(s plan.State, tag string) bool { return strings.Contains(tag, "_|-"+s.ID+"_|-"+s.Name+"_|-") }
+		if g := trace.Graph; g.Status != usual.Status || (g.Status == plan.OK && !slices.EqualFunc(g.States, usual.RunOrder, fits)) {
+			t.Errorf("traced, %s is %s with %v", m.ID, g.Status, g.States)
+		}
+		for _, s := range trace.Graph.States {
+			if all, err := trace.ExplainAll(s.ID); err != nil || len(all[0].Chain) == 0 {
+				t.Errorf("%s is explained as %v, %v", s.ID, all, err)
+			}
+		}
+	}
 }
 
 // decode keeps numbers as they are written, since 1 and 1.0 differ.

@@ -37,9 +37,12 @@ type worker struct {
 
 	content              encode.Content
 	targets, lastTargets []*top.Target
+	saltenvs             []string
 	waits, unsure        bool
 	secrets
 	replacer *replacer
+	// trace is nil, except in a Trace.
+	trace *Trace
 
 	found   []memo.Dep
 	missed  []uint32
@@ -55,6 +58,7 @@ type stages struct {
 func (b *Build) newWorker(ctx context.Context, cache *render.Cache) *worker {
 	w := &worker{build: b, session: render.NewSession(ctx, cache, b.settings, b.layers)}
 	w.replacer, w.session.KeepTexts = b.newReplacer(), b.options.KeepTexts
+	w.session.EachCall, w.encoder.Tagged = b.options.OneRun, b.options.OneRun
 	w.session.Decrypt, w.session.Door().CanDecrypt = b.options.Decrypt, b.options.Decrypt != nil
 	if b.options.HideSecrets {
 		if b.options.Decrypt != nil {
@@ -77,7 +81,7 @@ func (w *worker) start(id string, facts map[string]value.Value, version settings
 	w.session.Door().Blind, w.Blind = blind, blind
 	w.job = render.Job{Session: w.session, Findings: w.job.Findings[:0]}
 	w.content, w.targets, w.waits, w.unsure = encode.Content{Pillar: value.NewDict(0)}, w.targets[:0], false, false
-	w.secrets = secrets{}
+	w.secrets, w.saltenvs = secrets{}, nil
 }
 
 // guard runs a stage. A limit that it passes, or a fault of ours, fails this compile and no other.
@@ -127,6 +131,9 @@ func (w *worker) compile(m Minion) (*outcome, error) {
 	if o.status == plan.OK && len(w.content.States) > 0 {
 		o.deployed = slices.Clone(w.Deployed)
 	}
+	if w.build.options.OneRun {
+		o.saltenvs = w.saltenvs
+	}
 	if carry := w.session.Carry; carry != nil {
 		o.kept = slices.Clone(carry.After)
 	}
@@ -153,10 +160,7 @@ func (w *worker) settle() plan.Status {
 }
 
 func (w *worker) run(r *record) {
-	options, job := w.build.settings, &w.job
-	minion := match.Minion{
-		ID: job.Door().ID, Grains: r.grains, Pillar: value.NewDict(0), Nodegroups: options.Nodegroups, MatchKeys: r.version >= settings.Salt3008,
-	}
+	options, job, minion := w.build.settings, &w.job, w.subject(r)
 	minion.Pillar = w.hidePillar(w.pillar(minion, r))
 	if w.secrets = (secrets{compiled: minion.Pillar, outside: r.pillar}); w.waits || job.Findings.Failed() {
 		return
@@ -168,7 +172,7 @@ func (w *worker) run(r *record) {
 	for i, m := range matches {
 		envs[i] = m.Env
 	}
-	w.content.States = w.Compile(job, matches)
+	w.saltenvs, w.content.States = envs, w.Compile(job, matches)
 	w.Validator.Start(job, envs)
 	w.content.RunOrder = w.resolver.Order(job, &w.stages, w.content.States)
 	w.Check(w.content.States)
@@ -193,7 +197,11 @@ func (w *worker) pillar(minion match.Minion, r *record) (compiled *value.Dict) {
 	options, job := w.build.settings, &w.job
 	if compiled = r.pillar; r.pillar == nil || !w.build.options.ReplacePillar {
 		var targets []*top.Target
-		compiled, targets = pillar.Compile(job, minion)
+		var onSource func(pillar.Source)
+		if w.trace != nil {
+			onSource = func(s pillar.Source) { w.trace.sources = append(w.trace.sources, s) }
+		}
+		compiled, targets = pillar.Compile(job, minion, onSource)
 		w.targets = append(w.targets, targets...)
 	}
 	const hint = "supply the master's pillar with --pillar FILE, as `salt '*' pillar.items --out=json --static` prints it"
@@ -212,6 +220,9 @@ func (w *worker) pillar(minion match.Minion, r *record) (compiled *value.Dict) {
 	}
 	if job.Pending = nil; r.override != nil {
 		compiled = data.MergeFrozen(compiled, r.override, options.PillarStrategy, options.MergeLists, true)
+	}
+	if w.trace != nil {
+		w.trace.compiled = compiled
 	}
 	return compiled
 }

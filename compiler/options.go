@@ -17,6 +17,11 @@ type Options struct {
 	SLS []string
 	// PillarOverride is a JSON object that is merged over each minion's pillar.
 	PillarOverride string
+	// OneRun makes plans for an agent's run. Each call is a fact of its own, told from equal ones by its site,
+	// and the types that JSON lacks are written with tags.
+	OneRun bool
+	// Test sets opts.test, as test=True does.
+	Test bool
 	// Decrypt, if set, opens the gpg blocks of pillar. One Compiler must always be given the same key.
 	Decrypt func(block string) (string, error)
 	// StandIns takes secrets out of the compile itself.
@@ -49,6 +54,6 @@ type Options struct {
 func (o *Options) canReuse(other *Options) bool {
 	return o.SaltVersion == other.SaltVersion && o.VersionFromGrains == other.VersionFromGrains && o.ReplacePillar == other.ReplacePillar &&
 		slices.Equal(o.SLS, other.SLS) && o.PillarOverride == other.PillarOverride && o.HideSecrets == other.HideSecrets &&
-		o.StandIns == other.StandIns && (other.KeepTexts || !o.KeepTexts) &&
+		o.StandIns == other.StandIns && o.OneRun == other.OneRun && (other.KeepTexts || !o.KeepTexts) &&
 		(other.KeepPlans || !o.KeepPlans) && (other.WholeTree || !o.WholeTree)
 }

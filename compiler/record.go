@@ -23,7 +23,11 @@ func readRecord(m Minion, options *Options) (*record, error) {
 	what := ""
 	object := func(name, text string, into **value.Dict) {
 		if what = name; text != "" {
-			*into = value.Mapping(value.ParseJSON(text, false))
+			parsed := value.ParseJSON(text, false)
+			if strings.Contains(text, `{"`+value.TagKey) {
+				parsed = value.Untag(parsed)
+			}
+			*into = value.Mapping(parsed)
 		}
 	}
 	raised := value.Catch(func() {
@@ -56,11 +60,14 @@ func (r *record) readFacts(text string) {
 		if keywords := fact.At("kwargs"); keywords != nil {
 			call.Keywords = value.Mapping(keywords)
 		}
-		key := call.Key()
+		call.Site, _ = fact.At("site").(string)
+		key := call.Key() + call.Site
 		if _, known := r.facts[key]; !known && fact.Has("value") {
-			r.facts[key] = fact.At("value")
-			r.factTexts[key] = string(value.Compact.Append(nil,
-				value.DictOf("function", call.Function, "args", value.NewList(call.Args), "kwargs", call.Keywords, "value", fact.At("value"))))
+			fields := call.Fields()
+			fields.Set("value", fact.At("value"))
+			if r.facts[key], r.factTexts[key] = fact.At("value"), string(value.Compact.Append(nil, fields)); strings.Contains(r.factTexts[key], value.TagKey) {
+				r.facts[key] = value.Untag(r.facts[key])
+			}
 		}
 	}
 }

@@ -31,6 +31,27 @@ func (b *Build) Report() *diag.Report {
 	return report
 }
 
+// CountErrors counts the places that have an error, at a fraction of a report's cost.
+func (b *Build) CountErrors() int {
+	type mistake struct {
+		diag.Code
+		diag.Place
+	}
+	seen, mistakes := map[*ledger.Note]bool{}, map[mistake]bool{}
+	add := func(notes []*ledger.Note) {
+		for _, n := range notes {
+			if !seen[n] && b.reader.Severity(n) == diag.Error {
+				seen[n], mistakes[mistake{n.Code, n.Place}] = true, true
+			}
+		}
+	}
+	for _, o := range b.minions {
+		add(o.notes)
+	}
+	add(b.minionless())
+	return len(mistakes)
+}
+
 // Minions yields each minion with its plan's status, in order.
 func (b *Build) Minions() iter.Seq2[Minion, plan.Status] {
 	return func(yield func(Minion, plan.Status) bool) {
@@ -57,6 +78,14 @@ func (b *Build) Plan(id string) *plan.Encoded {
 	merger := ledger.Merger{Reader: b.reader}
 	merger.Add("", o.notes)
 	return &plan.Encoded{Status: o.status, Parts: o.parts, Diagnostics: merger.Diagnostics()}
+}
+
+// Matched lists the saltenvs that the top file gives a minion, from which Salt would load custom modules. It needs OneRun.
+func (b *Build) Matched(id string) []string {
+	if o := b.find(id); o != nil {
+		return o.saltenvs
+	}
+	return nil
 }
 
 // Recompiled lists the minions whose outcomes were not taken over from an earlier build, which may be nil.

@@ -25,6 +25,10 @@ type StandIns struct {
 
 const standIn = "stand-in"
 
+func isStandIn(text string) bool {
+	return text == standIn || (strings.HasPrefix(text, standIn+"-") && len(text) == len(standIn)+7)
+}
+
 // standInKey lets a stand-in show that its value changed, without telling anything else about it.
 var standInKey = []byte(rand.Text())
 
@@ -69,6 +73,14 @@ func (r *replacer) within(key value.Value, outer reach) reach {
 	return outer
 }
 
+// withinPath is the reach below a path such as db:password.
+func (r *replacer) withinPath(path string) (how reach) {
+	for key := range strings.SplitSeq(path, ":") {
+		how = r.within(key, how)
+	}
+	return how
+}
+
 // replace returns frozen data with stand-ins. What holds no secret is shared with the original.
 func (r *replacer) replace(v value.Value, how reach) value.Value {
 	r.done = map[visit]value.Value{}
@@ -86,7 +98,7 @@ func (r *replacer) visit(v value.Value, how reach) value.Value {
 		return r.done[visit{v, how}]
 	case string:
 		// A path in the tree is no secret, and a stand-in for one would be a missing file.
-		if own == "" || (how == underSecretKey && strings.HasPrefix(own, "salt://")) {
+		if own == "" || (how == underSecretKey && (strings.HasPrefix(own, "salt://") || isStandIn(own))) {
 			return v
 		}
 		if how == secretsOnly && r.encrypted && strings.Contains(own, "-----BEGIN PGP MESSAGE-----") {

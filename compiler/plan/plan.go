@@ -50,7 +50,9 @@ type Call struct {
 	Function string          `json:"function"`
 	Args     json.RawMessage `json:"args"`
 	Kwargs   json.RawMessage `json:"kwargs"`
-	Value    json.RawMessage `json:"value,omitempty"`
+	// Site tells a call from an equal one elsewhere in the same run. An answer without one serves them all.
+	Site  string          `json:"site,omitempty"`
+	Value json.RawMessage `json:"value,omitempty"`
 }
 
 // Encoded is a plan that is ready to be written.

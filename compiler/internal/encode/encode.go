@@ -26,6 +26,9 @@ type Content struct {
 
 // Encoder writes plans, one at a time.
 type Encoder struct {
+	// Tagged keeps the types that JSON lacks. What is written so is not shared with other plans.
+	Tagged bool
+
 	cache *render.Cache
 	text  []byte
 	parts []*part.Part
@@ -64,6 +67,13 @@ func (e *Encoder) Encode(cache *render.Cache, content *Content) []*part.Part {
 func (e *Encoder) write(text string) { e.text = append(e.text, text...) }
 func (e *Encoder) quote(text string) { e.text = value.AppendJSONString(e.text, text, false) }
 
+func (e *Encoder) style() *value.JSONStyle {
+	if e.Tagged {
+		return value.Tagged
+	}
+	return value.Compact
+}
+
 func (e *Encoder) comma(i int) {
 	if i > 0 {
 		e.write(",")
@@ -74,7 +84,7 @@ func (e *Encoder) field(key string, v value.Value) {
 	e.write(",")
 	e.quote(key)
 	e.write(":")
-	e.text = value.Compact.Append(e.text, v)
+	e.text = e.style().Append(e.text, v)
 	value.CheckText(len(e.text))
 }
 
@@ -136,14 +146,16 @@ func (e *Encoder) state(c *highstate.Chunk) {
 			e.quote(own[1])
 		}
 	}
-	if known := c.Encoded.Load(); known != nil {
+	if known := c.Encoded.Load(); known != nil && !e.Tagged {
 		e.text = append(e.text, *known...)
 	} else {
 		start := len(e.text)
 		for i := range c.Args {
 			e.field(c.Args[i].Key, c.Args[i].Val)
 		}
-		c.Encoded.Store(new(slices.Clone(e.text[start:])))
+		if !e.Tagged {
+			c.Encoded.Store(new(slices.Clone(e.text[start:])))
+		}
 	}
 	for i := range c.Requisites {
 		e.requisite(&c.Requisites[i])
@@ -182,6 +194,11 @@ func (e *Encoder) requisite(arg *highstate.Arg) {
 var pillarPart = value.SumText("pillar")
 
 func (e *Encoder) pillar(pillar *value.Dict) {
+	if e.Tagged {
+		whole := value.Tagged.Append(nil, pillar)
+		e.text = append(e.text, whole[1:len(whole)-1]...)
+		return
+	}
 	for i, entry := range pillar.Entries() {
 		fill := func() {
 			e.quote(value.JSONKey(entry.Key))

@@ -1,7 +1,9 @@
 package highstate
 
 import (
+	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/saltern/saltern/compiler/diag"
 	"github.com/saltern/saltern/compiler/internal/finding"
@@ -155,8 +157,21 @@ func (b *builder) extend(x extension) {
 	if !b.excludesSLS(x.sls) {
 		for _, m := range x.modules {
 			b.merge(found[0], m, m.items, x.via)
+			if b.OnChange != nil {
+				b.OnChange(found[0].id, m.name, m.at, "extend of "+keysOf(m.items))
+			}
 		}
 	}
+}
+
+func keysOf(items []item) string {
+	var keys []string
+	for i := range items {
+		if !items[i].isFunction {
+			keys = append(keys, items[i].key())
+		}
+	}
+	return cmp.Or(strings.Join(keys, ", "), "its function")
 }
 
 // merge applies items to one of a state's modules, or adds the module.

@@ -7,6 +7,7 @@ import (
 	"github.com/saltern/saltern/compiler/diag"
 	"github.com/saltern/saltern/compiler/internal/finding"
 	"github.com/saltern/saltern/compiler/internal/render"
+	"github.com/saltern/saltern/compiler/internal/source"
 	"github.com/saltern/saltern/compiler/internal/top"
 	"github.com/saltern/saltern/compiler/internal/tree"
 	"github.com/saltern/saltern/compiler/internal/value"
@@ -51,6 +52,8 @@ type Builder struct{ builder }
 
 type builder struct {
 	*render.Job
+	// OnChange, if set, hears of each extend and each requisite that changes another state.
+	OnChange func(id, module string, at source.Loc, label string)
 	// envs lists the saltenvs that the top file matched.
 	envs []string
 	// alone checks that includes exist, without following them.

@@ -27,6 +27,13 @@ type addition struct {
 	sls string
 	// first is the first entry to ask, and where a missing target is reported.
 	first origin
+	// origins lists all that asked, if someone wants to know.
+	origins []asked
+}
+
+type asked struct {
+	origin
+	targetModule string
 }
 
 // origin is one entry of a requisite, with the state that it stands in.
@@ -198,6 +205,9 @@ func (r *reversal) addition(from origin, name, moduleName string) (*addition, *b
 		}
 		r.byName[name], r.additions = a, append(r.additions, a)
 	}
+	if r.OnChange != nil {
+		a.origins = append(a.origins, asked{from, moduleName})
+	}
 	i := slices.IndexFunc(a.modules, module{name: moduleName}.sameName)
 	if i < 0 {
 		i, a.modules = len(a.modules), append(a.modules, module{moduleName, from.at, &body{}})
@@ -234,6 +244,11 @@ func (r *reversal) apply(a *addition) {
 	case len(found) == 1 && !r.excludesSLS(a.sls):
 		for _, m := range a.modules {
 			r.merge(found[0], m, m.items, via)
+		}
+		for _, from := range a.origins {
+			if from.state != found[0] {
+				r.OnChange(found[0].id, from.targetModule, from.at, from.key+" of '"+from.state.id+"'")
+			}
 		}
 	case len(found) != 1 && !r.Partial:
 		f := finding.Fatal(diag.RequisiteMissing, a.first.at.Pos(), "%s names %s: %s, which the minion does not have", a.first.key, moduleName, a.name).In(a.first.state.id)

@@ -89,7 +89,8 @@ func (r *Recorder) add(at source.Pos, label string) {
 	r.key = append(append(r.key, label...), 0)
 }
 
-func place(at source.Pos, label string) (diag.Place, string) {
+// Place returns a position as users see it, and the text of its line.
+func Place(at source.Pos, label string) (diag.Place, string) {
 	if at.File == nil {
 		return diag.Place{Label: label}, ""
 	}
@@ -113,19 +114,19 @@ func (r *Recorder) newNote(met finding.Met) *Note {
 	if rule, _ := met.Code.Rule(); n.Severity == "" {
 		n.Severity = rule.Severity
 	}
-	n.Place, n.Source = place(met.At, "")
+	n.Place, n.Source = Place(met.At, "")
 	for _, related := range met.Related {
-		p, _ := place(related.At, related.Label)
+		p, _ := Place(related.At, related.Label)
 		n.Related = append(n.Related, p)
 	}
 	for link := met.Via; link != nil; link = link.From {
-		if p, _ := place(link.At.Pos(), link.Label); p.File != "" {
+		if p, _ := Place(link.At.Pos(), link.Label); p.File != "" {
 			n.Chain = append(n.Chain, p)
 		}
 	}
 	slices.Reverse(n.Chain)
 	for _, at := range met.Stack {
-		if p, _ := place(at, "import or call"); p.File != "" && (p.File != n.File || p.Line != n.Line) {
+		if p, _ := Place(at, "import or call"); p.File != "" && (p.File != n.File || p.Line != n.Line) {
 			n.Chain = append(n.Chain, p)
 		}
 	}

@@ -23,6 +23,8 @@ type Minion struct {
 	Grains, Pillar, Nodegroups *value.Dict
 	// MatchKeys lets a pattern match the keys of a dict, as from Salt 3008.3.
 	MatchKeys bool
+	// ExactPillar takes each pattern against pillar as plain text.
+	ExactPillar bool
 }
 
 // Matchers lists the matchers that need nothing but a Minion.
@@ -57,7 +59,28 @@ func (m *Minion) Match(matcher string, target Value, delimiter string) bool {
 	if source == "grain" {
 		return search.within(m.Grains, value.Text(target), delimiter, 0)
 	}
+	if m.ExactPillar {
+		search.style = "exact"
+	}
 	return search.within(m.Pillar, value.Text(target), delimiter, 0)
+}
+
+// Reads says which data a target needs, besides the minion's name.
+func Reads(matcher, target string, nodegroups *value.Dict) (grains, pillar bool) {
+	matchers := []string{matcher}
+	if matcher == "nodegroup" {
+		target = "N@" + target
+	}
+	if matcher == "compound" || matcher == "nodegroup" {
+		for _, word := range (&Minion{Nodegroups: nodegroups}).flatten(words(target)) {
+			own, _, _ := parseTerm(word)
+			matchers = append(matchers, own)
+		}
+	}
+	for _, name := range matchers {
+		grains, pillar = grains || name == "ipcidr" || strings.HasPrefix(name, "grain"), pillar || strings.HasPrefix(name, "pillar")
+	}
+	return grains, pillar
 }
 
 func (m *Minion) matchAddress(target Value) bool {

@@ -122,6 +122,8 @@ type Door struct {
 	Blind bool
 	// OnPillarRead, if set, hears of each top-level key or path looked for in pillar.
 	OnPillarRead func(path string)
+	// OnRead, if set, hears of each key or path that is looked up, and of * for a whole view.
+	OnRead func(view View, path string)
 	// OnColonKey, if set, hears of each absent key that looks like a path.
 	OnColonKey func(view View, key string)
 	// Deps and FactsUsed gather over all of the minion's renders.
@@ -142,6 +144,15 @@ type Door struct {
 	nested           *nestedRecording
 	// own holds results that are of no use to other minions.
 	own map[value.Sum][]*Entry
+}
+
+// RefreshViews lets the next render's look-ups be heard, even if an earlier one has copied a whole view.
+func (d *Door) RefreshViews() {
+	for id := range d.views {
+		if v := &d.views[id]; v.whole() && !v.rootWatch.Dirty {
+			v.root = nil
+		}
+	}
 }
 
 // Start turns the door to a minion. facts holds frozen answers by key.
@@ -259,9 +270,16 @@ func (d *Door) read(r Read) {
 	d.observe(r)
 }
 
+func (d *Door) tell(view View, path string) {
+	if d.OnRead != nil {
+		d.OnRead(view, path)
+	}
+}
+
 // ID returns the minion's name.
 func (d *Door) ID() string {
 	d.needMinion(Grains)
+	d.tell(Grains, "id")
 	d.observe(Read{kind: readID})
 	return d.id
 }
@@ -360,6 +378,7 @@ func (d *Door) Current(id View) *value.Dict {
 // Snapshot returns a copy of the pillar as it was compiled.
 func (d *Door) Snapshot() *value.Dict {
 	d.needMinion(FreshPillar)
+	d.tell(FreshPillar, "*")
 	d.observe(Read{kind: readAll, view: FreshPillar})
 	d.observe(Read{kind: readAliases, view: FreshPillar})
 	return value.Thaw(d.views[FreshPillar].frozen).(*value.Dict)
@@ -370,6 +389,11 @@ func (d *Door) Snapshot() *value.Dict {
 func (d *Door) Path(id View, path, delimiter string) (Value, bool) {
 	v := &d.views[id]
 	first, _, _ := strings.Cut(path, delimiter)
+	if hook := d.OnRead; hook != nil && !id.isOpts() {
+		hook(id, strings.ReplaceAll(path, delimiter, ":"))
+		defer func() { d.OnRead = hook }()
+		d.OnRead = nil
+	}
 	if id == FunctionPillar && d.OnPillarRead != nil {
 		d.OnPillarRead(strings.ReplaceAll(path, delimiter, ":"))
 		defer func(hook func(string)) { d.OnPillarRead = hook }(d.OnPillarRead)

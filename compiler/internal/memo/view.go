@@ -106,6 +106,7 @@ func (v *view) Get(key string) (Value, bool) {
 		d.OnPillarRead(key)
 	}
 	d.needMinion(v.id)
+	d.tell(v.id, key)
 	frozen, ok := v.frozen.GetString(key)
 	if !ok && v.id < Opts && d.OnColonKey != nil && strings.Contains(key, ":") {
 		d.OnColonKey(v.id, key)
@@ -141,7 +142,7 @@ func (v *view) thaw(key string, frozen Value) Value {
 // Has implements value.Lazy.
 func (v *view) Has(key string) bool {
 	v.door.needMinion(v.id)
-	if !v.id.isOpts() {
+	if v.door.tell(v.id, key); !v.id.isOpts() {
 		v.door.observe(Read{kind: readHas, view: v.id, name: key})
 	}
 	return v.frozen.Has(key)
@@ -158,6 +159,7 @@ func (v *view) Keys() []string {
 func (v *view) All() []value.Entry {
 	v.door.needMinion(v.id)
 	v.door.observe(Read{kind: readAll, view: v.id})
+	v.door.tell(v.id, "*")
 	entries := slices.Clone(v.frozen.Entries())
 	for i, e := range entries {
 		key, isText := e.Key.(string)

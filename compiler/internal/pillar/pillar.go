@@ -27,6 +27,9 @@ type compiler struct {
 	// aliased says that a file with YAML aliases has been merged.
 	aliased bool
 	reads   []read
+	// onSource may be nil. nesting holds the keys that the present includes put their data under.
+	onSource func(Source)
+	nesting  []string
 
 	env      tree.Env
 	optional []string
@@ -47,9 +50,9 @@ type read struct {
 	via *finding.Link
 }
 
-// Compile returns the minion's pillar, frozen, and the targets of the top files.
-func Compile(job *render.Job, minion match.Minion) (*value.Dict, []*top.Target) {
-	c := compiler{Job: job, minion: minion}
+// Compile returns the minion's pillar, frozen, and the targets of the top files. onSource, if set, hears of each file.
+func Compile(job *render.Job, minion match.Minion, onSource func(Source)) (*value.Dict, []*top.Target) {
+	c := compiler{Job: job, minion: minion, onSource: onSource}
 	options := job.Settings()
 	pillar := value.NewDict(0)
 	job.Door().SetData(minion.Grains, pillar, options.Opts)
@@ -162,6 +165,9 @@ func (c *compiler) load(name string, defaults *value.Dict, via *finding.Link, de
 	for _, r := range result.PillarReads {
 		c.reads = append(c.reads, read{r, f.data, via})
 	}
+	if c.onSource != nil {
+		defer c.noteSource(result.Document, f.data)
+	}
 	own := rendering{f.data, defaults, result.Document.Aliased}
 	c.rendered[name], c.aliased = own, c.aliased || own.aliased
 	if delete(c.overwritten, f.data); again {
@@ -196,7 +202,12 @@ func (c *compiler) withIncludes(own rendering, includes []include, name string, 
 			earlier.data = c.current(earlier.data)
 			part := earlier.separate()
 			if !again {
+				outer := c.nesting
+				if inc.key != "" {
+					c.nesting = append(c.nesting, inc.key)
+				}
 				part = c.load(target, defaults, link, depth+1)
+				c.nesting = outer
 			} else if inc.defaults != nil && inc.defaults.Len() > 0 && (earlier.defaults == nil || !value.Equal(inc.defaults, earlier.defaults)) {
 				c.Findings.Add(via, finding.New(diag.PillarIncludedTwice, inc.at.Pos(), "'%s' is rendered only once, so these defaults are ignored", target).
 					WithHint("use a Jinja macro or {% include %} to repeat a file with other values"))

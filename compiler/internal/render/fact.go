@@ -2,6 +2,7 @@ package render
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/saltern/saltern/compiler/internal/jinja"
@@ -22,6 +23,8 @@ type Call struct {
 	Stack    []source.Pos
 	// Renderer names the renderer that makes a whole file a question.
 	Renderer string
+	// Site tells this call from an equal one elsewhere in the same run, or is "".
+	Site string
 	// Text is the call as JSON, once it is known to have no answer.
 	Text string
 }
@@ -37,6 +40,15 @@ func (c *Call) Key() string {
 	plain := value.ParseJSON(string(value.Compact.Append(nil, value.NewTuple(value.NewList(c.Args), c.Keywords))), false).(*value.List)
 	c.Args, c.Keywords = plain.Items[0].(*value.List).Items, plain.Items[1].(*value.Dict)
 	return string(sortedJSON.Append([]byte(c.Function), plain))
+}
+
+// Fields is the call as a plan lists it.
+func (c *Call) Fields() *value.Dict {
+	fields := value.DictOf("function", c.Function, "args", value.NewList(c.Args), "kwargs", c.Keywords)
+	if c.Site != "" {
+		fields.Set("site", c.Site)
+	}
+	return fields
 }
 
 // String names the call without its arguments, which may hold secrets.
@@ -61,11 +73,20 @@ func (h *host) Ask(function string, args []Value, keywords []value.Keyword) Valu
 }
 
 func (h *host) answer(call *Call) Value {
-	if key := call.Key(); !h.InPillar() {
-		if answer, ok := h.door.Fact(key); ok {
+	key := call.Key()
+	// Salt makes each call anew, and two passwords that are made by equal calls must differ.
+	if h.EachCall && call.Function != saltlib.FactRender && call.Function != saltlib.FactLoaded {
+		h.asked[key]++
+		call.Site = fmt.Sprintf("%s:%s:%s#%d", h.rendering.Env.Name, h.rendering.File.Path, h.rendering.SLS, h.asked[key])
+	}
+	for _, name := range slices.Compact([]string{key + call.Site, key}) {
+		if h.InPillar() {
+			break
+		}
+		if answer, ok := h.door.Fact(name); ok {
 			return answer
 		}
 	}
-	call.Text = string(value.Compact.Append(nil, value.DictOf("function", call.Function, "args", value.NewList(call.Args), "kwargs", call.Keywords)))
+	call.Text = string(value.Compact.Append(nil, call.Fields()))
 	panic(&value.Error{Kind: pending, Message: "waiting for " + call.String(), Cause: call})
 }

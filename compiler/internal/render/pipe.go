@@ -88,8 +88,13 @@ func (h *host) renderFile(req Request, key value.Sum) (*Document, int) {
 		return empty, 0
 	}
 	pipe := Pipe(file.Text, h.settings.Renderer)
-	if stage, foreign := foreignStage(pipe); foreign {
-		if meant := spell.Nearest(stage, ownRenderers); meant != "" && !slices.Contains(saltRenderers, stage) &&
+	stage, foreign := foreignStage(pipe)
+	// A state file's gpg blocks are for the minion's own key.
+	if !foreign && h.EachCall && !h.InPillar() && slices.Contains(pipe, "gpg") {
+		stage, foreign = "gpg", true
+	}
+	if foreign {
+		if meant := spell.Nearest(stage, ownRenderers); meant != "" && stage != "gpg" && !slices.Contains(saltRenderers, stage) &&
 			h.door.File(tree.Env{Name: req.Env.Name}, "_renderers/"+stage+".py") == nil {
 			panic(badFile(start, "there is no renderer '%s', so Salt treats the file as empty", stage).WithHint("did you mean '" + meant + "'?"))
 		}

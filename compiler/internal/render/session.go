@@ -75,10 +75,14 @@ type Session struct {
 	Carry *Carry
 	// KeepTexts has each managed file's result hold its output.
 	KeepTexts bool
+	// EachCall asks the node anew for each call, as Salt does, and turns off reuse.
+	EachCall bool
 	// TimedOut says that one of the minion's renders ran out of time.
 	TimedOut bool
 	// OnText, if set, is given the output of Jinja for each render, and turns off reuse.
 	OnText func(req Request, text string)
+	// OnRender, if set, is told what each render looked up, and turns off reuse.
+	OnRender func(*Traced)
 
 	door     memo.Door
 	settings *settings.Settings
@@ -86,6 +90,9 @@ type Session struct {
 	context  context.Context
 	last     *tree.File
 	packing  []byte
+	// With EachCall, asked counts the calls of the current render.
+	rendering Request
+	asked     map[string]int
 	// idle holds hosts for reuse. Renders nest through slsutil.renderer.
 	idle []*host
 }
@@ -100,7 +107,7 @@ func NewSession(ctx context.Context, cache *Cache, options *settings.Settings, l
 // Start turns the session to a minion.
 func (s *Session) Start(id string, facts map[string]Value, version settings.Version, share bool) {
 	s.version, s.last, s.TimedOut = version, nil, false
-	s.door.Start(id, facts, share && s.OnText == nil)
+	s.door.Start(id, facts, share && s.OnText == nil && s.OnRender == nil && !s.EachCall)
 }
 
 // LastFile is the start of the file that was rendered last, or nowhere.
@@ -137,7 +144,12 @@ func (s *Session) Render(req Request) *Result {
 	if s.Profile != nil {
 		started = time.Now()
 	}
-	s.last = req.File
+	if s.last = req.File; s.EachCall {
+		s.rendering, s.asked = req, map[string]int{}
+	}
+	if s.OnRender != nil {
+		defer s.trace(req)()
+	}
 	key := s.key(req)
 	if s.Carry != nil && len(s.Carry.Before) > 0 {
 		s.door.SetContext(req.Context)

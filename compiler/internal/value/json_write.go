@@ -18,6 +18,7 @@ type JSONStyle struct {
 	Comma, Colon string
 	// Strict writes standard JSON for any data: what JSON lacks becomes a string.
 	Strict bool
+	tagged bool
 }
 
 // Compact is the style of plans and facts.
@@ -27,6 +28,11 @@ var Compact = &JSONStyle{Comma: ",", Colon: ":", Strict: true}
 func (s *JSONStyle) Append(out []byte, v Value) []byte { return s.append(out, v, 0) }
 
 func (s *JSONStyle) append(out []byte, v Value, depth int) []byte {
+	if s.tagged {
+		if kind, data := tagOf(v); kind != "" {
+			return append(s.append(append(out, `{"`+TagKey+`":"`+kind+`","value":`...), data, depth+1), '}')
+		}
+	}
 	switch v := v.(type) {
 	case string:
 		return AppendJSONString(out, v, s.ASCII)
