@@ -19,8 +19,19 @@ const LargeBlob = 256 << 10
 // MaxSecretBlob is the size of the largest blob that is kept encrypted.
 const MaxSecretBlob = 16 << 20
 
+// Blob describes stored contents. Secret ones are kept encrypted, whatever their size.
+type Blob struct {
+	Sum    string
+	Size   int64
+	Secret bool
+}
+
 // BlobWriter adds blobs in batches. They are durable once Flush has returned.
 type BlobWriter struct {
+	// AfterFlush, if set, is given the blobs that each Flush has made durable, and may fail it.
+	AfterFlush func([]Blob) error
+
+	added   []Blob
 	store   *Durable
 	pending []Change
 	bytes   int
@@ -44,6 +55,9 @@ func (w *BlobWriter) Add(size int64, secret bool, write func(io.Writer) error) (
 			sum = hex.EncodeToString(hasher.Sum(nil))
 			return sum, err
 		})
+		if err == nil {
+			w.added = append(w.added, Blob{sum, size, false})
+		}
 		return sum, err
 	}
 	text := bytes.NewBuffer(make([]byte, 0, size+1))
@@ -51,7 +65,7 @@ func (w *BlobWriter) Add(size int64, secret bool, write func(io.Writer) error) (
 		return "", err
 	}
 	sum = hex.EncodeToString(hasher.Sum(nil))
-	w.pending = append(w.pending, Change{blobPrefix + sum, text.Bytes()})
+	w.pending, w.added = append(w.pending, Change{blobPrefix + sum, text.Bytes()}), append(w.added, Blob{sum, size, secret})
 	if w.bytes += text.Len(); w.bytes > 8<<20 {
 		err = w.Flush()
 	}
@@ -60,11 +74,45 @@ func (w *BlobWriter) Add(size int64, secret bool, write func(io.Writer) error) (
 
 // Flush makes the blobs durable.
 func (w *BlobWriter) Flush() error {
-	pending := w.pending
-	if w.pending, w.bytes = nil, 0; pending == nil {
+	pending, added := w.pending, w.added
+	if w.pending, w.added, w.bytes = nil, nil, 0; pending != nil {
+		if err := w.store.WriteAll(pending); err != nil {
+			return err
+		}
+	}
+	if added == nil || w.AfterFlush == nil {
 		return nil
 	}
-	return w.store.WriteAll(pending)
+	return w.AfterFlush(added)
+}
+
+// HasBlob reports whether a blob is stored.
+func (d *Durable) HasBlob(sum string) bool {
+	if !isSum(sum) {
+		return false
+	}
+	if _, err := os.Stat(filepath.Join(d.largeDir, sum)); err == nil {
+		return true
+	}
+	keys, _ := d.Keys(blobPrefix + sum)
+	return len(keys) > 0
+}
+
+// Blobs lists all that are stored.
+func (d *Durable) Blobs() (all []Blob, err error) {
+	large, err := d.largeBlobs()
+	for _, sum := range large {
+		info, err := os.Stat(filepath.Join(d.largeDir, sum))
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, Blob{sum, info.Size(), false})
+	}
+	scanErr := d.Scan(blobPrefix, func(key string, value []byte) error {
+		all = append(all, Blob{key[len(blobPrefix):], int64(len(value)), true})
+		return nil
+	})
+	return all, errors.Join(err, scanErr)
 }
 
 func isSum(sum string) bool {

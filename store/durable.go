@@ -83,7 +83,7 @@ func (d *Durable) scan(prefix string, visit func(*badger.Item) error) (err error
 	})
 }
 
-// Commit makes all the changes or none. Together they must stay under a megabyte, unless there is only one.
+// Commit makes all the changes or none. Several must stay within MaxChanges and MaxBytes.
 func (d *Durable) Commit(changes ...Change) error {
 	if err := checkRoom(d.db.Opts().Dir, sizeOf(changes)); err != nil {
 		return err

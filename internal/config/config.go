@@ -37,6 +37,7 @@ type Config struct {
 	GitFirst bool
 	// PillarIncludes lets a git pillar include files from the other remotes of its environment.
 	PillarIncludes bool
+	MineGet        MineAccess
 
 	Own
 }
@@ -80,7 +81,7 @@ func Parse(text, dir string) (*Config, error) {
 	if backends := r.texts(top.get("fileserver_backend")); len(backends) > 0 {
 		c.GitFirst = backends[0] == "gitfs" || backends[0] == "git"
 	}
-	c.Own = r.own(top.get("saltern"))
+	c.Own, c.MineGet = r.own(top.get("saltern")), r.mineAccess(top.get("mine_get"))
 	if c.Forges = r.forges(r.mapping(top.get("saltern"), "saltern").get("forges"), c); r.err != nil {
 		return nil, r.err
 	}

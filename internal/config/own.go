@@ -10,6 +10,7 @@ import (
 
 	"github.com/saltern/saltern/compiler"
 	"github.com/saltern/saltern/compiler/diag"
+	"github.com/saltern/saltern/internal/cluster"
 	"github.com/saltern/saltern/internal/inventory"
 )
 
@@ -46,7 +47,9 @@ type Own struct {
 	CompileRate         int
 	LogFormat, LogLevel string
 
-	Forges []Forge
+	// Cluster is nil for a single server.
+	Cluster *cluster.Settings
+	Forges  []Forge
 	// PublicURL is where links on a forge lead, and HookSecret signs the generic hook.
 	PublicURL, HookSecret string
 	StandIns              compiler.StandIns
@@ -54,7 +57,7 @@ type Own struct {
 
 var ownKeys = strings.Fields(`inventory pillar facts outside_pillar salt_version severity listen data_dir poll_interval fetch_timeout promote
 	tls_cert tls_key gpg_key gpg_passphrase_file secret_key keep_releases keep_for cache_mb compile_rate log_format log_level
-	forges public_url hook_secret hook_secret_env hook_secret_file previews`)
+	forges public_url hook_secret hook_secret_env hook_secret_file previews cluster`)
 
 func (r *reader) own(node *yaml.Node) Own {
 	m := r.mapping(node, "saltern")
@@ -75,7 +78,7 @@ func (r *reader) own(node *yaml.Node) Own {
 		LogFormat: r.choice(m.get("log_format"), "text", "json"), LogLevel: r.choice(m.get("log_level"), "info", "debug", "warn", "error"),
 	}
 	o.PublicURL, o.HookSecret, o.StandIns = r.webAddress(m.get("public_url")), r.secret(m.get, "hook_secret"), r.standIns(m.get("previews"))
-	if version == "3008" {
+	if o.Cluster = r.cluster(m.get("cluster")); version == "3008" {
 		o.SaltVersion = 3008
 	}
 	if _, _, err := net.SplitHostPort(o.Listen); err != nil {

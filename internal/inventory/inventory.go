@@ -65,6 +65,8 @@ const (
 	Grains Kind = "inventory"
 	Pillar Kind = "pillar file"
 	Facts  Kind = "facts file"
+	// Lowstate entries are kept as they are, since errors and silence are answers too.
+	Lowstate Kind = "lowstate file"
 )
 
 // localName is what salt-call calls its minion.
@@ -121,7 +123,7 @@ func (t *Table) Parse(text, owner string) error {
 	if strings.TrimSpace(text) == "" {
 		return errors.New("it is empty")
 	}
-	if owner != "" && t.Kind == Facts && strings.HasPrefix(strings.TrimSpace(text), "[") {
+	if owner != "" && (t.Kind == Facts || t.Kind == Lowstate) && strings.HasPrefix(strings.TrimSpace(text), "[") {
 		return t.add(owner, strings.TrimSpace(text))
 	}
 	members, whole, err := parse(text)
@@ -166,6 +168,10 @@ func (t *Table) add(id, value string) error {
 		opening, shape = '[', "a list"
 	}
 	switch _, repeated := t.Entries[id]; {
+	case t.Kind == Lowstate && !repeated:
+		t.Entries[id] = value
+	case t.Kind == Lowstate:
+		return fmt.Errorf("the minion %q is given twice", id)
 	case t.Kind != Facts && (value == "false" || (value[0] == '"' && isNoAnswer(value))):
 		t.silent[id] = true
 		t.Warnings = append(t.Warnings, fmt.Sprintf("%q did not answer, and is left out of the %s", id, t.Kind))
