@@ -1,17 +1,15 @@
 package api
 
 import (
-	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"net/url"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/saltern/saltern/compiler/diag"
@@ -20,59 +18,12 @@ import (
 
 // Client calls a server. An answer that is not a success is a *Problem. An empty saltenv or release means the usual one.
 type Client struct {
+	// URL may list the addresses of several replicas, with commas between them.
 	URL, Token string
 	// HTTP may be nil.
 	HTTP *http.Client
-}
 
-// ErrUnchanged says that a plan still has the ETag that was given.
-var ErrUnchanged = errors.New("the plan is unchanged")
-
-type request struct {
-	method, path string
-	// query holds names and values in turn; an empty value is left out.
-	query []string
-	body  any
-	etag  string
-}
-
-func (c *Client) send(ctx context.Context, r request) (*http.Response, error) {
-	body, isStream := r.body.(io.Reader)
-	if r.body != nil && !isStream {
-		text, err := json.Marshal(r.body)
-		if err != nil {
-			return nil, err
-		}
-		body = bytes.NewReader(text)
-	}
-	query := url.Values{}
-	for pairs := r.query; len(pairs) > 0; pairs = pairs[2:] {
-		if pairs[1] != "" {
-			query.Set(pairs[0], pairs[1])
-		}
-	}
-	target := strings.TrimSuffix(c.URL, "/") + (&url.URL{Path: r.path, RawQuery: query.Encode()}).String()
-	out, err := http.NewRequestWithContext(ctx, r.method, target, body)
-	if err != nil {
-		return nil, err
-	}
-	if out.Header.Set("Authorization", "Bearer "+c.Token); r.etag != "" {
-		out.Header.Set("If-None-Match", r.etag)
-	}
-	response, err := cmp.Or(c.HTTP, http.DefaultClient).Do(out)
-	if failure, ok := errors.AsType[*url.Error](err); ok {
-		return nil, fmt.Errorf("cannot reach the server at %s: %w", c.URL, failure.Err)
-	}
-	if err != nil || response.StatusCode < http.StatusMultipleChoices {
-		return response, err
-	}
-	defer func() { _ = response.Body.Close() }()
-	if response.StatusCode == http.StatusNotModified {
-		return nil, ErrUnchanged
-	}
-	problem := Problemf(response.StatusCode, "%s answered %s", c.URL, response.Status)
-	_ = json.NewDecoder(io.LimitReader(response.Body, 1<<20)).Decode(problem) // a proxy's page leaves the status
-	return nil, problem
+	answered atomic.Int32
 }
 
 func decode[T any](response *http.Response, err error) (answer T, _ error) {
@@ -113,6 +64,15 @@ func (c *Client) Status(ctx context.Context) (*Status, error) {
 	return decode[*Status](c.get(ctx, "/v1/envs"))
 }
 
+// Ready returns nil if the server has a release to serve. It needs no token.
+func (c *Client) Ready(ctx context.Context) error {
+	body, err := stream(c.get(ctx, "/readyz"))
+	if err != nil {
+		return err
+	}
+	return body.Close()
+}
+
 // Sync fetches now, and returns once the resulting releases are served or held.
 func (c *Client) Sync(ctx context.Context) (*Status, error) {
 	return decode[*Status](c.post(ctx, "/v1/sync", nil))
@@ -132,6 +92,22 @@ func (c *Client) Diff(ctx context.Context, saltenv, from, to string) (*plan.Diff
 func (c *Client) History(ctx context.Context, saltenv string) ([]Promotion, error) {
 	answer, err := decode[struct{ History []Promotion }](c.get(ctx, "/v1/history", "saltenv", saltenv))
 	return answer.History, err
+}
+
+// Explain says why a minion gets the states with an ID or a name.
+func (c *Client) Explain(ctx context.Context, minion, state, saltenv string) ([]plan.Explanation, error) {
+	answer, err := decode[struct{ States []plan.Explanation }](c.get(ctx, "/v1/minions/"+minion+"/explain", "state", state, "saltenv", saltenv))
+	return answer.States, err
+}
+
+// Graph returns a minion's requisite graph.
+func (c *Client) Graph(ctx context.Context, minion, saltenv string) (*plan.Graph, error) {
+	return decode[*plan.Graph](c.get(ctx, "/v1/minions/"+minion+"/graph", "saltenv", saltenv))
+}
+
+// Who lists the minions that something reaches. kind is sls, state, file, pillar or target; or unreached, for the files that reach none.
+func (c *Client) Who(ctx context.Context, kind, subject, saltenv string) (*plan.Reach, error) {
+	return decode[*plan.Reach](c.get(ctx, "/v1/who", "kind", kind, "subject", subject, "saltenv", saltenv))
 }
 
 // Audit lists the latest events, newest first.
@@ -165,6 +141,11 @@ func (c *Client) Manifest(ctx context.Context, saltenv, release string) (*Manife
 	return decode[*Manifest](c.get(ctx, "/v1/manifest", "saltenv", saltenv, "release", release))
 }
 
+// NextManifest waits up to wait for a saltenv to serve another release than this one, and else returns ErrUnchanged.
+func (c *Client) NextManifest(ctx context.Context, saltenv, release string, wait time.Duration) (*Manifest, error) {
+	return decode[*Manifest](c.send(ctx, request{method: http.MethodGet, path: "/v1/manifest", query: []string{"saltenv", saltenv, "wait", wait.String()}, etag: `"` + release + `"`}))
+}
+
 // File streams a file by its path.
 func (c *Client) File(ctx context.Context, saltenv, release, path string) (io.ReadCloser, error) {
 	return stream(c.get(ctx, "/v1/files/"+path, "saltenv", saltenv, "release", release))
@@ -189,6 +170,8 @@ func (c *Client) Backup(ctx context.Context) (io.ReadCloser, error) {
 type ServedPlan struct {
 	plan.Plan
 	ETag, Release string `json:"-"`
+	// Matched lists the saltenvs that the top file gives the minion, for a plan of one run.
+	Matched []string `json:"-"`
 }
 
 func servedPlan(response *http.Response, err error) (*ServedPlan, error) {
@@ -197,6 +180,12 @@ func servedPlan(response *http.Response, err error) (*ServedPlan, error) {
 		return nil, err
 	}
 	p.ETag, p.Release = response.Header.Get("ETag"), response.Header.Get("Saltern-Release")
+	for _, escaped := range response.Header.Values("Saltern-Saltenv") {
+		for part := range strings.SplitSeq(escaped, ",") {
+			name, _ := url.QueryUnescape(strings.TrimSpace(part)) // the server has escaped it
+			p.Matched = append(p.Matched, name)
+		}
+	}
 	return p, nil
 }
 
@@ -207,7 +196,7 @@ func (c *Client) Plan(ctx context.Context, minion, saltenv, etag string, wait ti
 
 // Compile returns a plan for one run.
 func (c *Client) Compile(ctx context.Context, minion string, r PlanRequest) (*ServedPlan, error) {
-	return servedPlan(c.post(ctx, "/v1/plans/"+minion, r))
+	return servedPlan(c.send(ctx, request{method: http.MethodPost, path: "/v1/plans/" + minion, body: r, repeatable: true}))
 }
 
 // Minions lists the inventory.
@@ -223,7 +212,7 @@ func (c *Client) Minion(ctx context.Context, id string) (*Minion, error) {
 
 // PatchMinion changes a record.
 func (c *Client) PatchMinion(ctx context.Context, id string, patch MinionPatch) (*Minion, error) {
-	return decode[*Minion](c.send(ctx, request{method: http.MethodPatch, path: "/v1/minions/" + id, body: patch}))
+	return decode[*Minion](c.send(ctx, request{method: http.MethodPatch, path: "/v1/minions/" + id, body: patch, repeatable: true}))
 }
 
 // RemoveMinion deletes a record and its tokens.

@@ -32,7 +32,42 @@ type Status struct {
 	LastFetch  time.Time `json:"last_fetch,omitzero"`
 	FetchError string    `json:"fetch_error,omitempty"`
 	// Errors lists what else is failing and being tried again.
-	Errors []string `json:"errors,omitempty"`
+	Errors   []string   `json:"errors,omitempty"`
+	Building []Progress `json:"building,omitempty"`
+	// Cluster is absent on a single server.
+	Cluster *Cluster `json:"cluster,omitempty"`
+	// Export is absent unless a Salt master sends its data.
+	Export *ExportAge `json:"export,omitempty"`
+}
+
+// Cluster is how one replica stands to the others.
+type Cluster struct {
+	Replica string `json:"replica"`
+	// Holder names the replica that holds the lease, or is "".
+	Holder     string `json:"holder"`
+	HoldsLease bool   `json:"holds_lease"`
+	// A replica that is not connected serves its last release, and refuses changes. Problem says why.
+	Connected bool   `json:"connected"`
+	Problem   string `json:"problem,omitempty"`
+}
+
+// Progress is a running build. Total counts the minions that it cannot take over from the one before.
+type Progress struct {
+	Saltenv string    `json:"saltenv"`
+	Preview bool      `json:"preview,omitempty"`
+	Done    int       `json:"done"`
+	Total   int       `json:"total"`
+	Started time.Time `json:"started"`
+}
+
+// Build is the verdict on one head.
+type Build struct {
+	Release string    `json:"release"`
+	Commit  string    `json:"commit"`
+	At      time.Time `json:"at"`
+	Held    bool      `json:"held"`
+	Errors  int       `json:"errors"`
+	Seconds float64   `json:"seconds"`
 }
 
 // EnvState says how a saltenv's head stands to what is served.
@@ -114,6 +149,8 @@ type Manifest struct {
 	Commit    string   `json:"commit"`
 	Files     []File   `json:"files"`
 	EmptyDirs []string `json:"empty_dirs,omitempty"`
+	// Options holds the settings that a Salt master would hand to a minion for its run, such as jinja_env.
+	Options map[string]json.RawMessage `json:"options,omitempty"`
 }
 
 // File is an entry of a manifest. A symlink has its target's contents, or no SHA256 if it leads to no file.
@@ -133,6 +170,10 @@ type PlanRequest struct {
 	// Pillar is an object, and Facts a list of plan.Call.
 	Pillar json.RawMessage `json:"pillar,omitempty"`
 	Facts  json.RawMessage `json:"facts,omitempty"`
+	// Exact gives each call a site and a fact of its own, and writes the types that JSON lacks with tags.
+	Exact bool `json:"exact,omitempty"`
+	// Test is what templates see as opts.test.
+	Test bool `json:"test,omitempty"`
 }
 
 // Minion is a minion's record. Its pillar and facts are never shown.
@@ -145,12 +186,19 @@ type Minion struct {
 	HasPillar      bool            `json:"has_pillar"`
 	HasFacts       bool            `json:"has_facts"`
 	Updated        time.Time       `json:"updated"`
+	// Enrolled says that it has a token of its own, and Applied names the release of its last highstate that succeeded.
+	Enrolled bool   `json:"enrolled"`
+	LastRun  *Run   `json:"last_run,omitempty"`
+	Applied  string `json:"applied,omitempty"`
+	// Cached is when the master that last sent its data had got it.
+	Cached time.Time `json:"cached,omitzero"`
 }
 
-// MinionPatch changes a record, or makes one. What is absent stays. A minion may send only Grains and Facts.
+// MinionPatch changes a record, or makes one. What is absent stays. A minion may send only Grains, Facts and Mine.
 type MinionPatch struct {
 	Grains json.RawMessage `json:"grains,omitempty"`
 	Facts  json.RawMessage `json:"facts,omitempty"`
+	Mine   json.RawMessage `json:"mine,omitempty"`
 	// OperatorGrains is merged into those set before; null removes one.
 	OperatorGrains json.RawMessage `json:"operator_grains,omitempty"`
 	// Pillar replaces the outside pillar; null removes it.
@@ -175,13 +223,17 @@ const (
 	RoleReadOnly   Role = "read-only"
 	RoleFileserver Role = "fileserver"
 	RoleMinion     Role = "minion"
+	RoleMaster     Role = "master"
+	RoleJoin       Role = "join"
 )
 
 // Token is a credential. Secret is shown only when it is made.
 type Token struct {
-	Name    string    `json:"name"`
-	Role    Role      `json:"role"`
+	Name string `json:"name"`
+	Role Role   `json:"role"`
+	// Minion is a name. For a join token it may be a glob.
 	Minion  string    `json:"minion,omitempty"`
+	Expires time.Time `json:"expires,omitzero"`
 	Created time.Time `json:"created,omitzero"`
 	Secret  string    `json:"secret,omitempty"`
 }

@@ -66,7 +66,7 @@ func sections(d *plan.Diff) (all []section) {
 		all = append(all, section{heading: Count(len(d.Emptied), "minion") + " would lose every state", lines: []string{" " + Some(d.Emptied)}})
 	}
 	for _, g := range d.Groups {
-		all = append(all, section{heading: "The change on " + Count(len(g.Minions), "minion"), lines: groupLines(g)})
+		all = append(all, section{heading: "The change on " + Count(len(g.Minions), "minion"), lines: append([]string{"# " + Some(g.Minions)}, GroupLines(g)...)})
 	}
 	if diagnostics(d.NewWarnings, "new warning", false); len(d.Unverified) > 0 {
 		all = append(all, section{
@@ -79,8 +79,8 @@ func sections(d *plan.Diff) (all []section) {
 	return all
 }
 
-func groupLines(g plan.Group) []string {
-	lines := []string{"# " + Some(g.Minions)}
+// GroupLines writes a group's changes, each line after a sign or a space.
+func GroupLines(g plan.Group) (lines []string) {
 	add := func(format string, args ...any) { lines = append(lines, clip(fmt.Sprintf(format, args...))) }
 	if g.Before != g.After {
 		add("! the plan goes from %s to %s", g.Before, g.After)

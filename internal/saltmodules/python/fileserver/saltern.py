@@ -1,0 +1,106 @@
+"""Serves the releases that saltern has let through. Requests are answered from disk, so they never wait for it."""
+
+from __future__ import annotations
+
+import contextlib
+import logging
+import os
+import pathlib
+import stat
+import sys
+import time
+from typing import Any
+
+import salt.utils.gzip_util
+
+LIB = os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__file__))), "lib")
+if LIB not in sys.path:
+    sys.path.append(LIB)
+
+from saltern_lib.client import Client, ServerError
+from saltern_lib.shelf import Shelf
+
+log = logging.getLogger(__name__)
+
+__opts__: dict[str, Any]
+
+# For this long after a change of release, a file that it changed may still be on its way to a minion.
+TRANSFER_SECONDS = 600
+MAX_WHOLE_BYTES = 32 << 20
+
+
+def _folder() -> str:
+    # The agent names a shelf that it has filled.
+    return str(__opts__.get("saltern_shelf") or os.path.join(__opts__["cachedir"], "saltern"))
+
+
+def _shelf() -> Shelf:
+    with contextlib.suppress(OSError):
+        pathlib.Path(_folder(), "last-request").touch()
+    return Shelf(_folder())
+
+
+def update(**_kwargs: Any) -> None:
+    """Follows the server. If that fails, the last releases stay."""
+    if __opts__.get("saltern_shelf"):
+        return
+    from saltern_lib import mirror  # It needs fcntl, which minions on Windows lack.
+
+    quiet, delay = __opts__.get("saltern_quiet_seconds", 3), __opts__.get("saltern_max_delay_seconds", 60)
+    try:
+        mirror.update(_folder(), Client(__opts__), quiet, delay)
+    except (ServerError, OSError) as error:
+        log.error("saltern: still serving the last releases, since the update failed: %s", error)
+
+
+def envs() -> list[str]:
+    return sorted(Shelf(_folder()).current)
+
+
+def find_file(path: str, saltenv: str = "base", **_kwargs: Any) -> dict[str, Any]:
+    shelf = _shelf()
+    entry = shelf.listing(saltenv).find(path)
+    if entry is None:
+        return {"path": "", "rel": ""}
+    found = {"path": shelf.blob_path(entry["sha256"]), "rel": path, "stat": [stat.S_IFREG | int(entry["mode"], 8)]}
+    if time.time() - shelf.since < TRANSFER_SECONDS and entry["size"] <= MAX_WHOLE_BYTES:
+        earlier = shelf.listing(saltenv, previous=True).find(path)
+        if earlier is not None and earlier["sha256"] != entry["sha256"]:
+            found["earlier"] = shelf.blob_path(earlier["sha256"])
+    return found
+
+
+def file_hash(_load: dict[str, Any], fnd: dict[str, Any]) -> dict[str, str]:
+    return {"hsum": os.path.basename(fnd["path"]), "hash_type": "sha256"}
+
+
+def serve_file(load: dict[str, Any], fnd: dict[str, Any]) -> dict[str, Any]:
+    """Sends a file that has just changed in one piece, so that a request for a later piece is for the earlier file."""
+    path, size = fnd["path"], __opts__["file_buffer_size"]
+    if "earlier" in fnd and load["loc"] == 0:
+        size = MAX_WHOLE_BYTES
+    elif "earlier" in fnd and load["loc"] != os.path.getsize(path):
+        path = fnd["earlier"]
+    with open(path, "rb") as file:
+        file.seek(load["loc"])
+        answer = {"data": file.read(size), "dest": fnd["rel"]}
+    if load.get("gzip") and answer["data"]:
+        answer.update(data=salt.utils.gzip_util.compress(answer["data"], load["gzip"]), gzip=load["gzip"])
+    return answer
+
+
+def file_list(load: dict[str, Any]) -> list[str]:
+    return list(_shelf().listing(load["saltenv"]).files)
+
+
+def dir_list(load: dict[str, Any]) -> list[str]:
+    return _shelf().listing(load["saltenv"]).dirs()
+
+
+def file_list_emptydirs(load: dict[str, Any]) -> list[str]:
+    return _shelf().listing(load["saltenv"]).empty_dirs
+
+
+def symlink_list(load: dict[str, Any]) -> dict[str, str]:
+    files = _shelf().listing(load["saltenv"]).files
+    return {path: entry["link"] for path, entry in files.items() if entry.get("link")}

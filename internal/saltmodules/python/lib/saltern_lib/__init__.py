@@ -1,0 +1,1 @@
+"""What saltern's modules for Salt share."""

@@ -1,0 +1,181 @@
+// Package verify compares plans with the lowstate that Salt itself has printed.
+package verify
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"math"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/saltern/saltern/compiler/diag"
+	"github.com/saltern/saltern/compiler/plan"
+)
+
+// Outcome is how a plan stands to Salt's.
+type Outcome string
+
+// The outcomes. Only Same is a proof.
+const (
+	Same       Outcome = "same"
+	Different  Outcome = "different"
+	Unverified Outcome = "unverified"
+)
+
+// Verdict is the outcome for one minion, with the reasons for any but Same.
+type Verdict struct {
+	Minion  string   `json:"minion"`
+	Outcome Outcome  `json:"outcome"`
+	States  int      `json:"states"`
+	Details []string `json:"details,omitempty"`
+}
+
+const maxDetails = 10
+
+type state = map[string]any
+
+// Compare judges a plan by what state.show_lowstate printed for its minion.
+func Compare(minion string, p *plan.Plan, printed string) Verdict {
+	v := Verdict{Minion: minion, Outcome: Different, States: len(p.States)}
+	var salts []state
+	var saltErrors []string
+	saltFailed := json.Unmarshal([]byte(printed), &saltErrors) == nil && len(saltErrors) > 0
+	switch {
+	case !saltFailed && (!strings.HasPrefix(printed, "[") || decode([]byte(printed), &salts) != nil):
+		v.Outcome, v.Details = Unverified, []string{"Salt gave no lowstate: " + brief(printed)}
+	case p.Status == plan.Incomplete:
+		v.Outcome, v.Details = Unverified, reasons(p, diag.NeedsFact, diag.NeedsPillar)
+	case p.Status == plan.Failed && saltFailed:
+		v.Outcome = Same
+	case p.Status == plan.Failed:
+		// Salt prints a lowstate even if its run would fail for a missing requisite.
+		v.Details = append([]string{"Salt prints a lowstate, where saltern finds that it cannot be run"}, reasons(p)...)
+	case saltFailed:
+		v.Details = []string{"Salt fails, where saltern does not: " + brief(saltErrors[0])}
+	default:
+		ours := make([]state, len(p.States))
+		for i, raw := range p.States {
+			_ = decode(raw, &ours[i]) // it is our own
+		}
+		if v.Details = differences(salts, ours, p.RunOrder); v.Details == nil {
+			v.Outcome = Same
+		}
+	}
+	if more := len(v.Details) - maxDetails; more > 0 {
+		v.Details = append(v.Details[:maxDetails], fmt.Sprintf("and %d more", more))
+	}
+	return v
+}
+
+// decode keeps numbers as they are written, since 1 and 1.0 differ.
+func decode(text []byte, into any) error {
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.UseNumber()
+	return decoder.Decode(into)
+}
+
+func reasons(p *plan.Plan, codes ...diag.Code) (lines []string) {
+	for _, d := range p.Diagnostics {
+		if slices.Contains(codes, d.Code) || (codes == nil && d.Severity == diag.Error) {
+			lines = append(lines, fmt.Sprintf("%s:%d: %s", d.File, d.Line, d.Message))
+		}
+	}
+	return lines
+}
+
+func brief(text string) string { return fmt.Sprintf("%.200s", strings.Join(strings.Fields(text), " ")) }
+
+func label(s state) string {
+	return fmt.Sprintf("%v.%v %v (%v)", s["state"], s["fun"], s["name"], s["__id__"])
+}
+
+// byLabel leaves out the marks that follow from a prereq, which differ by version, and the trial run that Salt 3008 lists ahead of each target.
+func byLabel(states []state) (labels []string, indexed map[string]state) {
+	indexed, last := map[string]state{}, map[string]int{}
+	for i, s := range states {
+		last[label(s)] = i
+	}
+	for i, s := range states {
+		name := label(s)
+		if s["__prereq__"] != nil && last[name] != i {
+			continue
+		}
+		for indexed[name] != nil {
+			name += "'"
+		}
+		labels, indexed[name] = append(labels, name), maps.Clone(s)
+		maps.DeleteFunc(indexed[name], func(key string, _ any) bool {
+			return key == "__prereq__" || key == "__prerequiring__" || key == "prerequired"
+		})
+	}
+	return labels, indexed
+}
+
+// inRunOrder reports whether Salt lists the states as they run, which it does from 3008.
+func inRunOrder(labels []string, states map[string]state, runOrder []string) bool {
+	return slices.EqualFunc(labels, runOrder, func(name, tag string) bool {
+		s := states[name]
+		return fmt.Sprint(s["state"], "_|-", s["__id__"], "_|-", s["name"], "_|-", s["fun"]) == tag
+	})
+}
+
+func differences(salts, ours []state, runOrder []string) (details []string) {
+	saltOrder, salt := byLabel(salts)
+	ourOrder, our := byLabel(ours)
+	for _, name := range saltOrder {
+		if our[name] == nil {
+			details = append(details, "only Salt has "+name)
+			continue
+		}
+		both := maps.Clone(salt[name])
+		maps.Copy(both, our[name])
+		for _, key := range slices.Sorted(maps.Keys(both)) {
+			if want, got := canonical(salt[name], key), canonical(our[name], key); want != got {
+				details = append(details, fmt.Sprintf("%s: %s is %s in Salt, and %s here", name, key, brief(want), brief(got)))
+			}
+		}
+	}
+	for _, name := range ourOrder {
+		if salt[name] == nil {
+			details = append(details, "only saltern has "+name)
+		}
+	}
+	if inRunOrder(saltOrder, salt, runOrder) {
+		return details
+	}
+	for i := 0; details == nil && i < len(saltOrder); i++ {
+		if saltOrder[i] != ourOrder[i] {
+			details = append(details, fmt.Sprintf("state %d is %s in Salt, and %s here", i+1, saltOrder[i], ourOrder[i]))
+		}
+	}
+	return details
+}
+
+var requisite = regexp.MustCompile(`^(require|watch|onchanges|onfail|prereq|listen|use)(_in|_any|_all)?$`)
+
+// canonical drops what has no meaning: rounding in order, and the order within a list of requisites.
+func canonical(s state, key string) string {
+	v, has := s[key]
+	if !has {
+		return "absent"
+	}
+	if number, ok := v.(json.Number); ok && key == "order" {
+		order, _ := number.Float64()
+		v = math.Round(order*1e8) / 1e8
+	}
+	if items, ok := v.([]any); ok && requisite.MatchString(key) {
+		v = slices.SortedFunc(slices.Values(items), func(a, b any) int { return strings.Compare(encode(a), encode(b)) })
+	}
+	return encode(v)
+}
+
+func encode(v any) string {
+	var out strings.Builder
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(v) // it has been decoded
+	return strings.TrimSpace(out.String())
+}
