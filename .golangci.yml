@@ -10,7 +10,7 @@ linters:
       checks: [all, -QF1001, -QF1008]
     misspell:
       ignore-rules: [instaled, pilar, enabel]
-    # Imports run one way: cmd -> httpapi -> pipeline -> site, config -> compiler, gitfs, store.
+    # Imports run one way: cmd -> httpapi -> pipeline -> site, config -> cluster, compiler, gitfs, store.
     depguard:
       rules:
         compiler:

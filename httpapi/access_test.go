@@ -71,7 +71,8 @@ func TestAnswersFitTheOpenAPIDocument(t *testing.T) {
 	schemas := jsonschema.NewCompiler()
 	must(t, schemas.AddResource("mem:openapi", document))
 	for target, name := range map[string]string{
-		"/v1/envs": "Status", "/v1/report": "Report", "/v1/diff": "Diff", "/v1/manifest": "Manifest", "/v1/plans/web1": "Plan", "/v1/minions/web1": "Minion", "/nowhere": "Problem",
+		"/v1/envs": "Status", "/v1/report": "Report", "/v1/diff": "Diff", "/v1/manifest": "Manifest", "/v1/plans/web1": "Plan", "/v1/minions/web1": "Minion",
+		"/v1/minions/web1/explain?state=web": "Explanations", "/v1/minions/web1/graph": "Graph", "/v1/who?kind=sls&subject=web": "Reach", "/v1/history": "History", "/nowhere": "Problem",
 	} {
 		schema, err := schemas.Compile("mem:openapi#/components/schemas/" + name)
 		must(t, err)
@@ -92,6 +93,8 @@ func TestEveryRouteAgainstEveryRole(t *testing.T) {
 		{"", nil}, {"wrong", nil}, {revoked, nil},
 		{h.token(api.RoleReadOnly, ""), []string{"read-only"}},
 		{h.token(api.RoleFileserver, ""), []string{"fileserver"}},
+		{h.token(api.RoleMaster, ""), []string{"master"}},
+		{h.token(api.RoleJoin, "new1"), []string{"join"}},
 		{h.token(api.RoleMinion, "db1"), []string{"minion"}},
 		{h.token(api.RoleMinion, "web1"), []string{"minion", "own"}},
 		{adminToken, []string{"admin"}},

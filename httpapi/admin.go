@@ -39,7 +39,7 @@ func (s *server) report(c *call) error {
 
 func (s *server) history(c *call) error {
 	history, err := s.p.History(c.param("saltenv"))
-	return c.json(object{"history": history}, err)
+	return c.json(object{"history": history, "builds": s.p.Builds(c.param("saltenv"))}, err)
 }
 
 func (s *server) audit(c *call) error {

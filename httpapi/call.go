@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/saltern/saltern/httpapi/api"
+	"github.com/saltern/saltern/internal/pipeline"
 	"github.com/saltern/saltern/store"
 )
 
@@ -25,6 +26,8 @@ type call struct {
 	vars  map[string]string
 	token *api.Token
 	query url.Values
+	// read is the body, which a handler that runs again gets again.
+	read *string
 	// streaming says that the answer has begun, so a failure can only cut it off.
 	streaming bool
 }
@@ -37,7 +40,7 @@ func (c *call) param(name string) string {
 }
 
 func (s *server) fail(c *call, err error) {
-	problem, expected := errors.AsType[*api.Problem](err)
+	problem, expected := errors.AsType[*api.Problem](pipeline.ClusterProblem(err))
 	switch {
 	case c.r.Context().Err() != nil:
 		return
@@ -165,6 +168,9 @@ const (
 )
 
 func (c *call) body(limit int64) (string, error) {
+	if c.read != nil {
+		return *c.read, nil
+	}
 	tooLarge := api.Problemf(http.StatusRequestEntityTooLarge, "the body is larger than the limit of %d MiB", limit>>20)
 	if c.r.ContentLength > limit {
 		return "", tooLarge
@@ -180,7 +186,8 @@ func (c *call) body(limit int64) (string, error) {
 		return "", api.Problemf(http.StatusBadRequest, "the body cannot be read: %v", err)
 	}
 	_ = controller.SetReadDeadline(time.Time{})
-	return text.String(), nil
+	c.read = new(text.String())
+	return *c.read, nil
 }
 
 // decode reads a JSON body, in which an unknown field is an error. No body is an empty object.

@@ -170,7 +170,7 @@ func TestDeletingAnAssignedBranchHolds(t *testing.T) {
 	eventually(t, "the saltenv goes", func() bool { return h.env("prod").Name == "" })
 }
 
-func TestSaltenvsOfOneHighstatePromoteTogether(t *testing.T) {
+func TestTheSaltenvsOfOneHighstatePromoteTogether(t *testing.T) {
 	h := serve(t, smallSite, "")
 	lib := h.PushBranch("lib", files{"states/shared.sls": "shared: {test.nop: [v: 1]}"})
 	base := h.Push(files{"states/web.sls": "include: [lib: shared]\nweb: {test.nop: [require: [shared]]}"})

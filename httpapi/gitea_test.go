@@ -6,9 +6,9 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -50,7 +50,14 @@ ENABLED = false
 DISABLE_GRAVATAR = true
 `
 
-func startGitea(t *testing.T) *gitea {
+// unprivileged is a folder and a Gitea for a user other than root, as whom Gitea refuses to run.
+type unprivileged struct {
+	t                  *testing.T
+	dir, program, user string
+	credential         *syscall.Credential
+}
+
+func newUnprivileged(t *testing.T) unprivileged {
 	program, err := exec.LookPath(cmp.Or(os.Getenv("SALTERN_TEST_GITEA"), "gitea"))
 	if err != nil {
 		t.Fatalf("put gitea on the PATH, or name it in SALTERN_TEST_GITEA: %v", err)
@@ -61,32 +68,41 @@ func startGitea(t *testing.T) *gitea {
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })
 	account, err := user.Current()
 	must(t, err)
-	var as *syscall.Credential
+	u := unprivileged{t: t, dir: dir, program: filepath.Join(dir, "bin", "gitea")}
 	if account.Uid == "0" {
-		// Gitea refuses to run as root, and the other user may not reach the program where it is.
 		account, err = user.Lookup("nobody")
 		must(t, err)
 		uid, _ := strconv.Atoi(account.Uid)
 		gid, _ := strconv.Atoi(account.Gid)
-		as = &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}
-		must(t, os.Chown(dir, uid, gid))
-		code, err := os.ReadFile(program)
-		must(t, err)
-		program = filepath.Join(dir, "gitea")
-		must(t, os.WriteFile(program, code, 0o755))
+		u.credential = &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}
 	}
-	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
-	must(t, err)
-	must(t, listener.Close())
-	port, settings := listener.Addr().(*net.TCPAddr).Port, filepath.Join(dir, "app.ini")
-	must(t, os.WriteFile(settings, fmt.Appendf(nil, giteaSettings, account.Username, dir, port), 0o600))
-	if as != nil {
-		must(t, os.Chown(settings, int(as.Uid), int(as.Gid)))
+	// The other user may not reach the program where it is.
+	code, err := os.ReadFile(program)
+	must(t, errors.Join(err, os.Mkdir(filepath.Dir(u.program), 0o755), os.WriteFile(u.program, code, 0o755)))
+	u.user = account.Username
+	u.own(dir)
+	return u
+}
+
+func (u unprivileged) own(path string) {
+	if u.credential != nil {
+		must(u.t, os.Chown(path, int(u.credential.Uid), int(u.credential.Gid)))
 	}
+}
+
+func (u unprivileged) become(cmd *exec.Cmd) {
+	cmd.Env, cmd.SysProcAttr = append(cmd.Env, "USER="+u.user), &syscall.SysProcAttr{Credential: u.credential}
+}
+
+func startGitea(t *testing.T) *gitea {
+	u := newUnprivileged(t)
+	port, settings := freePort(t), filepath.Join(u.dir, "app.ini")
+	must(t, os.WriteFile(settings, fmt.Appendf(nil, giteaSettings, u.user, u.dir, port), 0o600))
+	u.own(settings)
 	command := func(args string) *exec.Cmd {
-		cmd := exec.CommandContext(t.Context(), program, append([]string{"-c", settings, "-w", dir}, strings.Fields(args)...)...)
-		cmd.Dir, cmd.Env = dir, []string{"HOME=" + dir, "USER=" + account.Username, "PATH=" + os.Getenv("PATH")}
-		cmd.SysProcAttr = &syscall.SysProcAttr{Credential: as}
+		cmd := exec.CommandContext(t.Context(), u.program, append([]string{"-c", settings, "-w", u.dir}, strings.Fields(args)...)...)
+		cmd.Dir, cmd.Env = u.dir, []string{"HOME=" + u.dir, "PATH=" + os.Getenv("PATH")}
+		u.become(cmd)
 		return cmd
 	}
 	g := &gitea{t: t, url: fmt.Sprint("http://127.0.0.1:", port)}

@@ -11,7 +11,7 @@ paths:
     get:
       operationId: listEnvs
       summary: Lists the saltenvs, head against served.
-      x-roles: [admin, read-only, fileserver]
+      x-roles: [admin, read-only, fileserver, master]
       responses:
         '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Status'}}}}
         default: {$ref: '#/components/responses/Problem'}
@@ -41,7 +41,7 @@ paths:
       parameters:
         - $ref: '#/components/parameters/saltenv'
         - {name: from, in: query, schema: {type: string}, description: A release or its commit. Defaults to the served one.}
-        - {name: to, in: query, schema: {type: string}, description: Defaults to the head.}
+        - {name: to, in: query, schema: {type: string}, description: "Defaults to the head. It may be of another saltenv, or name one."}
         - {name: format, in: query, schema: {enum: [json, text, markdown], default: json}}
       responses:
         '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Diff'}}, text/plain: {}, text/markdown: {}}}
@@ -80,7 +80,7 @@ paths:
           description: OK
           content:
             application/json:
-              schema: {type: object, properties: {history: {type: array, items: {$ref: '#/components/schemas/Promotion'}}}}
+              schema: {$ref: '#/components/schemas/History'}
         default: {$ref: '#/components/responses/Problem'}
   /v1/audit:
     get:
@@ -144,7 +144,7 @@ paths:
     get:
       operationId: getManifest
       summary: Lists a saltenv's files. Its ETag is the release, so it can be polled for a new one.
-      x-roles: [admin, read-only, fileserver, minion]
+      x-roles: [admin, read-only, fileserver, master, minion]
       parameters:
         - $ref: '#/components/parameters/saltenv'
         - $ref: '#/components/parameters/release'
@@ -157,7 +157,7 @@ paths:
     get:
       operationId: getFile
       summary: Returns a file. It takes Range, and its ETag is its SHA-256.
-      x-roles: [admin, read-only, fileserver, minion]
+      x-roles: [admin, read-only, fileserver, master, minion]
       parameters:
         - $ref: '#/components/parameters/path'
         - $ref: '#/components/parameters/saltenv'
@@ -171,7 +171,7 @@ paths:
     get:
       operationId: getBlob
       summary: Returns a state file by its hash, also from a release that was replaced lately.
-      x-roles: [admin, read-only, fileserver, minion]
+      x-roles: [admin, read-only, fileserver, master, minion]
       parameters:
         - $ref: '#/components/parameters/sha256'
         - $ref: '#/components/parameters/saltenv'
@@ -185,7 +185,7 @@ paths:
     get:
       operationId: getArchive
       summary: Returns a release as a gzipped tar, with a folder for each saltenv that its highstate reads.
-      x-roles: [admin, read-only, fileserver, minion]
+      x-roles: [admin, read-only, fileserver, master, minion]
       parameters:
         - $ref: '#/components/parameters/saltenv'
         - $ref: '#/components/parameters/release'
@@ -257,6 +257,84 @@ paths:
         - $ref: '#/components/parameters/minion'
       responses:
         '204': {description: Done}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/minions/{minion}/runs:
+    post:
+      operationId: noteRun
+      summary: Keeps the summary of a minion's latest run.
+      x-roles: [admin, own]
+      parameters:
+        - $ref: '#/components/parameters/minion'
+      requestBody: {content: {application/json: {schema: {$ref: '#/components/schemas/Run'}}}}
+      responses:
+        '204': {description: Done}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/minions/{minion}/mine:
+    post:
+      operationId: queryMine
+      summary: Answers a minion's mine.get.
+      x-roles: [admin, own]
+      parameters:
+        - $ref: '#/components/parameters/minion'
+      requestBody: {content: {application/json: {schema: {$ref: '#/components/schemas/MineQuery'}}}}
+      responses:
+        '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/MineData'}}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/minions/{minion}/explain:
+    get:
+      operationId: explain
+      summary: Says why a minion gets a state, with stand-ins for secrets.
+      x-roles: [admin, read-only]
+      parameters:
+        - $ref: '#/components/parameters/minion'
+        - $ref: '#/components/parameters/saltenv'
+        - $ref: '#/components/parameters/release'
+        - {name: state, in: query, required: true, schema: {type: string}, description: An ID or a name.}
+      responses:
+        '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Explanations'}}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/minions/{minion}/graph:
+    get:
+      operationId: getGraph
+      summary: Returns a minion's requisite graph.
+      x-roles: [admin, read-only]
+      parameters:
+        - $ref: '#/components/parameters/minion'
+        - $ref: '#/components/parameters/saltenv'
+        - $ref: '#/components/parameters/release'
+        - {name: format, in: query, schema: {enum: [json, dot, mermaid], default: json}}
+      responses:
+        '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Graph'}}, text/plain: {}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/who:
+    get:
+      operationId: who
+      summary: Lists the minions that something reaches, or the files that reach none.
+      x-roles: [admin, read-only]
+      parameters:
+        - $ref: '#/components/parameters/saltenv'
+        - {name: kind, in: query, required: true, schema: {enum: [sls, state, file, pillar, target, unreached]}}
+        - {name: subject, in: query, schema: {type: string}}
+      responses:
+        '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Reach'}}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/enrol:
+    post:
+      operationId: enrol
+      summary: Trades a join token for a minion's own.
+      x-roles: [join]
+      requestBody: {content: {application/json: {schema: {$ref: '#/components/schemas/Enrolment'}}}}
+      responses:
+        '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Token'}}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/export:
+    post:
+      operationId: export
+      summary: Takes a Salt master's grains, pillar and mine data.
+      x-roles: [admin, master]
+      requestBody: {content: {application/json: {schema: {$ref: '#/components/schemas/Export'}}}}
+      responses:
+        '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Imported'}}}}
         default: {$ref: '#/components/responses/Problem'}
   /v1/import:
     post:
@@ -374,6 +452,9 @@ components:
         last_fetch: {type: string, format: date-time}
         fetch_error: {type: string}
         errors: {type: array, items: {type: string}}
+        building: {type: array, items: {properties: {saltenv: {type: string}, preview: {type: boolean}, done: {type: integer}, total: {type: integer}, started: {type: string}}}}
+        cluster: {properties: {replica: {type: string}, holder: {type: string}, holds_lease: {type: boolean}, connected: {type: boolean}, problem: {type: string}}}
+        export: {type: object, properties: {minions: {type: integer}, last: {type: string, format: date-time}, oldest: {type: string, format: date-time}}}
     Env:
       type: object
       properties:
@@ -428,6 +509,7 @@ components:
     Manifest:
       type: object
       properties:
+        options: {type: object, description: "The settings that a master would hand to a minion, such as jinja_env."}
         release: {type: string}
         saltenv: {type: string}
         commit: {type: string}
@@ -462,6 +544,7 @@ components:
     Call:
       type: object
       properties:
+        site: {type: string}
         function: {type: string}
         args: {type: array, items: {}}
         kwargs: {type: object}
@@ -469,6 +552,12 @@ components:
     PlanRequest:
       type: object
       properties:
+        test: {type: boolean, description: What templates see as opts.test.}
+        exact:
+          type: boolean
+          description: >-
+            Gives each call a site and a fact of its own, writes what JSON lacks as {"__saltern__": KIND, "value": DATA},
+            and names the saltenvs that the top file matched in Saltern-Saltenv headers.
         saltenv: {type: string}
         release: {type: string}
         sls: {type: array, items: {type: string}}
@@ -525,9 +614,99 @@ components:
         has_pillar: {type: boolean}
         has_facts: {type: boolean}
         updated: {type: string, format: date-time}
+        enrolled: {type: boolean}
+        last_run: {$ref: '#/components/schemas/Run'}
+        applied: {type: string, description: The release of its last highstate that succeeded.}
+        cached: {type: string, format: date-time, description: When the master that last sent its data had got it.}
+    Run:
+      type: object
+      properties:
+        at: {type: string, format: date-time}
+        outcome: {enum: [succeeded, failed, refused]}
+        reason: {type: string}
+        release: {type: string}
+        test: {type: boolean}
+        partial: {type: boolean}
+        succeeded: {type: integer}
+        changed: {type: integer}
+        failed: {type: integer}
+        seconds: {type: number}
+        failures: {type: array, items: {type: string}}
+    History:
+      type: object
+      properties:
+        history: {type: array, items: {$ref: '#/components/schemas/Promotion'}}
+        builds:
+          type: array
+          items: {properties: {release: {type: string}, commit: {type: string}, at: {type: string}, held: {type: boolean}, errors: {type: integer}, seconds: {type: number}}}
+    State:
+      properties:
+        id: {type: string}
+        function: {type: string}
+        name: {type: string}
+        sls: {type: string}
+        saltenv: {type: string}
+        file: {type: string}
+        line: {type: integer}
+        column: {type: integer}
+    Explanations:
+      type: object
+      properties:
+        states:
+          type: array
+          items:
+            $ref: '#/components/schemas/State'
+            properties:
+              runs: {type: integer}
+              arguments: {type: array, items: {properties: {key: {type: string}, value: {type: string}}}}
+              chain: {type: array, items: {$ref: '#/components/schemas/Place'}}
+              changes: {type: array, items: {$ref: '#/components/schemas/Place'}}
+              reads:
+                type: array
+                items:
+                  properties:
+                    from: {enum: [grains, pillar]}
+                    key: {type: string}
+                    value: {type: string}
+                    by: {type: string}
+                    set_by: {type: array, items: {$ref: '#/components/schemas/Place'}}
+    Graph:
+      type: object
+      properties:
+        minion: {type: string}
+        status: {enum: [ok, failed, incomplete]}
+        states: {type: array, items: {$ref: '#/components/schemas/State'}}
+        edges: {type: array, items: {properties: {from: {type: integer}, to: {type: integer}, requisite: {type: string}}}}
+        truncated: {type: boolean}
+    Reach:
+      type: object
+      properties:
+        minions: {type: array, items: {type: string}}
+        total: {type: integer}
+        unverified: {type: array, items: {type: string}}
+        files: {type: array, items: {type: string}}
+    Enrolment:
+      type: object
+      properties:
+        minion: {type: string}
+        secret_sha256: {type: string, description: The hash of the secret that the agent has made for itself.}
+    MineQuery:
+      type: object
+      properties:
+        target: {type: [string, array]}
+        matcher: {type: string, default: glob}
+        functions: {type: array, items: {type: string}}
+    MineData: {type: object, description: Each function's data by minion., additionalProperties: {type: object}}
+    Export:
+      type: object
+      properties:
+        minions:
+          additionalProperties:
+            properties: {grains: {type: object}, pillar: {type: [object, 'null']}, mine: {type: object}, cached: {type: string, format: date-time}}
     MinionPatch:
       type: object
       properties:
+        mine: {type: object}
         grains: {type: object}
         facts: {type: array, items: {$ref: '#/components/schemas/Call'}}
         operator_grains: {type: [object, 'null']}
@@ -544,7 +723,8 @@ components:
       type: object
       properties:
         name: {type: string}
-        role: {enum: [admin, read-only, fileserver, minion]}
+        role: {enum: [admin, read-only, fileserver, master, minion, join]}
+        expires: {type: string, format: date-time}
         minion: {type: string}
         created: {type: string, format: date-time}
         secret: {type: string}

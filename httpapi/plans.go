@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"net/url"
 	"sync"
 
 	"github.com/saltern/saltern/httpapi/api"
@@ -9,6 +10,10 @@ import (
 
 func (s *server) plan(c *call) error {
 	poller, err := c.poller()
+	// An agent has just sent its grains.
+	if c.token.Role == api.RoleMinion && poller.wait == 0 {
+		s.freshen(c)
+	}
 	var p *pipeline.Plan
 	for again := err == nil; again && err == nil; {
 		p, err = s.p.Plan(c.r.Context(), c.vars["minion"], c.param("saltenv"), c.param("release"), func() error { return s.allowCompile(c) })
@@ -23,18 +28,19 @@ func (s *server) plan(c *call) error {
 }
 
 func (s *server) compile(c *call) error {
-	if err := s.allowCompile(c); err != nil {
-		return err
-	}
-	request, err := decode[api.PlanRequest](c)
+	request, err := decodeLimited[api.PlanRequest](s, c)
 	if err != nil {
 		return err
 	}
+	s.freshen(c)
 	p, err := s.p.Compile(c.r.Context(), c.vars["minion"], request)
 	if err != nil {
 		return err
 	}
 	c.w.Header().Set("Saltern-Release", p.Release)
+	for _, name := range p.Matched {
+		c.w.Header().Add("Saltern-Saltenv", url.QueryEscape(name))
+	}
 	return c.writePlan(p)
 }
 

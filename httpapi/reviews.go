@@ -40,6 +40,9 @@ func (s *server) hook(c *call) error {
 	if !ok {
 		return api.Problemf(http.StatusBadRequest, "no webhook of this name has a secret that fits the delivery's signature")
 	}
+	if err != nil {
+		return err
+	}
 	c.w.WriteHeader(http.StatusAccepted)
 	return nil
 }

@@ -153,7 +153,13 @@ func (r *reviewed) comment(pull int, wanted ...string) (found localComment) {
 
 func (r *reviewed) report(status fields) string {
 	r.t.Helper()
-	return r.do("", http.MethodGet, strings.TrimPrefix(textOf(status, "target_url"), publicURL), "").body
+	// Whatever must not be in the text must not be on the page either, so both are returned.
+	page := strings.TrimPrefix(textOf(status, "target_url"), publicURL)
+	shown := r.do("", http.MethodGet, page, "")
+	if shown.status != http.StatusOK || strings.Contains(shown.body, `href="minion?`) {
+		r.t.Errorf("%s gives %d %s", page, shown.status, shown.body)
+	}
+	return r.do("", http.MethodGet, strings.Replace(page, "/ui/review?id=", "/v1/reviews/", 1), "").body + shown.body
 }
 
 func TestAPullRequestGoesFromFailureToSuccessInOneComment(t *testing.T) {

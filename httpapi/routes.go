@@ -33,8 +33,10 @@ var (
 	anyone     = access{public: true}
 	admins     = access{roles: []api.Role{api.RoleAdmin}}
 	readers    = access{roles: []api.Role{api.RoleAdmin, api.RoleReadOnly}}
-	masters    = access{roles: []api.Role{api.RoleAdmin, api.RoleReadOnly, api.RoleFileserver}}
-	everyRole  = access{roles: []api.Role{api.RoleAdmin, api.RoleReadOnly, api.RoleFileserver, api.RoleMinion}}
+	masters    = access{roles: []api.Role{api.RoleAdmin, api.RoleReadOnly, api.RoleFileserver, api.RoleMaster}}
+	fetchers   = access{roles: []api.Role{api.RoleAdmin, api.RoleReadOnly, api.RoleFileserver, api.RoleMaster, api.RoleMinion}}
+	exporters  = access{roles: []api.Role{api.RoleAdmin, api.RoleMaster}}
+	joiners    = access{roles: []api.Role{api.RoleJoin}}
 	ownOrAdmin = access{own: true, roles: admins.roles}
 	ownOrRead  = access{own: true, roles: readers.roles}
 )
@@ -50,11 +52,11 @@ func (s *server) routes() []route {
 	const get, post = http.MethodGet, http.MethodPost
 	metrics := promhttp.HandlerFor(s.p.Metrics.Registry, promhttp.HandlerOpts{})
 	return []route{
-		{get, "/v1/files/{path:.+}", everyRole, s.file},
+		{get, "/v1/files/{path:.+}", fetchers, s.file},
 		{get, "/v1/plans/{minion}", ownOrAdmin, s.plan},
-		{get, "/v1/blobs/{sha256}", everyRole, s.blob},
-		{get, "/v1/manifest", everyRole, s.manifest},
-		{get, "/v1/archive", everyRole, s.archive},
+		{get, "/v1/blobs/{sha256}", fetchers, s.blob},
+		{get, "/v1/manifest", fetchers, s.manifest},
+		{get, "/v1/archive", fetchers, s.archive},
 		{post, "/v1/plans/{minion}", ownOrAdmin, s.compile},
 		{get, "/v1/envs", masters, s.status},
 		{post, "/v1/sync", admins, s.sync},
@@ -64,18 +66,25 @@ func (s *server) routes() []route {
 		{get, "/v1/reviews/{id}", anyone, s.review},
 		{get, "/v1/history", readers, s.history},
 		{get, "/v1/audit", readers, s.audit},
-		{post, "/v1/promote", admins, control(s.p.Promote)},
-		{post, "/v1/rollback", admins, control(s.p.Rollback)},
-		{post, "/v1/freeze", admins, control(s.p.Freeze)},
-		{post, "/v1/unfreeze", admins, control(s.p.Unfreeze)},
+		{post, "/v1/promote", admins, s.changes(control(s.p.Promote))},
+		{post, "/v1/rollback", admins, s.changes(control(s.p.Rollback))},
+		{post, "/v1/freeze", admins, s.changes(control(s.p.Freeze))},
+		{post, "/v1/unfreeze", admins, s.changes(control(s.p.Unfreeze))},
 		{get, "/v1/minions", readers, s.minions},
 		{get, "/v1/minions/{minion}", ownOrRead, s.minion},
-		{http.MethodPatch, "/v1/minions/{minion}", ownOrAdmin, s.patchMinion},
-		{http.MethodDelete, "/v1/minions/{minion}", admins, s.removeMinion},
-		{post, "/v1/import", admins, s.importMinions},
+		{http.MethodPatch, "/v1/minions/{minion}", ownOrAdmin, s.changes(s.patchMinion)},
+		{http.MethodDelete, "/v1/minions/{minion}", admins, s.changes(s.removeMinion)},
+		{post, "/v1/minions/{minion}/runs", ownOrAdmin, s.changes(s.noteRun)},
+		{post, "/v1/minions/{minion}/mine", ownOrAdmin, s.mine},
+		{get, "/v1/minions/{minion}/explain", readers, s.explain},
+		{get, "/v1/minions/{minion}/graph", readers, s.graph},
+		{get, "/v1/who", readers, s.who},
+		{post, "/v1/enrol", joiners, s.changes(s.enrol)},
+		{post, "/v1/export", exporters, s.changes(s.export)},
+		{post, "/v1/import", admins, s.changes(s.importMinions)},
 		{get, "/v1/tokens", admins, s.tokens},
-		{post, "/v1/tokens", admins, s.createToken},
-		{http.MethodDelete, "/v1/tokens/{name}", admins, s.revokeToken},
+		{post, "/v1/tokens", admins, s.changes(s.createToken)},
+		{http.MethodDelete, "/v1/tokens/{name}", admins, s.changes(s.revokeToken)},
 		{get, "/v1/backup", admins, s.backup},
 		{get, "/metrics", readers, func(c *call) error { metrics.ServeHTTP(c.w, c.r); return nil }},
 		{get, "/healthz", anyone, func(c *call) error { return c.text("text/plain; charset=utf-8", []byte("ok\n")) }},
@@ -131,14 +140,22 @@ func allowedMethods(router *mux.Router, r *http.Request) string {
 func (s *server) handler(r route) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		c := &call{w: w, r: request, vars: mux.Vars(request)}
-		err := s.authorize(c, r.access)
-		if err == nil {
-			err = r.handle(c)
+		err := s.answer(c, r)
+		if err != nil && mayBeLag(c, err) && !r.public && s.freshen(c) {
+			w.Header().Del("WWW-Authenticate")
+			err = s.answer(c, r)
 		}
 		if err != nil {
 			s.fail(c, err)
 		}
 	})
+}
+
+func (s *server) answer(c *call, r route) error {
+	if err := s.authorize(c, r.access); err != nil {
+		return err
+	}
+	return r.handle(c)
 }
 
 func (s *server) authenticate(c *call) error {

@@ -10,9 +10,11 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"strings"
 	"sync"
 	"time"
 
+	"github.com/saltern/saltern/httpapi/internal/web"
 	"github.com/saltern/saltern/internal/config"
 	"github.com/saltern/saltern/internal/pipeline"
 )
@@ -39,18 +41,18 @@ func Serve(ctx context.Context, o Options) error {
 		return err
 	}
 	log := newLogger(c, o.Log)
-	web := &http.Server{
+	listening := &http.Server{
 		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
 		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 	}
-	scheme, serve := "http", web.Serve
+	scheme, serve := "http", listening.Serve
 	if c.TLSCert != "" {
 		certificate := &reloader{certFile: c.TLSCert, keyFile: c.TLSKey, log: log}
 		if _, err := certificate.get(nil); err != nil {
 			return err
 		}
-		web.TLSConfig = &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: certificate.get}
-		scheme, serve = "https", func(l net.Listener) error { return web.ServeTLS(l, "", "") }
+		listening.TLSConfig = &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: certificate.get}
+		scheme, serve = "https", func(l net.Listener) error { return listening.ServeTLS(l, "", "") }
 	}
 	listener, err := net.Listen("tcp", c.Listen)
 	if err != nil {
@@ -64,12 +66,20 @@ func Serve(ctx context.Context, o Options) error {
 	// A handler that outlives the grace must still end before the stores close.
 	var running sync.RWMutex
 	router := newRouter(&server{p: p, log: log, closing: ctx.Done(), compileRate: c.CompileRate})
-	web.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if running.TryRLock() {
-			defer running.RUnlock()
-			router.ServeHTTP(w, r)
-		} else {
+	pages := web.New(p, log, c.PublicURL)
+	listening.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !running.TryRLock() {
 			panic(http.ErrAbortHandler)
+		}
+		defer running.RUnlock()
+		switch path := r.URL.Path; {
+		case path == "/" || path+"/" == web.Prefix:
+			w.Header().Set("Location", web.Prefix[1:])
+			w.WriteHeader(http.StatusFound)
+		case strings.HasPrefix(path, web.Prefix):
+			pages.ServeHTTP(w, r)
+		default:
+			router.ServeHTTP(w, r)
 		}
 	})
 	url := scheme + "://" + listener.Addr().String()
@@ -88,8 +98,8 @@ func Serve(ctx context.Context, o Options) error {
 	log.Info("shutting down")
 	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)
 	defer cancel()
-	if web.Shutdown(grace) != nil {
-		_ = web.Close() // only the listener can fail, and it is closed
+	if listening.Shutdown(grace) != nil {
+		_ = listening.Close() // only the listener can fail, and it is closed
 	}
 	running.Lock()
 	return errors.Join(err, p.Close())

@@ -1,10 +1,11 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/tls"
-	"crypto/x509"
+	"encoding/pem"
 	"errors"
 	"fmt"
 	"io"
@@ -38,7 +39,7 @@ func remote(use, short string, args cobra.PositionalArgs, run func(*session) err
 	var server, tokenFile, caFile, configFile string
 	cmd := &cobra.Command{Use: use, Short: short, Args: args}
 	flags := cmd.Flags()
-	flags.StringVar(&server, "server", "", "the server's `URL` (default: SALTERN_SERVER, or the configuration's listen)")
+	flags.StringVar(&server, "server", "", "the server's `URL`, or several with commas between (default: SALTERN_SERVER, or the configuration's listen)")
 	flags.StringVar(&tokenFile, "token-file", "", "a `file` with the token (default: SALTERN_TOKEN, SALTERN_ADMIN_TOKEN, or the data folder's)")
 	flags.StringVar(&caFile, "ca-file", "", "a `file` with the authority that signed the server's certificate")
 	flags.StringVarP(&configFile, "config", "c", "", "the server's configuration `file`, when run beside it (default: saltern.yaml)")
@@ -54,42 +55,55 @@ func remote(use, short string, args cobra.PositionalArgs, run func(*session) err
 }
 
 func connect(server, tokenFile, caFile, configFile string) (*api.Client, error) {
-	client := &api.Client{URL: server, Token: strings.TrimSpace(cmp.Or(os.Getenv("SALTERN_TOKEN"), os.Getenv("SALTERN_ADMIN_TOKEN")))}
+	token := strings.TrimSpace(cmp.Or(os.Getenv("SALTERN_TOKEN"), os.Getenv("SALTERN_ADMIN_TOKEN")))
+	var beside *config.Config
 	// The local admin token goes only to the server that it belongs to, unless --config says so.
 	if _, err := os.Stat(config.DefaultName); configFile != "" || (err == nil && server == "") {
 		c, err := config.Load(cmp.Or(configFile, config.DefaultName))
 		if err != nil {
 			return nil, err
 		}
-		if client.URL = cmp.Or(server, localURL(c)); client.Token == "" {
+		if server = cmp.Or(server, localURL(c)); token == "" {
 			tokenFile = cmp.Or(tokenFile, pipeline.AdminTokenFile(c))
+		}
+		if caFile == "" && server == localURL(c) {
+			beside = c
 		}
 		caFile = cmp.Or(caFile, c.TLSCert)
 	}
 	if tokenFile != "" {
 		text, err := textfile.Read(tokenFile, 1<<20)
-		if client.Token = strings.TrimSpace(text); err != nil {
+		if token = strings.TrimSpace(text); err != nil {
 			return nil, fmt.Errorf("cannot read the token %s: %w", tokenFile, err)
 		}
 	}
-	if client.URL = cmp.Or(client.URL, "http://127.0.0.1:4580"); !strings.Contains(client.URL, "://") {
-		return nil, fmt.Errorf("the server %q must start with http:// or https://", client.URL)
-	}
-	if client.Token == "" {
+	client, err := api.NewClient(cmp.Or(server, "http://127.0.0.1:4580"), token, caFile)
+	if err == nil && token == "" {
 		return nil, errors.New("there is no token; set SALTERN_TOKEN, or pass --token-file or the server's --config")
 	}
-	if caFile == "" {
-		return client, nil
+	if err == nil && beside != nil {
+		err = trustOwnCertificate(client, beside)
 	}
-	authorities, err := x509.SystemCertPool()
-	if err != nil {
-		authorities = x509.NewCertPool()
+	return client, err
+}
+
+// trustOwnCertificate accepts exactly the server's certificate, which is for its public name and not for the address that it has on this machine.
+func trustOwnCertificate(client *api.Client, c *config.Config) error {
+	if c.TLSCert == "" {
+		return nil
 	}
-	if text, err := os.ReadFile(caFile); err != nil || !authorities.AppendCertsFromPEM(text) {
-		return nil, fmt.Errorf("cannot read a PEM certificate from %s", caFile)
+	text, err := os.ReadFile(c.TLSCert)
+	own, _ := pem.Decode(text)
+	if err != nil || own == nil {
+		return fmt.Errorf("cannot read a PEM certificate from %s", c.TLSCert)
 	}
-	client.HTTP = &http.Client{Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: &tls.Config{RootCAs: authorities}}}
-	return client, nil
+	client.HTTP.Transport.(*http.Transport).TLSClientConfig = &tls.Config{InsecureSkipVerify: true, VerifyConnection: func(state tls.ConnectionState) error {
+		if !bytes.Equal(state.PeerCertificates[0].Raw, own.Bytes) {
+			return errors.New("its certificate is not the one in tls_cert")
+		}
+		return nil
+	}}
+	return nil
 }
 
 func localURL(c *config.Config) string {

@@ -203,7 +203,7 @@ func TestTheDemoServesAPlanAndAMistake(t *testing.T) {
 	plan, err := client.Plan(t.Context(), "web1", "", "", 0)
 	must(t, err)
 	report, err := client.Report(t.Context(), "typo")
-	if must(t, err); len(plan.RunOrder) != 6 || len(plan.Diagnostics) > 0 || report.Summary.Errors != 1 {
+	if must(t, err); len(plan.RunOrder) != 9 || len(plan.Diagnostics) > 0 || report.Summary.Errors != 1 {
 		t.Errorf("got %+v and %+v", plan, report)
 	}
 }

@@ -42,8 +42,10 @@ Exit codes: 0 fine, 1 the tree has errors, 2 saltern could not do the job.`,
 		title    string
 		commands []*cobra.Command
 	}{
-		{"On a tree:", []*cobra.Command{checkCommand(), planCommand(), renderCommand(), diffCommand()}},
-		{"To run a server:", []*cobra.Command{serveCommand(), importCommand(), restoreCommand()}},
+		{"On a tree:", []*cobra.Command{checkCommand(), planCommand(), renderCommand(), diffCommand(), verifyCommand()}},
+		{"On a tree or against a server:", []*cobra.Command{explainCommand(), whoCommand(), graphCommand()}},
+		{"To run a server:", []*cobra.Command{serveCommand(), importCommand(), restoreCommand(), clusterCommand(), healthCommand()}},
+		{"Beside Salt:", []*cobra.Command{agentCommand(), installModulesCommand()}},
 		{"Against a server:", slices.Concat(statusCommands(), releaseCommands(), []*cobra.Command{compareCommand(), minionCommand(), tokenCommand(), backupCommand()})},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
@@ -52,7 +54,7 @@ Exit codes: 0 fine, 1 the tree has errors, 2 saltern could not do the job.`,
 			root.AddCommand(cmd)
 		}
 	}
-	root.AddCommand(versionCommand())
+	root.AddCommand(versionCommand(), manualCommand())
 	switch err := root.ExecuteContext(ctx); {
 	case err == nil:
 		return 0

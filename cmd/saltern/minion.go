@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -41,9 +42,10 @@ func minionCommand() *cobra.Command {
 }
 
 func writeMinions(out io.Writer, minions ...api.Minion) {
-	row(out, "MINION", "SALTENV", "UPDATED")
+	row(out, "MINION", "SALTENV", "UPDATED", "LAST RUN", "OUTCOME")
 	for _, m := range minions {
-		row(out, m.ID, m.Saltenv, m.Updated)
+		run := cmp.Or(m.LastRun, &api.Run{})
+		row(out, m.ID, m.Saltenv, m.Updated, run.At, run.Outcome)
 	}
 }
 

@@ -2,16 +2,19 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"net"
 	"os"
 	"strings"
+	"sync"
 
 	"github.com/spf13/cobra"
 
 	"github.com/saltern/saltern/httpapi"
+	"github.com/saltern/saltern/httpapi/api"
 	"github.com/saltern/saltern/internal/config"
 	"github.com/saltern/saltern/internal/demo"
 )
@@ -44,7 +47,9 @@ The admin token is SALTERN_ADMIN_TOKEN, or is made on first start and kept in th
 	return cmd
 }
 
-const demoGuide = `saltern is serving a demo site at %[1]s. In another terminal:
+const demoGuide = `saltern is serving a demo site. Open %[1]s and sign in with %[2]s
+
+Or, in another terminal:
 
   export SALTERN_SERVER=%[1]s SALTERN_TOKEN=%[2]s
 
@@ -55,6 +60,10 @@ A minion's plan, and a file:
 The saltenvs, and the mistake on the branch %[4]s:
   %[5]s status
   %[5]s report --saltenv %[4]s
+
+Why a minion gets a state, and who gets a file:
+  %[5]s explain web1 nginx
+  %[5]s who file states/web/map.jinja
 
 Merge the mistake and see it held, while web1 keeps its plan:
   git -C %[3]s merge %[4]s
@@ -73,8 +82,8 @@ func serveDemo(cmd *cobra.Command, options httpapi.Options) error {
 	if probe, err := net.Listen("tcp", listen); err != nil || probe.Close() != nil {
 		listen = "127.0.0.1:0"
 	}
-	var repo string
-	if repo, options.Config, err = demo.Make(dir, listen); err != nil {
+	var example *demo.Site
+	if example, options.Config, err = demo.Make(dir, listen); err != nil {
 		return err
 	}
 	program := os.Args[0]
@@ -82,8 +91,17 @@ func serveDemo(cmd *cobra.Command, options httpapi.Options) error {
 		program = "go run ./cmd/saltern"
 	}
 	options.AdminToken = cmp.Or(options.AdminToken, rand.Text())
+	ctx, cancel := context.WithCancel(cmd.Context())
+	var playing sync.WaitGroup
+	defer playing.Wait()
+	defer cancel()
 	options.OnListen = func(url string) {
-		_, _ = fmt.Fprintf(cmd.OutOrStdout(), demoGuide, url, options.AdminToken, repo, demo.BrokenBranch, program)
+		playing.Go(func() {
+			if err := example.Play(ctx, &api.Client{URL: url, Token: options.AdminToken}); err != nil && ctx.Err() == nil {
+				warn(cmd.ErrOrStderr(), "the demo's history is not whole: "+err.Error())
+			}
+			_, _ = fmt.Fprintf(cmd.OutOrStdout(), demoGuide, url, options.AdminToken, example.Dir, demo.BrokenBranch, program)
+		})
 	}
-	return httpapi.Serve(cmd.Context(), options)
+	return httpapi.Serve(ctx, options)
 }

@@ -2,12 +2,15 @@ package main
 
 import (
 	"cmp"
+	"fmt"
 	"io"
 	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/saltern/saltern/httpapi/api"
+	"github.com/saltern/saltern/internal/report"
 )
 
 // statusCommands are those that show what a server is doing.
@@ -64,9 +67,21 @@ func isHeldForFault(e api.Env) bool {
 func showStatus(s *session, status *api.Status, err error) error {
 	return show(s, status, err, func(out io.Writer) {
 		writeEnvs(s, out, status.Envs...)
+		if c := status.Cluster; c != nil {
+			row(out)
+			row(out, fmt.Sprintf("This is the replica %s. The lease is with %s.", c.Replica, cmp.Or(c.Holder, "none")))
+			if !c.Connected {
+				row(out, "It serves its last release and refuses changes, since "+c.Problem)
+			}
+		}
 		if status.FetchError != "" {
 			row(out)
 			row(out, "The last fetch failed: "+status.FetchError)
+		}
+		if age := status.Export; age != nil {
+			row(out)
+			row(out, fmt.Sprintf("A master sent its data on %s %s ago. The oldest of it is %s old.",
+				report.Count(age.Minions, "minion"), time.Since(age.Last).Round(time.Second), time.Since(age.Oldest).Round(time.Second)))
 		}
 		for _, failure := range status.Errors {
 			row(out, "Failing: "+failure)

@@ -16,24 +16,33 @@ const automatic = "saltern"
 // MaxEvents is how many entries the audit trail keeps.
 const MaxEvents = 10_000
 
-// A transaction must stay well under Badger's limit.
-const maxTransaction = 768 << 10
-
 // commit makes changes durable together with their entries in the audit trail.
-// Only a change to hundreds of saltenvs at once needs more than one transaction.
 func (p *Pipeline) commit(changes []store.Change, events ...api.Event) error {
+	return p.commitBy(p.durable.Commit, changes, events)
+}
+
+// commitAsHolder is commit for what only the holder of a cluster's lease may write.
+func (p *Pipeline) commitAsHolder(changes []store.Change, events ...api.Event) error {
+	if p.IsReplica() {
+		return p.commitBy(p.replica.CommitAsHolder, changes, events)
+	}
+	return p.commit(changes, events...)
+}
+
+// commitBy needs more than one transaction only for a change to hundreds of saltenvs or minions at once.
+func (p *Pipeline) commitBy(commit func(...store.Change) error, changes []store.Change, events []api.Event) error {
 	for _, event := range events {
 		event.At = time.Now().UTC()
 		changes = append(changes, record(fmt.Sprintf("%s%020d", auditPrefix, p.nextEvent(event.At)), event))
 	}
 	for len(changes) > 0 {
 		count := 1
-		for size := len(changes[0].Value); count < min(len(changes), 4000); count++ {
-			if size += len(changes[count].Value); size > maxTransaction {
+		for size := len(changes[0].Value); count < min(len(changes), store.MaxChanges); count++ {
+			if size += len(changes[count].Value); size > store.MaxBytes {
 				break
 			}
 		}
-		if err := p.durable.Commit(changes[:count]...); err != nil {
+		if err := commit(changes[:count]...); err != nil {
 			return err
 		}
 		changes = changes[count:]

@@ -28,7 +28,7 @@ func (p *Pipeline) judgeIdle(ctx context.Context) (err error) {
 		}
 		// These two holds lapse once no minion depends on the saltenv.
 		lapsed := e.Hold != nil && (e.Hold.Reason == "deleted" || e.Hold.Reason == "group")
-		undecided := (e.Judged < e.Moves || lapsed) && e.Head != e.Served && s.groups(inventory.isActive)[name] == nil
+		undecided := p.leads() && (e.Judged < e.Moves || lapsed) && e.Head != e.Served && s.groups(inventory.isActive)[name] == nil
 		if undecided || (wanted && e.Head != "" && !s.heads[name].isOf(e.Head, inventory.version)) {
 			failure := p.idle.run(ctx, name, func(ctx context.Context) error { return p.judgeBranch(ctx, s, e, inventory, undecided) })
 			if errors.Is(failure, errSuperseded) {
@@ -66,8 +66,12 @@ func (p *Pipeline) judgeBranch(ctx context.Context, s *state, e *env, inventory 
 		if h.head != nil {
 			report := h.head.report()
 			edit.keepReport(e.Name, &built{release: h.head.release, inventory: h.head.inventory, at: h.head.at, report: func() *diag.Report { return report }})
+		}
+		if h.head != nil && p.leads() {
 			own := edit.env(e.Name)
-			own.Reads, own.ReadsAll = h.head.build.Saltenvs()
+			if own.Reads, own.ReadsAll = h.head.build.Saltenvs(); !undecided {
+				own.noteBuild(h.head, own.Hold != nil)
+			}
 		}
 		if undecided {
 			p.decide(edit, []*hearing{h}, false)
@@ -122,6 +126,18 @@ func (e *edit) keepReport(name string, b *built) {
 		delete(e.heads, slices.MinFunc(idle, func(a, b string) int { return e.heads[a].at.Compare(e.heads[b].at) }))
 	}
 }
+
+// ServedReport returns the report that a saltenv's head is measured against: its served release's, or the usual saltenv's. It may be nil.
+func (p *Pipeline) ServedReport(saltenv string) *diag.Report {
+	s := p.state.Load()
+	if b := cmp.Or(s.served[saltenv], s.served[p.usual]); b != nil {
+		return b.report()
+	}
+	return nil
+}
+
+// Usual is the saltenv of a minion that is assigned to none.
+func (p *Pipeline) Usual() string { return p.usual }
 
 // Report returns the report of a saltenv's head for the present inventory, and waits for its build if need be.
 func (p *Pipeline) Report(ctx context.Context, saltenv string) (*diag.Report, error) {

@@ -14,7 +14,7 @@ import (
 // Status lists the saltenvs by name.
 func (p *Pipeline) Status() *api.Status {
 	s, assigned := p.state.Load(), p.inventory.assigned(p.usual)
-	status := &api.Status{Envs: []api.Env{}, LastFetch: s.lastFetch}
+	status := &api.Status{Envs: []api.Env{}, LastFetch: s.lastFetch, Export: p.inventory.exportAge(), Building: p.runningBuilds()}
 	for _, loop := range slices.Sorted(maps.Keys(s.failures)) {
 		if loop == "fetch" {
 			status.FetchError = s.failures[loop].Error()
@@ -22,6 +22,7 @@ func (p *Pipeline) Status() *api.Status {
 			status.Errors = append(status.Errors, loop+": "+s.failures[loop].Error())
 		}
 	}
+	p.describeCluster(status)
 	groups := p.groupsOf(s)
 	for _, name := range slices.Sorted(maps.Keys(s.envs)) {
 		e := s.envs[name]
@@ -69,7 +70,7 @@ func (p *Pipeline) control(a api.Action, change func(e *edit, own *env, group []
 	if len(a.Why) > 1000 {
 		return nil, api.Problemf(http.StatusBadRequest, "why is longer than the limit of 1000 bytes")
 	}
-	err := p.update(func(e *edit) error {
+	err := p.operate(func(e *edit) error {
 		if _, err := e.servedEnv(name); err != nil && (e.envs[name] == nil || e.envs[name].Head == "" || !a.Force) {
 			return err
 		}

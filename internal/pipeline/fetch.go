@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"path/filepath"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/saltern/saltern/httpapi/api"
+	"github.com/saltern/saltern/internal/cluster"
 	"github.com/saltern/saltern/internal/site"
 	"github.com/saltern/saltern/store"
 )
@@ -20,6 +22,8 @@ type sources struct {
 	wake signal
 	// site belongs to the fetcher.
 	site *site.Site
+	// term is the one in which the site was made.
+	term context.Context
 
 	// waiters are told how the next fetch to start ends.
 	waiting sync.Mutex
@@ -41,22 +45,48 @@ type sources struct {
 type catalog struct {
 	*site.State
 	snapshots, commits map[string]string
+	// term is the one that it was fetched in. In a later one it may be older than the heads.
+	term context.Context
+}
+
+// fresh returns the catalog, unless there is none of the present term. The caller holds mu.
+func (s *sources) fresh() *catalog {
+	if s.catalog == nil || s.catalog.term.Err() != nil {
+		return nil
+	}
+	return s.catalog
 }
 
 func (p *Pipeline) poll(ctx context.Context) {
 	p.sources.waiting.Lock()
 	waiters := p.sources.waiters
 	p.sources.waiters = nil
-	for i, refs := range p.sources.wanted {
-		p.sources.site.Want(p.config.Forges[i].Remote, refs)
-	}
+	wanted := maps.Clone(p.sources.wanted)
 	p.sources.waiting.Unlock()
-	p.noteFailure(ctx, "inventory import", p.importFiles())
-	err := p.fetch(ctx)
-	p.noteFailure(ctx, "fetch", err)
-	p.reviews.wakeWatchers(false)
+	err := cluster.ErrDeposed
+	p.whileLeading(func(ctx context.Context) {
+		p.beginTerm()
+		for i, refs := range wanted {
+			p.sources.site.Want(p.config.Forges[i].Remote, refs)
+		}
+		p.noteFailure(ctx, "inventory import", p.importFiles())
+		err = p.fetch(ctx)
+		p.noteFailure(ctx, "fetch", err)
+		p.tellReplicas()
+		p.reviews.wakeWatchers(false)
+	})(ctx)
 	for _, waiter := range waiters {
 		waiter <- err
+	}
+}
+
+// beginTerm forgets what the fetcher knew in an earlier term, since another replica may have fetched and swept meanwhile.
+func (p *Pipeline) beginTerm() {
+	if s, term := &p.sources, p.term(); s.term != term {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		p.forgetUnlisted()
+		s.site, s.term, s.catalog, s.stored = site.New(p.config, filepath.Join(p.config.DataDir, "mirrors")), term, nil, nil
 	}
 }
 
@@ -102,7 +132,7 @@ func (p *Pipeline) fetchOnce(ctx context.Context) error {
 
 // newCatalog stores every saltenv's snapshot. The caller holds sources.mu.
 func (p *Pipeline) newCatalog(now *site.State) (*catalog, error) {
-	c := &catalog{now, map[string]string{}, map[string]string{}}
+	c := &catalog{now, map[string]string{}, map[string]string{}, p.sources.term}
 	for _, name := range now.Saltenvs {
 		tree := now.States(name)
 		id, err := p.ingest(tree, false)
@@ -120,7 +150,7 @@ func (p *Pipeline) rememberStored() {
 	if s.stored != nil {
 		return
 	}
-	s.stored, s.blobs, s.unlisted = map[string]bool{}, map[string]blob{}, map[string]*release{}
+	s.stored, s.blobs = map[string]bool{}, map[string]blob{}
 	e := p.state.Load().envs[p.usual]
 	if e == nil {
 		return
@@ -139,7 +169,7 @@ func (p *Pipeline) rememberStored() {
 func (p *Pipeline) refresh(demanded ...string) error {
 	p.sources.mu.Lock()
 	defer p.sources.mu.Unlock()
-	if p.sources.catalog == nil {
+	if p.sources.fresh() == nil {
 		return nil
 	}
 	p.rememberStored()
@@ -180,6 +210,9 @@ func (p *Pipeline) moveHeads(demanded ...string) error {
 	defer p.active.supersede(moves)
 	defer p.idle.supersede(moves)
 	return p.update(func(e *edit) error {
+		if c.term.Err() != nil {
+			return cluster.ErrDeposed
+		}
 		for _, name := range slices.Sorted(maps.Keys(moves)) {
 			own := e.env(name)
 			own.Head, own.HeadCommit, own.Moves, own.Hold = moves[name].Release, moves[name].Commit, own.Moves+1, nil
@@ -232,6 +265,14 @@ func (p *Pipeline) fetchNow(ctx context.Context) error {
 
 // Sync fetches now, and returns once the resulting releases are served or held.
 func (p *Pipeline) Sync(ctx context.Context) error {
+	if p.leads() {
+		return p.syncHere(ctx)
+	}
+	_, err := p.askHolder(ctx, "sync", "")
+	return err
+}
+
+func (p *Pipeline) syncHere(ctx context.Context) error {
 	p.reviews.wakeWatchers(true)
 	failure := p.fetchNow(ctx)
 	if ctx.Err() != nil {
@@ -240,7 +281,7 @@ func (p *Pipeline) Sync(ctx context.Context) error {
 	if err := p.awaitVerdicts(ctx, slices.Collect(maps.Values(p.state.Load().envs))...); err != nil || failure == nil {
 		return err
 	}
-	if errors.Is(failure, store.ErrFull) {
+	if errors.Is(failure, store.ErrFull) || errors.Is(failure, cluster.ErrDeposed) || errors.Is(failure, cluster.ErrCutOff) {
 		return failure
 	}
 	return api.Problemf(http.StatusBadGateway, "%v", failure)
@@ -267,11 +308,20 @@ func (p *Pipeline) demand(ctx context.Context, name string) error {
 	if name == p.usual || p.inventory.assigned(p.usual)[name] > 0 || p.state.Load().envs[name] == nil {
 		return nil
 	}
-	before := p.state.Load().envs[name].Moves
+	if p.leads() {
+		return p.demandHere(ctx, name)
+	}
+	// Without the holder of the lease, the saltenv is served as it is.
+	_, _ = p.askHolder(ctx, "demand", name)
+	return context.Cause(ctx)
+}
+
+func (p *Pipeline) demandHere(ctx context.Context, name string) error {
+	before := p.state.Load().envs[name]
 	if err := p.refresh(name); err != nil {
 		return err
 	}
-	if e := p.state.Load().envs[name]; e != nil && e.Moves != before {
+	if e := p.state.Load().envs[name]; e != nil && before != nil && e.Moves != before.Moves {
 		return p.awaitVerdicts(ctx, e)
 	}
 	return nil

@@ -4,11 +4,13 @@ import (
 	"bytes"
 	"cmp"
 	"compress/gzip"
+	"context"
 	"io"
 	"maps"
 	"net/http"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/saltern/saltern/httpapi/api"
 	"github.com/saltern/saltern/store"
@@ -33,13 +35,17 @@ func (p *Pipeline) Tree(saltenv, releaseID string) (t *Tree, err error) {
 	if t.release, err = p.find(s, saltenv, releaseID); err != nil {
 		return nil, err
 	}
+	return t, t.open(saltenv)
+}
+
+func (t *Tree) open(saltenv string) (err error) {
 	t.Release, t.Saltenv = t.release.id, cmp.Or(saltenv, t.release.Saltenv)
 	id := t.release.States[t.Saltenv]
 	if id == "" {
-		return nil, api.Problemf(http.StatusNotFound, "the release %s has no saltenv %.100q", t.Release, t.Saltenv)
+		return api.Problemf(http.StatusNotFound, "the release %s has no saltenv %.100q", t.Release, t.Saltenv)
 	}
-	t.files, err = p.snapshot(id)
-	return t, err
+	t.files, err = t.p.snapshot(id)
+	return err
 }
 
 // find returns the release that is named, or else a saltenv's served one. A head that was never served cannot be named.
@@ -72,10 +78,26 @@ const maxUnlisted = 256
 
 // unlisted makes a release for what Salt serves without listing it: a commit id, or a name that falls back.
 func (p *Pipeline) unlisted(s *state, name string) (*release, error) {
+	if p.leads() || len(name) > 255 {
+		return p.unlistedHere(s, name)
+	}
+	ctx, cancel := context.WithTimeout(p.life, 30*time.Second)
+	defer cancel()
+	answer, err := p.askHolder(ctx, "unlisted", name)
+	if err != nil || answer.Release == nil {
+		return nil, err
+	}
 	p.sources.mu.Lock()
 	defer p.sources.mu.Unlock()
-	c := p.sources.catalog
-	if c == nil || len(name) > 255 {
+	return p.keepUnlisted(answer.Release), nil
+}
+
+func (p *Pipeline) unlistedHere(s *state, name string) (*release, error) {
+	p.sources.mu.Lock()
+	defer p.sources.mu.Unlock()
+	c := p.sources.fresh()
+	// A replica that lags may ask for a listed saltenv, whose head has to pass the gate.
+	if c == nil || len(name) > 255 || slices.Contains(c.Saltenvs, name) {
 		return nil, nil
 	}
 	p.rememberStored()
@@ -100,19 +122,25 @@ func (p *Pipeline) unlisted(s *state, name string) (*release, error) {
 			return nil, err
 		}
 	}
-	own := &catalog{c.State, maps.Clone(c.snapshots), map[string]string{name: commit}}
+	own := &catalog{c.State, maps.Clone(c.snapshots), map[string]string{name: commit}, c.term}
 	own.snapshots[name] = id
 	r, err := p.newRelease(own, name)
 	if err != nil {
 		return nil, err
 	}
-	r.Names, r.unlisted = append(slices.Clip(r.Names), name), true
+	r.Names = append(slices.Clip(r.Names), name)
+	return p.keepUnlisted(r), nil
+}
+
+// keepUnlisted lets a release be found by its id for a while. The caller holds sources.mu.
+func (p *Pipeline) keepUnlisted(r *release) *release {
+	r.unlisted = true
 	if r.seal(); len(p.sources.unlisted) >= maxUnlisted {
 		p.forgetUnlisted()
 	}
 	p.sources.unlisted[r.id] = r
 	p.releases.Store(r.id, r)
-	return r, nil
+	return r
 }
 
 func (p *Pipeline) forgetUnlisted() {
@@ -132,7 +160,7 @@ func (e *entry) shown() api.File {
 
 // Manifest lists the files.
 func (t *Tree) Manifest() *api.Manifest {
-	m := &api.Manifest{Release: t.Release, Saltenv: t.Saltenv, Files: make([]api.File, len(t.files.Files)), EmptyDirs: t.files.EmptyDirs}
+	m := &api.Manifest{Release: t.Release, Saltenv: t.Saltenv, Files: make([]api.File, len(t.files.Files)), EmptyDirs: t.files.EmptyDirs, Options: t.release.nodeOptions()}
 	if t.Saltenv == t.release.Saltenv {
 		m.Commit = t.release.Commit
 	}

@@ -63,6 +63,9 @@ func (p *Pipeline) decideActive(heard *state, cases map[string]*hearing) error {
 
 // decide promotes a group whole, or holds it whole.
 func (p *Pipeline) decide(e *edit, group []*hearing, active bool) {
+	if !p.leads() {
+		return
+	}
 	// An operator has stepped in since the builds began, and has woken the judge again.
 	if slices.ContainsFunc(group, func(h *hearing) bool { return e.envs[h.env.Name] == nil || e.envs[h.env.Name].Served != h.env.Served }) {
 		return
@@ -94,7 +97,7 @@ func (p *Pipeline) record(e *edit, h *hearing, hold *api.Hold) {
 		return
 	}
 	own := e.env(h.env.Name)
-	if hold == nil {
+	if own.noteBuild(h.head, hold != nil); hold == nil {
 		e.events = append(e.events, own.serve(h.env.head(), "promote", automatic, ""))
 		if h.head.buildOrNil() != nil && e.heads[own.Name] == h.head {
 			e.served[own.Name] = h.head

@@ -22,6 +22,8 @@ type built struct {
 	report func() *diag.Report
 	etags  sync.Map
 	at     time.Time
+	took   time.Duration
+	errors int
 }
 
 func (b *built) isOf(release string, inventory int) bool {
@@ -135,13 +137,13 @@ func (j *judge) run(ctx context.Context, saltenv string, build func(context.Cont
 func (p *Pipeline) build(ctx context.Context, r *release, options compiler.Options, inventory *roll, minions []compiler.Minion, previous *compiler.Build) (*built, error) {
 	started := time.Now()
 	options.WholeTree, options.Incremental, options.Saltenvs = true, options.KeepPlans, []string{cmp.Or(r.pin(), p.usual)}
-	b, err := p.compiler.Build(ctx, p.compilerRelease(r), minions, options, previous)
+	b, err := p.buildWatched(ctx, r, minions, options, previous)
 	if err != nil {
 		return nil, err
 	}
 	p.Metrics.built(time.Since(started), b.Compiled)
 	p.log.Debug("built", "saltenv", r.Saltenv, "release", r.id, "minions", len(minions), "compiled", b.Compiled, "time", time.Since(started))
-	return &built{release: r, inventory: inventory.version, build: b, report: sync.OnceValue(b.Report), at: time.Now()}, nil
+	return &built{release: r, inventory: inventory.version, build: b, report: sync.OnceValue(b.Report), at: time.Now(), took: time.Since(started), errors: b.CountErrors()}, nil
 }
 
 // ensure returns a build of a release for the saltenv's own minions: one of the known ones, or one made from the first of them.
@@ -227,7 +229,7 @@ func (p *Pipeline) noteReads(cases map[string]*hearing) error {
 			// Keeping the builds now makes a second round cheap.
 			e.heads[name] = h.head
 			reads, all := h.head.build.Saltenvs()
-			if h.readsMore = !slices.Equal(reads, e.envs[name].Reads) || all != e.envs[name].ReadsAll; h.readsMore {
+			if h.readsMore = p.leads() && e.envs[name] != nil && (!slices.Equal(reads, e.envs[name].Reads) || all != e.envs[name].ReadsAll); h.readsMore {
 				own := e.env(name)
 				own.Reads, own.ReadsAll = reads, all
 			}

@@ -52,15 +52,18 @@ type statusCollector struct {
 }
 
 var (
-	fetchAge = prometheus.NewDesc("saltern_last_fetch_age_seconds", "Time since every source last answered, or else since the start.", nil, nil)
-	heldAll  = prometheus.NewDesc("saltern_held_releases", "Saltenvs whose head is held.", nil, nil)
-	held     = prometheus.NewDesc("saltern_held", "1 if the head of a saltenv with minions is held.", []string{"saltenv"}, nil)
-	minions  = prometheus.NewDesc("saltern_minions", "Minions assigned to a saltenv.", []string{"saltenv"}, nil)
-	failing  = prometheus.NewDesc("saltern_failing_tasks", "Builds, sweeps and imports whose latest try failed.", nil, nil)
+	fetchAge   = prometheus.NewDesc("saltern_last_fetch_age_seconds", "Time since every source last answered, or else since the start.", nil, nil)
+	exportAge  = prometheus.NewDesc("saltern_last_export_age_seconds", "Time since a Salt master last sent its data, if one ever did.", nil, nil)
+	connected  = prometheus.NewDesc("saltern_cluster_connected", "1 if this replica is in step with its cluster.", nil, nil)
+	holdsLease = prometheus.NewDesc("saltern_cluster_lease", "1 if this replica holds the lease.", nil, nil)
+	heldAll    = prometheus.NewDesc("saltern_held_releases", "Saltenvs whose head is held.", nil, nil)
+	held       = prometheus.NewDesc("saltern_held", "1 if the head of a saltenv with minions is held.", []string{"saltenv"}, nil)
+	minions    = prometheus.NewDesc("saltern_minions", "Minions assigned to a saltenv.", []string{"saltenv"}, nil)
+	failing    = prometheus.NewDesc("saltern_failing_tasks", "Builds, sweeps and imports whose latest try failed.", nil, nil)
 )
 
 func (statusCollector) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{fetchAge, heldAll, held, minions, failing} {
+	for _, desc := range []*prometheus.Desc{fetchAge, exportAge, connected, holdsLease, heldAll, held, minions, failing} {
 		out <- desc
 	}
 }
@@ -74,6 +77,13 @@ func (c statusCollector) Collect(out chan<- prometheus.Metric) {
 	}
 	status, count := c.p.Status(), 0.0
 	gauge(fetchAge, min(time.Since(status.LastFetch), time.Since(c.started)).Seconds())
+	if status.Export != nil {
+		gauge(exportAge, time.Since(status.Export.Last).Seconds())
+	}
+	if own, number := status.Cluster, map[bool]float64{true: 1}; own != nil {
+		gauge(connected, number[own.Connected])
+		gauge(holdsLease, number[own.HoldsLease])
+	}
 	gauge(failing, float64(len(status.Errors)))
 	for _, e := range status.Envs {
 		isHeld := 0.0

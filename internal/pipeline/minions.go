@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -11,25 +12,34 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/saltern/saltern/compiler"
 	"github.com/saltern/saltern/httpapi/api"
 	"github.com/saltern/saltern/internal/inventory"
+	"github.com/saltern/saltern/internal/report"
 	"github.com/saltern/saltern/store"
 )
 
 func (p *Pipeline) shown(m *minion) api.Minion {
-	return api.Minion{ID: m.ID, Saltenv: cmp.Or(m.Saltenv, p.usual), HasPillar: m.Pillar != "", HasFacts: m.Facts != "", Updated: m.Updated}
+	a := p.inventory.activityOf(m.ID)
+	return api.Minion{
+		ID: m.ID, Saltenv: cmp.Or(m.Saltenv, p.usual), HasPillar: m.Pillar != "", HasFacts: m.Facts != "", Updated: m.Updated,
+		Enrolled: p.isEnrolled(m.ID), LastRun: a.LastRun, Applied: a.Applied, Cached: a.Cached,
+	}
 }
 
 // Minions lists the inventory by name.
 func (p *Pipeline) Minions() []api.Minion {
 	p.inventory.mu.RLock()
-	defer p.inventory.mu.RUnlock()
-	all := make([]api.Minion, 0, len(p.inventory.minions))
-	for _, m := range p.inventory.sorted() {
-		all = append(all, p.shown(m))
+	sorted := p.inventory.sorted()
+	p.inventory.mu.RUnlock()
+	all := make([]api.Minion, len(sorted))
+	for i, m := range sorted {
+		all[i] = p.shown(m)
 	}
 	return all
 }
+
+func countOfMinions(records []minionData) string { return report.Count(len(records), "minion") }
 
 // Minion returns one record with its grains.
 func (p *Pipeline) Minion(id string) (*api.Minion, error) {
@@ -45,11 +55,11 @@ func (p *Pipeline) Minion(id string) (*api.Minion, error) {
 // SaltenvOf is a minion's own saltenv, or "" for the usual one.
 func (p *Pipeline) SaltenvOf(id string) string { return p.inventory.data(id).Saltenv }
 
-// Patch changes a record, or makes it. A minion's own token may send only grains and facts.
+// Patch changes a record, or makes it. A minion's own token may send only grains, facts and its mine.
 func (p *Pipeline) Patch(by *api.Token, id string, patch api.MinionPatch) (*api.Minion, error) {
 	isOwn := by.Role == api.RoleMinion
 	if isOwn && (patch.OperatorGrains != nil || patch.Pillar != nil || patch.Saltenv != nil) {
-		return nil, api.Problemf(http.StatusForbidden, "a minion may send only its grains and facts")
+		return nil, api.Problemf(http.StatusForbidden, "a minion may send only its grains, facts and mine")
 	}
 	p.inventory.writing.Lock()
 	defer p.inventory.writing.Unlock()
@@ -74,7 +84,7 @@ func (p *Pipeline) apply(m *minionData, patch api.MinionPatch, isOwn bool) (fiel
 		name  string
 		given json.RawMessage
 		into  *string
-	}{{"grains", patch.Grains, &m.Grains}, {"pillar", patch.Pillar, &m.Pillar}, {"facts", patch.Facts, &m.Facts}} {
+	}{{"grains", patch.Grains, &m.Grains}, {"pillar", patch.Pillar, &m.Pillar}, {"facts", patch.Facts, &m.Facts}, {"mine", patch.Mine, &m.Mine}} {
 		if field.given != nil {
 			*field.into, fields = jsonText(field.given), append(fields, field.name)
 		}
@@ -113,7 +123,7 @@ func (p *Pipeline) Remove(by, id string) error {
 	if _, err := p.inventory.get(id); err != nil {
 		return err
 	}
-	if _, err := p.revoke(by, func(t *api.Token) bool { return t.Role == api.RoleMinion && t.Minion == id }); err != nil {
+	if _, err := p.revoke(by, func(t *api.Token) bool { return t.Minion == id }); err != nil {
 		return err
 	}
 	_, err := p.saveMinions(nil, []string{id}, &api.Event{By: by, Action: "remove minion", Subject: id})
@@ -142,7 +152,7 @@ func (p *Pipeline) Import(by string, kind inventory.Kind, text string) (*api.Imp
 		}
 		records = append(records, m)
 	}
-	counts, err := p.saveMinions(records, nil, &api.Event{By: by, Action: "import", Subject: string(kind), Detail: fmt.Sprintf("%d minions", len(records))})
+	counts, err := p.saveMinions(records, nil, &api.Event{By: by, Action: "import", Subject: string(kind), Detail: countOfMinions(records)})
 	counts.Warnings = table.Warnings
 	return &counts, err
 }
@@ -163,30 +173,46 @@ func (p *Pipeline) importFiles() error {
 	for _, warning := range loaded.Warnings {
 		p.log.Warn("the inventory is incomplete", "cause", warning)
 	}
+	// Each replica has its own copy of the files, and a new holder of the lease must not undo later changes with the same contents.
+	contents := hashOf(loaded.Minions)
+	if stored, _ := p.durable.Get(importedKey); p.IsReplica() && strings.HasSuffix(string(stored), contents) {
+		p.inventory.imported = signature
+		return nil
+	}
 	listed := map[string]bool{}
 	var records []minionData
 	for _, given := range loaded.Minions {
 		m := p.inventory.data(given.ID)
-		m.Grains, m.FromFile, listed[m.ID] = jsonText(given.Grains), true, true
+		if m.FromFile, listed[m.ID] = true, true; m.Grains == "" || !p.isEnrolled(m.ID) {
+			m.Grains = jsonText(given.Grains)
+		}
 		m.Pillar, m.Facts = cmp.Or(jsonText(given.Pillar), m.Pillar), cmp.Or(jsonText(given.Facts), m.Facts)
 		records = append(records, m)
 	}
-	// One that is only silent, or that an operator has set up, stays.
+	// One that is only silent, or enrolled, or that an operator has set up, stays.
 	var removed []string
 	for _, shown := range p.Minions() {
-		if m := p.inventory.data(shown.ID); m.FromFile && !listed[m.ID] && !loaded.Silent[m.ID] && m.Saltenv+m.OperatorGrains == "" {
+		if m := p.inventory.data(shown.ID); m.FromFile && !listed[m.ID] && !loaded.Silent[m.ID] && m.Saltenv+m.OperatorGrains == "" && !shown.Enrolled {
 			removed = append(removed, m.ID)
 		}
 	}
-	event := &api.Event{By: automatic, Action: "import", Subject: filepath.Base(files.Grains), Detail: fmt.Sprintf("%d minions", len(records))}
+	event := &api.Event{By: automatic, Action: "import", Subject: filepath.Base(files.Grains), Detail: countOfMinions(records)}
 	if _, err := p.saveMinions(records, removed, event); err != nil {
 		return fmt.Errorf("cannot import the inventory %s: %w", files.Grains, err)
 	}
-	if err := p.durable.Commit(store.Change{Key: importedKey, Value: []byte(signature)}); err != nil {
+	if err := p.durable.Commit(store.Change{Key: importedKey, Value: []byte(signature + " " + contents)}); err != nil {
 		return err
 	}
 	p.inventory.imported = signature
 	return nil
+}
+
+func hashOf(minions []compiler.Minion) string {
+	hasher := sha256.New()
+	for _, m := range minions {
+		_, _ = fmt.Fprintln(hasher, m) // a hash cannot fail
+	}
+	return fmt.Sprintf("%.12x", hasher.Sum(nil))
 }
 
 func signatureOf(paths ...string) string {

@@ -55,7 +55,14 @@ func (p *Pipeline) deliver(ctx context.Context, l *link) {
 		if next == nil {
 			return
 		}
-		err := l.send(ctx, next)
+		// A replica that has been paused may not know yet that another has taken over, and a forge cannot tell.
+		var err error
+		if p.IsReplica() {
+			err = p.replica.CommitAsHolder()
+		}
+		if err == nil {
+			err = l.send(ctx, next)
+		}
 		if forge.IsFinal(err) {
 			p.log.Warn("a forge refused a post for good", "post", next.key(), "cause", err)
 			err = nil
@@ -65,7 +72,7 @@ func (p *Pipeline) deliver(ctx context.Context, l *link) {
 		case r.outbox[next.key()] != next:
 		case err == nil:
 			// If this fails, a restart sends the post once more.
-			_ = p.commit([]store.Change{{Key: postPrefix + next.key()}})
+			_ = p.commitAsHolder([]store.Change{{Key: postPrefix + next.key()}})
 			delete(r.outbox, next.key())
 		case failures >= patience:
 			next.Queued = p.nextEvent(time.Now())

@@ -5,13 +5,17 @@
 // saltenvs that have minions, and another those that have none, so the first never
 // waits for the second. Everything is durable before a pointer to it moves, and
 // readers see one immutable state at a time without taking a lock.
+//
+// In a cluster, every replica builds and serves, and only the holder of the lease fetches, judges and posts.
 package pipeline
 
 import (
 	"cmp"
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -21,9 +25,9 @@ import (
 	"time"
 
 	"github.com/saltern/saltern/compiler"
+	"github.com/saltern/saltern/internal/cluster"
 	"github.com/saltern/saltern/internal/config"
 	"github.com/saltern/saltern/internal/keyring"
-	"github.com/saltern/saltern/internal/site"
 	"github.com/saltern/saltern/store"
 )
 
@@ -33,7 +37,8 @@ type Pipeline struct {
 
 	config   *config.Config
 	log      *slog.Logger
-	durable  *store.Durable
+	durable  store.Store
+	replica  replica
 	cache    *store.Cache
 	keys     *keyring.Keyring
 	compiler compiler.Compiler
@@ -48,6 +53,7 @@ type Pipeline struct {
 	snapshots snapshots
 	releases  sync.Map
 	inventory roster
+	matches   recent[matchKey, *matches]
 	tokens    tokens
 	lastEvent atomic.Int64
 
@@ -55,11 +61,17 @@ type Pipeline struct {
 	previews     previews
 	reviews      reviews
 	plansChanged signal
+	// building holds the progress of each running build.
+	building   sync.Map
+	errands    errands
+	sessionKey digest
 	// compiling bounds the plans that are compiled on request at one time.
 	compiling chan struct{}
 	// sweeping keeps a sweep apart from backups and previews, which read what no pointer may reach.
 	sweeping sync.RWMutex
 
+	// life ends at stop.
+	life  context.Context
 	stop  context.CancelFunc
 	loops sync.WaitGroup
 }
@@ -80,19 +92,24 @@ func StoreDir(c *config.Config) string { return filepath.Join(c.DataDir, "store"
 // LoadKey reads the key of the stores. With create, it makes one for a store that does not exist yet.
 func LoadKey(c *config.Config, create bool) (store.Key, error) {
 	_, err := os.Stat(StoreDir(c))
-	return store.LoadKey(cmp.Or(c.SecretKey, filepath.Join(c.DataDir, "secret.key")), create && err != nil)
+	key, err := store.LoadKey(cmp.Or(c.SecretKey, filepath.Join(c.DataDir, "secret.key")), create && err != nil && c.Cluster == nil)
+	if errors.Is(err, fs.ErrNotExist) && c.Cluster != nil {
+		err = fmt.Errorf("%w; replicas share one, which `openssl rand -hex 32` can make", err)
+	}
+	return key, err
 }
 
 // Open takes up the data folder and starts the loops. If nothing has ever been served, the first fetch must succeed.
 // adminToken may be "", for the one kept in the data folder.
 func Open(ctx context.Context, c *config.Config, adminToken string, log *slog.Logger) (_ *Pipeline, err error) {
 	p := &Pipeline{
-		config: c, log: log, usual: cmp.Or(c.Saltenv, "base"), stop: func() {},
+		config: c, log: log, usual: cmp.Or(c.Saltenv, "base"),
 		plansChanged: make(signal, 1), compiling: make(chan struct{}, runtime.GOMAXPROCS(0)),
 	}
 	p.active.wake, p.idle.wake, p.sources.wake = make(signal, 1), make(signal, 1), make(signal, 1)
-	p.previews.turn = make(chan struct{}, 1)
-	p.sources.site, p.Metrics = site.New(c, filepath.Join(c.DataDir, "mirrors")), newMetrics(p)
+	p.life, p.stop = context.WithCancel(context.Background())
+	p.previews.turn, p.errands.byKey = make(chan struct{}, 1), map[string]*errand{}
+	p.sources.unlisted, p.Metrics = map[string]*release{}, newMetrics(p)
 	if c.GPGKey != "" {
 		if p.keys, err = keyring.Load(c.GPGKey, c.GPGPassphrase); err != nil {
 			return nil, err
@@ -106,17 +123,25 @@ func Open(ctx context.Context, c *config.Config, adminToken string, log *slog.Lo
 			_ = p.Close() // the first error is the one to tell
 		}
 	}()
-	for _, step := range []func() error{p.loadState, p.loadInventory, p.importFiles, p.loadReviews, func() error { return p.loadTokens(adminToken) }} {
+	for _, step := range []func() error{p.loadState, p.loadInventory, func() error { return p.loadTokens(adminToken) }, p.loadReviews} {
 		if err := step(); err != nil {
 			return nil, err
 		}
 	}
-	if p.Ready() {
+	if p.IsReplica() {
+		err = p.join(ctx)
+	} else if err = p.importFiles(); err == nil && p.Ready() {
 		p.sources.wake.raise()
-	} else if err := p.fetch(ctx); err != nil {
+	} else if err == nil {
+		p.beginTerm()
+		err = p.fetch(ctx)
+	}
+	if err != nil {
 		return nil, err
 	}
-	p.start()
+	if p.start(); p.IsReplica() {
+		p.replica.Campaign(cluster.Candidate{Elected: p.elected, Answer: p.answerReplica})
+	}
 	return p, nil
 }
 
@@ -128,8 +153,8 @@ func (p *Pipeline) openStores() error {
 	if err != nil {
 		return err
 	}
-	p.reviews.linkKey = sha256.Sum256(append(key[:], "links"...))
-	if p.durable, err = store.Open(StoreDir(p.config), key); err != nil {
+	p.reviews.linkKey, p.sessionKey = sha256.Sum256(append(key[:], "links"...)), sha256.Sum256(append(key[:], "sessions"...))
+	if err := p.openStore(key); err != nil {
 		return err
 	}
 	if p.cache, err = store.OpenCache(filepath.Join(p.config.DataDir, "cache"), key, p.config.CacheBytes); err != nil {
@@ -139,8 +164,7 @@ func (p *Pipeline) openStores() error {
 }
 
 func (p *Pipeline) start() {
-	var ctx context.Context
-	ctx, p.stop = context.WithCancel(context.Background())
+	ctx := p.life
 	loop := func(wake signal, every time.Duration, step func(context.Context)) {
 		p.loops.Go(func() {
 			for ctx.Err() == nil {
@@ -169,10 +193,11 @@ func (p *Pipeline) start() {
 func (p *Pipeline) Close() error {
 	p.stop()
 	p.loops.Wait()
+	err := p.durable.Close()
 	if err := p.cache.Close(); err != nil {
 		p.log.Warn("the plan cache did not close cleanly", "cause", err)
 	}
-	return p.durable.Close()
+	return err
 }
 
 // Ready reports whether there is a release to serve.

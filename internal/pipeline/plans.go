@@ -14,6 +14,7 @@ import (
 // Plan is a plan that may be served.
 type Plan struct {
 	ETag, Release string
+	Matched       []string
 	// Promoted and Changed are closed when the plan may have changed.
 	Promoted, Changed <-chan struct{}
 
@@ -86,7 +87,7 @@ func (p *Pipeline) Compile(ctx context.Context, id string, request api.PlanReque
 	}
 	minion, options := m.compiled, p.options(r)
 	minion.Facts, options.PillarOverride = jsonText(request.Facts), jsonText(request.Pillar)
-	if len(request.SLS) > 0 {
+	if options.OneRun, options.Test = request.Exact, request.Test; len(request.SLS) > 0 {
 		options.SLS = request.SLS
 	}
 	if err := minion.Check(options); err != nil {
@@ -113,19 +114,27 @@ func (p *Pipeline) prepare(ctx context.Context, id, saltenv, releaseID string) (
 	return m, r, &Plan{Release: r.id, Promoted: s.promoted, Changed: m.replaced}, nil
 }
 
-func (p *Pipeline) compile(ctx context.Context, into *Plan, r *release, minion compiler.Minion, options compiler.Options) error {
+func (p *Pipeline) withCompileTurn(ctx context.Context, run func() error) error {
 	select {
 	case p.compiling <- struct{}{}:
 		defer func() { <-p.compiling }()
+		return run()
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
-	b, err := p.compiler.Build(ctx, p.compilerRelease(r), []compiler.Minion{minion}, options, nil)
+}
+
+func (p *Pipeline) compile(ctx context.Context, into *Plan, r *release, minion compiler.Minion, options compiler.Options) error {
+	var b *compiler.Build
+	err := p.withCompileTurn(ctx, func() (err error) {
+		b, err = p.compiler.Build(ctx, p.compilerRelease(r), []compiler.Minion{minion}, options, nil)
+		return err
+	})
 	if err != nil {
 		return err
 	}
 	p.Metrics.plans.compiled.Inc()
-	into.encoded = b.Plan(minion.ID)
+	into.encoded, into.Matched = b.Plan(minion.ID), b.Matched(minion.ID)
 	into.ETag = etagOf(into.encoded)
 	return nil
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"maps"
-	"net/http"
 	"slices"
 
 	"github.com/saltern/saltern/compiler"
@@ -37,7 +36,7 @@ func (p *Pipeline) withPreviewTurn(ctx context.Context, run func() error) error 
 func (p *Pipeline) buildPreview(ctx context.Context, r *release, minions []compiler.Minion, previous *compiler.Build) (*compiler.Build, error) {
 	o := p.options(r)
 	o.KeepTexts, o.WholeTree, o.Incremental, o.StandIns, o.Saltenvs = true, true, true, p.config.StandIns, []string{cmp.Or(r.pin(), p.usual)}
-	return p.compiler.Build(ctx, p.compilerRelease(r), minions, o, previous)
+	return p.buildWatched(ctx, r, minions, o, previous)
 }
 
 // previewBranch reports on the usual head and on a branch without minions, for the whole inventory.
@@ -53,15 +52,11 @@ func (p *Pipeline) previewBranch(ctx context.Context, name string) (usual, own *
 				continue
 			}
 			r, err := p.release(e.Head)
+			if err == nil {
+				r, err = p.asCompiled(ctx, r, inventory)
+			}
 			if err != nil {
 				return err
-			}
-			hasTargets, err := p.hasTargets(ctx, r, inventory)
-			if err != nil {
-				return err
-			}
-			if !hasTargets && i > 0 {
-				r = r.asBase(p.usual)
 			}
 			if previous, err = p.buildPreview(ctx, r, inventory.all, previous); err != nil {
 				return err
@@ -106,31 +101,42 @@ func (p *Pipeline) compare(ctx context.Context, before, after *release) (*plan.D
 	return now.Diff(ctx, old)
 }
 
-// Diff compares two releases of a saltenv, each named by its id or its commit. They default to the served one and the head.
+// Diff compares two releases, each named by its id or its commit. They default to a saltenv's served one and its head.
+// If to is of another saltenv, or names one, its files are compiled in the place of the first's.
 func (p *Pipeline) Diff(ctx context.Context, saltenv, from, to string) (d *plan.Diff, err error) {
 	err = p.withPreviewTurn(ctx, func() error {
-		e, err := p.state.Load().servedEnv(cmp.Or(saltenv, p.usual))
+		before, after, err := p.sides(saltenv, from, to)
 		if err != nil {
 			return err
 		}
-		known := []pointer{e.head()}
-		for _, entry := range e.History {
-			known = append(known, pointer{entry.Release, entry.Commit})
+		if after.Saltenv != before.Saltenv {
+			after = after.inPlaceOf(before)
 		}
-		var sides [2]*release
-		for i, prefix := range []string{cmp.Or(from, e.Served), cmp.Or(to, e.Head, e.Served)} {
-			at := slices.IndexFunc(known, func(to pointer) bool { return names(prefix, to) })
-			if at < 0 {
-				return api.Problemf(http.StatusNotFound, "%.40q is neither the head of %s nor among the releases that it has served", prefix, e.Name)
-			}
-			if sides[i], err = p.release(known[at].Release); err != nil {
-				return err
-			}
-		}
-		d, err = p.compare(ctx, sides[0], sides[1])
+		d, err = p.compare(ctx, before, after)
 		return err
 	})
 	return d, err
+}
+
+func (p *Pipeline) sides(saltenv, from, to string) (before, after *release, err error) {
+	if before, err = p.lookUpAnywhere(saltenv, from); err != nil {
+		return nil, nil, err
+	}
+	if e := p.state.Load().envs[before.Saltenv]; e != nil {
+		to = cmp.Or(to, e.Head)
+	}
+	after, err = p.lookUpAnywhere(before.Saltenv, to)
+	return before, after, err
+}
+
+// Sides names the releases that Diff would compare now.
+func (p *Pipeline) Sides(saltenv, from, to string) (sides [2]api.Manifest, err error) {
+	before, after, err := p.sides(saltenv, from, to)
+	for i := 0; err == nil && i < len(sides); i++ {
+		r := [...]*release{before, after}[i]
+		sides[i] = api.Manifest{Release: r.id, Saltenv: r.Saltenv, Commit: r.Commit}
+	}
+	return sides, err
 }
 
 // previewPull compares a branch's tip with that tip under a commit's changes, for every saltenv that this affects.
@@ -154,6 +160,9 @@ func (p *Pipeline) previewPull(ctx context.Context, repository gitfs.Remote, bra
 // affected returns the release before and after for each saltenv with minions that differs, or else for the branch's own.
 func (p *Pipeline) affected(repository gitfs.Remote, branch, commit string) (pairs [][2]*release, conflicts []string, err error) {
 	before := p.currentCatalog()
+	if before == nil {
+		return nil, nil, errSuperseded
+	}
 	merged, conflicts, err := before.Merge(repository, branch, commit)
 	if err != nil {
 		return nil, nil, err
@@ -198,7 +207,7 @@ func (p *Pipeline) affected(repository gitfs.Remote, branch, commit string) (pai
 func (p *Pipeline) currentCatalog() *catalog {
 	p.sources.mu.Lock()
 	defer p.sources.mu.Unlock()
-	return p.sources.catalog
+	return p.sources.fresh()
 }
 
 // joined adds one saltenv's diff to that of others, which may be nil.

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/saltern/saltern/compiler"
 	"github.com/saltern/saltern/httpapi/api"
@@ -80,6 +81,17 @@ func (r *release) seal() store.Change {
 	return change
 }
 
+// handedDown lists the master's settings that decide how a minion runs states and renders templates.
+var handedDown = strings.Fields(`renderer failhard state_aggregate jinja_env jinja_sls_env jinja_lstrip_blocks jinja_trim_blocks allow_undefined`)
+
+func (r *release) nodeOptions() (options map[string]json.RawMessage) {
+	// The settings were checked before they became a release.
+	text, _ := compiler.YAMLToJSON(r.Settings.Salt)
+	_ = json.Unmarshal([]byte(text), &options)
+	maps.DeleteFunc(options, func(name string, _ json.RawMessage) bool { return !slices.Contains(handedDown, name) })
+	return options
+}
+
 func (r *release) pin() string {
 	if r.Pinned {
 		return r.Saltenv
@@ -130,6 +142,19 @@ func (r *release) asBase(usual string) *release {
 	preview.States, preview.Pinned, preview.Pillar = maps.Clone(r.States), false, r.PillarAsBase
 	preview.States[usual] = r.States[r.Saltenv]
 	return &preview
+}
+
+// inPlaceOf returns the release that another saltenv would have with this one's files. Its pillar comes along where it is compiled as base.
+func (r *release) inPlaceOf(other *release) *release {
+	moved := *other
+	moved.States = maps.Clone(other.States)
+	if moved.States[other.Saltenv], moved.PillarAsBase = r.States[r.Saltenv], r.PillarAsBase; !r.Pinned {
+		moved.PillarAsBase = r.Pillar
+	}
+	if !other.Pinned {
+		moved.Pillar = moved.PillarAsBase
+	}
+	return &moved
 }
 
 func (p *Pipeline) compilerRelease(r *release) *compiler.Release {

@@ -14,7 +14,10 @@ import (
 	"sync"
 	"time"
 
+	"github.com/saltern/saltern/compiler/diag"
+	"github.com/saltern/saltern/compiler/plan"
 	"github.com/saltern/saltern/httpapi/api"
+	"github.com/saltern/saltern/internal/cluster"
 	"github.com/saltern/saltern/internal/config"
 	"github.com/saltern/saltern/internal/forge"
 	"github.com/saltern/saltern/store"
@@ -34,6 +37,12 @@ type review struct {
 	// Comment is the hash of the last one that was sent.
 	Comment string    `json:"comment,omitempty"`
 	Closed  time.Time `json:"closed,omitzero"`
+	// Headline is the text of its last status.
+	Headline string `json:"headline,omitempty"`
+
+	// These are set only until a verdict is saved.
+	diff   *plan.Diff
+	report *diag.Report
 }
 
 func (r *review) key() string {
@@ -84,8 +93,11 @@ func (p *Pipeline) loadReviews() error {
 	)
 }
 
-func (p *Pipeline) startReviews(loop func(signal, time.Duration, func(context.Context))) {
+func (p *Pipeline) startReviews(start func(signal, time.Duration, func(context.Context))) {
 	r, every := &p.reviews, p.config.PollInterval
+	loop := func(wake signal, every time.Duration, step func(context.Context)) {
+		start(wake, every, p.whileLeading(step))
+	}
 	for _, l := range r.links {
 		l.wakeWatcher.raise()
 		l.wakePoster.raise()
@@ -124,11 +136,24 @@ func (p *Pipeline) Hook(name string, header http.Header, body io.Reader) (bool, 
 		secret = p.config.HookSecret
 	}
 	ok, err := forge.Verify(kind, secret, header, body)
-	if ok {
-		p.sources.wake.raise()
-		p.reviews.wakeWatchers(true)
+	if !ok || p.leads() {
+		if ok {
+			p.look()
+		}
+		return ok, err
 	}
-	return ok, err
+	ctx, cancel := context.WithTimeout(p.life, 5*time.Second)
+	defer cancel()
+	// A new holder looks anyway.
+	if _, err = p.askHolder(ctx, "look", ""); errors.Is(err, cluster.ErrNoHolder) {
+		err = nil
+	}
+	return true, err
+}
+
+func (p *Pipeline) look() {
+	p.sources.wake.raise()
+	p.reviews.wakeWatchers(true)
 }
 
 // idOf gives a review an id that cannot be guessed, for one purpose.
@@ -142,7 +167,7 @@ func (p *Pipeline) linkTo(v *review) string {
 	if p.config.PublicURL == "" {
 		return ""
 	}
-	return p.config.PublicURL + "/v1/reviews/" + p.reviews.idOf("link", v)
+	return p.config.PublicURL + "/ui/review?id=" + p.reviews.idOf("link", v)
 }
 
 // Review returns the text that a status links to.
@@ -169,18 +194,24 @@ const maxReport = 512 << 10
 
 // save makes a review, its report and its posts durable together. text may be "", to keep the report. The caller holds reviews.mu.
 func (p *Pipeline) save(v *review, text string, posts ...*post) error {
+	for _, post := range posts {
+		if post.Status != nil && post.Status.Commit == v.Commit {
+			v.Headline = post.Status.Description
+		}
+	}
 	r, changes := &p.reviews, []store.Change{record(reviewPrefix+v.key(), v)}
 	if len(text) > maxReport {
 		text = strings.ToValidUTF8(text[:maxReport], "") + "\n\nThis is cut short. saltern diff shows the rest.\n"
 	}
 	if text != "" {
-		changes = append(changes, store.Change{Key: reportPrefix + r.idOf("link", v), Value: []byte(text)})
+		changes = append(changes, store.Change{Key: reportPrefix + r.idOf("link", v), Value: []byte(text)}, r.pageRecord(v))
 	}
+	v.diff, v.report = nil, nil
 	for _, post := range posts {
 		post.Forge, post.Queued = v.Forge, p.nextEvent(time.Now())
 		changes = append(changes, record(postPrefix+post.key(), post))
 	}
-	if err := p.commit(changes); err != nil {
+	if err := p.commitAsHolder(changes); err != nil {
 		return err
 	}
 	r.byKey[v.key()] = v

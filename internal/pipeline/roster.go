@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"errors"
 	"maps"
 	"net/http"
 	"slices"
@@ -23,6 +24,7 @@ type minion struct {
 	Updated time.Time `json:"updated"`
 
 	compiled compiler.Minion
+	mine     map[string]mineEntry
 	// replaced is closed when there is a newer record, or none.
 	replaced chan struct{}
 }
@@ -34,13 +36,14 @@ type minionData struct {
 	OperatorGrains string `json:"operator_grains,omitempty"`
 	Pillar         string `json:"pillar,omitempty"`
 	Facts          string `json:"facts,omitempty"`
+	Mine           string `json:"mine,omitempty"`
 	// FromFile says that the configuration's inventory brought it.
 	FromFile bool `json:"from_file,omitempty"`
 }
 
 func (m *minion) prepare() (err error) {
 	m.compiled, m.replaced = compiler.Minion{ID: m.ID, Grains: m.Grains, Pillar: m.Pillar, Facts: m.Facts}, make(chan struct{})
-	if m.OperatorGrains != "" {
+	if m.mine, err = parseMine(m.Mine); err == nil && m.OperatorGrains != "" {
 		m.compiled.Grains, err = inventory.Overlay(m.Grains, m.OperatorGrains)
 	}
 	return err
@@ -62,10 +65,11 @@ type roster struct {
 	// imported identifies the configuration's files as they were last read.
 	imported string
 
-	mu      sync.RWMutex
-	minions map[string]*minion
-	version int
-	frozen  *roll
+	mu       sync.RWMutex
+	minions  map[string]*minion
+	activity map[string]activity
+	version  int
+	frozen   *roll
 	// counts holds how many minions each saltenv has, with "" for the usual one.
 	counts map[string]int
 }
@@ -97,6 +101,23 @@ func (r *roster) roll(usual string) *roll {
 
 func (r *roster) sorted() []*minion {
 	return slices.SortedFunc(maps.Values(r.minions), func(a, b *minion) int { return strings.Compare(a.ID, b.ID) })
+}
+
+func (r *roster) filter(keep func(*minion) bool) (kept []*minion) {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	for _, m := range r.minions {
+		if keep(m) {
+			kept = append(kept, m)
+		}
+	}
+	return kept
+}
+
+func (r *roster) size() int {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	return len(r.minions)
 }
 
 // assigned counts the minions of each saltenv.
@@ -138,6 +159,7 @@ func (r *roster) publish(changed []*minion, removed []string) {
 	}
 	for _, id := range removed {
 		drop(id)
+		delete(r.activity, id)
 	}
 	for _, m := range changed {
 		drop(m.ID)
@@ -148,7 +170,7 @@ func (r *roster) publish(changed []*minion, removed []string) {
 }
 
 func (p *Pipeline) loadInventory() error {
-	p.inventory.minions, p.inventory.counts = map[string]*minion{}, map[string]int{}
+	p.inventory.minions, p.inventory.counts, p.inventory.activity = map[string]*minion{}, map[string]int{}, map[string]activity{}
 	var all []*minion
 	err := scan(p, minionPrefix, func(_ string, m *minion) error {
 		all = append(all, m)
@@ -156,8 +178,8 @@ func (p *Pipeline) loadInventory() error {
 	})
 	p.inventory.publish(all, nil)
 	imported, _ := p.durable.Get(importedKey) // without it, the files are read again
-	p.inventory.imported = string(imported)
-	return err
+	p.inventory.imported, _, _ = strings.Cut(string(imported), " ")
+	return errors.Join(err, scan(p, activityPrefix, func(id string, a *activity) error { p.inventory.activity[id] = *a; return nil }))
 }
 
 // saveMinions makes records durable and publishes them. Each is checked first,
@@ -174,7 +196,7 @@ func (p *Pipeline) saveMinions(records []minionData, removed []string, event *ap
 		if err := cmp.Or(inventory.CheckID(m.ID), m.prepare(), m.compiled.Check(compiler.Options{})); err != nil {
 			return counts, api.Problemf(http.StatusBadRequest, "%v", err)
 		}
-		if len(m.Grains)+len(m.OperatorGrains)+len(m.Pillar)+len(m.Facts) > MaxRecord {
+		if len(m.Grains)+len(m.OperatorGrains)+len(m.Pillar)+len(m.Facts)+len(m.Mine) > MaxRecord {
 			return counts, api.Problemf(http.StatusRequestEntityTooLarge, "the record of %q is larger than the limit of %d MiB", m.ID, MaxRecord>>20)
 		}
 		if changed = append(changed, m); old == nil {
@@ -186,7 +208,7 @@ func (p *Pipeline) saveMinions(records []minionData, removed []string, event *ap
 		return counts, nil
 	}
 	for _, id := range removed {
-		changes = append(changes, store.Change{Key: minionPrefix + id})
+		changes = append(changes, store.Change{Key: minionPrefix + id}, store.Change{Key: activityPrefix + id})
 	}
 	// A large import is encoded and made durable a part at a time, and published as far as it came.
 	done := 0

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/saltern/saltern/httpapi/api"
+	"github.com/saltern/saltern/internal/cluster"
 	"github.com/saltern/saltern/store"
 )
 
@@ -21,6 +22,7 @@ const (
 	releasePrefix  = "release/"
 	snapshotPrefix = "snapshot/"
 	minionPrefix   = "minion/"
+	activityPrefix = "activity/"
 	tokenPrefix    = "token/"
 	auditPrefix    = "audit/"
 	reviewPrefix   = "review/"
@@ -47,6 +49,7 @@ type env struct {
 	Reads    []string        `json:"reads,omitempty"`
 	ReadsAll bool            `json:"reads_all,omitempty"`
 	History  []api.Promotion `json:"history,omitempty"`
+	Builds   []api.Build     `json:"builds,omitempty"`
 	// Removed is when a deleted branch stopped being served.
 	Removed time.Time `json:"removed,omitzero"`
 }
@@ -84,7 +87,6 @@ type state struct {
 // edit is a change to the state.
 type edit struct {
 	*state
-	changes []store.Change
 	touched []string
 	events  []api.Event
 }
@@ -101,8 +103,17 @@ func (e *edit) env(name string) *env {
 	return e.envs[name]
 }
 
-// update applies a change, makes it durable in one transaction, and then publishes it.
+// update applies a change of the server's own, makes it durable in one transaction, and then publishes it. change may be called again.
 func (p *Pipeline) update(change func(*edit) error) error {
+	return p.Insist(p.life, func() error { return p.attempt(p.commitAsHolder, change) })
+}
+
+// operate is update for an operator's change, which any replica may make.
+func (p *Pipeline) operate(change func(*edit) error) error {
+	return p.Insist(p.life, func() error { return p.attempt(p.commit, change) })
+}
+
+func (p *Pipeline) attempt(commit func([]store.Change, ...api.Event) error, change func(*edit) error) error {
 	p.writing.Lock()
 	defer p.writing.Unlock()
 	old := p.state.Load()
@@ -112,18 +123,20 @@ func (p *Pipeline) update(change func(*edit) error) error {
 	if err := change(e); err != nil {
 		return err
 	}
-	promoted := false
-	for _, name := range e.touched {
-		now, before := next.envs[name], old.envs[name]
-		if now == nil {
-			e.changes = append(e.changes, store.Change{Key: envPrefix + name})
-			continue
+	if e.touched != nil {
+		changes := []store.Change{guard(envsGuard)}
+		for _, name := range e.touched {
+			if changes = append(changes, store.Change{Key: envPrefix + name}); next.envs[name] != nil {
+				changes[len(changes)-1] = record(envPrefix+name, next.envs[name])
+			}
 		}
-		e.changes = append(e.changes, record(envPrefix+name, now))
-		promoted = promoted || before == nil || before.Served != now.Served
+		if err := commit(changes, e.events...); err != nil {
+			return err
+		}
 	}
-	if err := p.commit(e.changes, e.events...); err != nil {
-		return err
+	promoted := false
+	for name, now := range next.envs {
+		promoted = promoted || old.envs[name] == nil || old.envs[name].Served != now.Served
 	}
 	if next.changed = make(chan struct{}); promoted {
 		next.promoted = make(chan struct{})
@@ -169,7 +182,7 @@ func (p *Pipeline) loadState() error {
 // noteFailure publishes how a loop's step ended. Those who wait for the loop learn of a failure.
 func (p *Pipeline) noteFailure(ctx context.Context, loop string, err error) {
 	before := p.state.Load().failures[loop]
-	if ctx.Err() != nil || errors.Is(err, errSuperseded) || (err == nil && before == nil) {
+	if ctx.Err() != nil || errors.Is(err, errSuperseded) || errors.Is(err, cluster.ErrDeposed) || (err == nil && before == nil) {
 		return
 	}
 	if err != nil && (before == nil || before.Error() != err.Error()) {

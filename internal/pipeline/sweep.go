@@ -22,12 +22,18 @@ func (p *Pipeline) Backup(by string, to io.Writer) error {
 
 // sweep bounds the store: it trims history and the audit trail, and deletes what nothing reaches any more.
 func (p *Pipeline) sweep() error {
+	if !p.leads() {
+		return p.sweepCopy()
+	}
 	// A slow backup or a long preview puts the sweep off, instead of queueing others behind it.
 	if !p.sweeping.TryLock() {
 		return nil
 	}
 	defer p.sweeping.Unlock()
 	if err := p.update(p.trimHistory); err != nil {
+		return err
+	}
+	if _, err := p.revoke(automatic, isExpired); err != nil {
 		return err
 	}
 	events, err := p.durable.Keys(auditPrefix)
@@ -50,7 +56,7 @@ func (p *Pipeline) sweep() error {
 	defer p.sources.mu.Unlock()
 	p.forgetUnlisted()
 	// After a failed move of the heads, no release holds the catalog's snapshots yet.
-	for i := 0; p.sources.catalog != nil && i < len(p.sources.catalog.Saltenvs); i++ {
+	for i := 0; p.sources.fresh() != nil && i < len(p.sources.catalog.Saltenvs); i++ {
 		if err := p.markSnapshot(&m, p.sources.catalog.snapshots[p.sources.catalog.Saltenvs[i]], true); err != nil {
 			return err
 		}
@@ -67,7 +73,7 @@ func (p *Pipeline) sweep() error {
 	maps.DeleteFunc(p.sources.stored, func(id string, _ bool) bool { return !m.snapshots[id] })
 	maps.DeleteFunc(p.sources.blobs, func(_ string, b blob) bool { return !m.blobs[b.sum] })
 	// Records go before the blobs that they name, so a crash in between leaves nothing dangling.
-	if err := p.durable.WriteAll(deletions(unreached)); err != nil {
+	if err := p.commitAsHolder(deletions(unreached)); err != nil {
 		return err
 	}
 	return p.durable.SweepBlobs(m.blobs)

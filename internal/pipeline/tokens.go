@@ -27,9 +27,54 @@ type tokens struct {
 	// writing orders changes, which are made durable before mu is taken.
 	writing sync.Mutex
 	mu      sync.RWMutex
-	bySum   map[[sha256.Size]byte]*api.Token
-	names   map[string]bool
+	bySum   map[digest]*api.Token
+	names   map[string]digest
+	// enrolled counts each minion's tokens.
+	enrolled map[string]int
 }
+
+type digest = [sha256.Size]byte
+
+// publish sets tokens, and drops those that are nil.
+func (t *tokens) publish(changed map[digest]*api.Token) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for sum := range changed {
+		if old := t.bySum[sum]; old != nil {
+			delete(t.bySum, sum)
+			if delete(t.names, old.Name); old.Role == api.RoleMinion {
+				t.enrolled[old.Minion]--
+			}
+		}
+	}
+	for sum, token := range changed {
+		if token == nil {
+			continue
+		}
+		if t.bySum[sum], t.names[token.Name] = token, sum; token.Role == api.RoleMinion {
+			t.enrolled[token.Minion]++
+		}
+	}
+}
+
+// changeTokens makes changes durable and publishes them. The caller holds tokens.writing.
+func (p *Pipeline) changeTokens(changed map[digest]*api.Token, events ...api.Event) error {
+	changes := []store.Change{guard(tokensGuard)}
+	for sum, token := range changed {
+		change := store.Change{Key: tokenPrefix + hex.EncodeToString(sum[:])}
+		if token != nil {
+			change = record(change.Key, token)
+		}
+		changes = append(changes, change)
+	}
+	err := p.commit(changes, events...)
+	if err == nil {
+		p.tokens.publish(changed)
+	}
+	return err
+}
+
+func isExpired(t *api.Token) bool { return !t.Expires.IsZero() && time.Now().After(t.Expires) }
 
 // adminName is that of the token which the environment or the data folder holds. It is never stored.
 const adminName = "admin"
@@ -51,22 +96,29 @@ func (p *Pipeline) loadTokens(admin string) error {
 			return fmt.Errorf("cannot use the admin token %s: %w", path, cmp.Or(err, errors.New("it is empty")))
 		}
 	}
-	p.tokens.bySum = map[[sha256.Size]byte]*api.Token{sha256.Sum256([]byte(admin)): {Name: adminName, Role: api.RoleAdmin}}
-	p.tokens.names = map[string]bool{adminName: true, automatic: true}
+	p.tokens.bySum, p.tokens.names, p.tokens.enrolled = map[digest]*api.Token{}, map[string]digest{automatic: {}}, map[string]int{}
+	all := map[digest]*api.Token{sha256.Sum256([]byte(admin)): {Name: adminName, Role: api.RoleAdmin}}
+	defer p.tokens.publish(all)
 	return scan(p, tokenPrefix, func(key string, t *api.Token) error {
-		var sum [sha256.Size]byte
+		var sum digest
 		_, err := hex.Decode(sum[:], []byte(key))
-		p.tokens.bySum[sum], p.tokens.names[t.Name] = t, true
+		all[sum] = t
 		return err
 	})
 }
 
 // Authenticate returns the token that has a secret, or nil.
 func (p *Pipeline) Authenticate(secret string) *api.Token {
-	sum := sha256.Sum256([]byte(secret))
-	p.tokens.mu.RLock()
-	defer p.tokens.mu.RUnlock()
-	return p.tokens.bySum[sum]
+	return p.tokens.find(sha256.Sum256([]byte(secret)))
+}
+
+func (t *tokens) find(sum digest) *api.Token {
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	if token := t.bySum[sum]; token != nil && !isExpired(token) {
+		return token
+	}
+	return nil
 }
 
 // Tokens lists the tokens by name.
@@ -82,31 +134,30 @@ func (p *Pipeline) Tokens() (all []api.Token) {
 
 // CreateToken makes a token. Only its hash is kept.
 func (p *Pipeline) CreateToken(by string, t api.Token) (*api.Token, error) {
-	t = api.Token{Name: cmp.Or(t.Name, t.Minion), Role: t.Role, Minion: t.Minion, Created: time.Now().UTC()}
+	t = api.Token{Name: cmp.Or(t.Name, t.Minion), Role: t.Role, Minion: t.Minion, Expires: t.Expires.UTC(), Created: time.Now().UTC()}
+	if t.Role == api.RoleJoin && t.Expires.IsZero() {
+		t.Expires = t.Created.Add(joinLifetime)
+	}
+	namesMinion := t.Role == api.RoleMinion || t.Role == api.RoleJoin
 	switch {
-	case !slices.Contains([]api.Role{api.RoleAdmin, api.RoleReadOnly, api.RoleFileserver, api.RoleMinion}, t.Role):
-		return nil, api.Problemf(http.StatusBadRequest, "role must be admin, read-only, fileserver or minion")
-	case (t.Role == api.RoleMinion) != (inventory.CheckID(t.Minion) == nil) || (t.Role != api.RoleMinion && t.Minion != ""):
-		return nil, api.Problemf(http.StatusBadRequest, "a token of the role minion, and no other, names its minion")
+	case !namesMinion && !slices.Contains([]api.Role{api.RoleAdmin, api.RoleReadOnly, api.RoleFileserver, api.RoleMaster}, t.Role):
+		return nil, api.Problemf(http.StatusBadRequest, "role must be admin, read-only, fileserver, master, minion or join")
+	case namesMinion != (inventory.CheckID(t.Minion) == nil) || (!namesMinion && t.Minion != ""):
+		return nil, api.Problemf(http.StatusBadRequest, "a token of the role minion or join, and no other, names its minion")
+	case isExpired(&t):
+		return nil, api.Problemf(http.StatusBadRequest, "expires is in the past")
 	case inventory.CheckID(t.Name) != nil:
 		return nil, api.Problemf(http.StatusBadRequest, "a token needs a name of up to 255 bytes, without slashes")
 	}
 	p.tokens.writing.Lock()
 	defer p.tokens.writing.Unlock()
-	if p.tokens.names[t.Name] {
+	if _, taken := p.tokens.names[t.Name]; taken {
 		return nil, refused("the name %q is taken", t.Name)
 	}
 	made := t
 	made.Secret = newSecret()
-	sum := sha256.Sum256([]byte(made.Secret))
 	event := api.Event{By: by, Action: "create token", Subject: t.Name, Detail: strings.TrimSpace(string(t.Role) + " " + t.Minion)}
-	if err := p.commit([]store.Change{record(tokenPrefix+hex.EncodeToString(sum[:]), t)}, event); err != nil {
-		return nil, err
-	}
-	p.tokens.mu.Lock()
-	defer p.tokens.mu.Unlock()
-	p.tokens.bySum[sum], p.tokens.names[t.Name] = &t, true
-	return &made, nil
+	return &made, p.changeTokens(map[digest]*api.Token{sha256.Sum256([]byte(made.Secret)): &t}, event)
 }
 
 // RevokeToken ends a token.
@@ -128,13 +179,9 @@ func (p *Pipeline) revoke(by string, chosen func(*api.Token) bool) (count int, e
 		if !chosen(t) {
 			continue
 		}
-		if err := p.commit([]store.Change{{Key: tokenPrefix + hex.EncodeToString(sum[:])}}, api.Event{By: by, Action: "revoke token", Subject: t.Name}); err != nil {
+		if err := p.changeTokens(map[digest]*api.Token{sum: nil}, api.Event{By: by, Action: "revoke token", Subject: t.Name}); err != nil {
 			return count, err
 		}
-		p.tokens.mu.Lock()
-		delete(p.tokens.bySum, sum)
-		delete(p.tokens.names, t.Name)
-		p.tokens.mu.Unlock()
 		count++
 	}
 	return count, nil

@@ -50,7 +50,7 @@ func (p *Pipeline) reviewPull(ctx context.Context, v *review) error {
 	body := report.Markdown(d, status.Link, forge.MaxComment)
 	comment := fmt.Sprintf("%s\n%s\nFor commit %.12s.\n", p.marker(v), body, v.Commit)
 	done := *v
-	done.Comment = shortHash([]byte(comment))
+	done.Comment, done.diff = shortHash([]byte(comment)), d
 	var posts []*post
 	if done.Comment != v.Comment {
 		annotations := slices.Concat(d.NewErrors, d.NewWarnings)
@@ -98,15 +98,16 @@ func (p *Pipeline) reviewPushes(ctx context.Context) (err error) {
 func (p *Pipeline) reviewPush(ctx context.Context, v *review) error {
 	build, cancel := p.reviews.begin(ctx, v, &p.reviews.push)
 	defer cancel(nil)
-	state, headline, text, err := p.verdictOn(build, v.Target)
+	state, headline, r, err := p.verdictOn(build, v.Target)
 	if build.Err() != nil {
 		return nil
 	}
 	if err != nil {
 		return p.giveUp(v, err)
 	}
-	text = fmt.Sprintf("Commit %s: %s\n\n%s", v.Commit, report.Printable(headline), text)
-	return p.conclude(v, new(*v), text, &post{Status: new(p.statusOf(v, state, headline))})
+	done, text := *v, fmt.Sprintf("Commit %s: %s\n\n%s", v.Commit, report.Printable(headline), report.Style{}.Text(r))
+	done.report = r
+	return p.conclude(v, &done, text, &post{Status: new(p.statusOf(v, state, headline))})
 }
 
 // begin starts the work on a review. A pull request's ends that on a pushed branch, which is taken up again afterwards.
@@ -134,8 +135,8 @@ func (r *reviews) yieldsToPull(pushed *review) bool {
 }
 
 // verdictOn fails a saltenv that the gate holds for a fault, and a branch without minions that has errors which the usual saltenv lacks.
-func (p *Pipeline) verdictOn(ctx context.Context, name string) (_ forge.State, headline, text string, err error) {
-	var usual, r *diag.Report
+func (p *Pipeline) verdictOn(ctx context.Context, name string) (_ forge.State, headline string, r *diag.Report, err error) {
+	var usual *diag.Report
 	hasMinions := name == p.usual || p.inventory.assigned(p.usual)[name] > 0
 	if hasMinions {
 		r, err = p.Report(ctx, name)
@@ -148,11 +149,10 @@ func (p *Pipeline) verdictOn(ctx context.Context, name string) (_ forge.State, h
 		usual, r, err = p.previewBranch(ctx, name)
 	}
 	if err != nil {
-		return "", "", "", err
+		return "", "", nil, err
 	}
-	text = report.Style{}.Text(r)
 	if e := p.state.Load().envs[name]; hasMinions && e != nil && e.Hold != nil && e.Hold.Reason != "manual" && e.Hold.Reason != "frozen" {
-		return forge.Failure, "held: " + e.Hold.Detail, text, nil
+		return forge.Failure, "held: " + e.Hold.Detail, r, nil
 	}
 	known := map[diag.Identity]bool{}
 	for _, d := range usual.Diagnostics {
@@ -160,11 +160,11 @@ func (p *Pipeline) verdictOn(ctx context.Context, name string) (_ forge.State, h
 	}
 	for _, d := range r.Diagnostics {
 		if d.Severity == diag.Error && !known[d.Identity()] {
-			return forge.Failure, fmt.Sprintf("failed: %s:%d: %s", d.File, d.Line, d.Message), text, nil
+			return forge.Failure, fmt.Sprintf("failed: %s:%d: %s", d.File, d.Line, d.Message), r, nil
 		}
 	}
 	if r.Summary.OK == 0 || r.Summary.OK < r.Summary.Minions {
-		return forge.Neutral, fmt.Sprintf("unverified: no new errors, but only %d of %s compiled", r.Summary.OK, report.Count(r.Summary.Minions, "minion")), text, nil
+		return forge.Neutral, fmt.Sprintf("unverified: no new errors, but only %d of %s compiled", r.Summary.OK, report.Count(r.Summary.Minions, "minion")), r, nil
 	}
-	return forge.Success, "passed: no new errors on " + report.Count(r.Summary.Minions, "minion"), text, nil
+	return forge.Success, "passed: no new errors on " + report.Count(r.Summary.Minions, "minion"), r, nil
 }

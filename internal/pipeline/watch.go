@@ -22,6 +22,7 @@ type link struct {
 	relist                  atomic.Bool
 
 	// These belong to the watcher.
+	term     context.Context
 	reader   forge.Forge
 	pulls    []forge.Pull
 	listed   time.Time
@@ -39,6 +40,10 @@ const maxRefAttempts = 10
 
 // watch brings a forge's reviews into line with its open pull requests and with the sources.
 func (p *Pipeline) watch(ctx context.Context, l *link) error {
+	// A list from an earlier term would reopen or close what another replica has dealt with.
+	if term := p.term(); l.term != term {
+		l.term, l.pulls, l.listed = term, nil, time.Time{}
+	}
 	if (l.relist.Load() || time.Since(l.listed) >= p.config.PollInterval) && time.Now().After(l.quiet) {
 		l.relist.Store(false)
 		var pulls []forge.Pull
@@ -166,7 +171,7 @@ func (p *Pipeline) reconcile(l *link, pulls bool, wanted map[string]*review) (er
 			}
 			p.cancelBuild(key)
 		}
-		text, status := "This commit is being checked.\n", p.statusOf(v, forge.Pending, "being checked")
+		text, status := "This commit is being checked.\n", p.statusOf(v, forge.Pending, BeingChecked)
 		switch {
 		case v.Inputs == refusedFork:
 			text, v.Done = "Pull requests from forks are not compiled here.\n", true
@@ -207,7 +212,7 @@ func (p *Pipeline) closeReview(old *review) error {
 	if time.Since(old.Closed) < keepClosed {
 		return nil
 	}
-	err := p.commit([]store.Change{{Key: reviewPrefix + old.key()}, {Key: reportPrefix + p.reviews.idOf("link", old)}})
+	err := p.commitAsHolder([]store.Change{{Key: reviewPrefix + old.key()}, {Key: reportPrefix + p.reviews.idOf("link", old)}, {Key: pagePrefix + p.reviews.idOf("link", old)}})
 	if err == nil {
 		delete(p.reviews.byKey, old.key())
 	}

@@ -11,8 +11,14 @@ import (
 	"sync"
 )
 
+// release is set by the release tool.
+var release string
+
 // Name is the version that people are shown.
 func Name() string {
+	if release != "" {
+		return release
+	}
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
 		return info.Main.Version
 	}

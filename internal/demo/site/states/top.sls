@@ -2,6 +2,6 @@ base:
   '*':
     - common
   'G@role:web':
-    - web
+    - web.tls
   'G@role:db':
     - db

@@ -1,0 +1,80 @@
+package web
+
+import (
+	"net/http"
+	"regexp"
+	"strings"
+
+	"github.com/saltern/saltern/httpapi/api"
+	"github.com/saltern/saltern/internal/pipeline"
+)
+
+const cookieName = "saltern_session"
+
+func mayRead(t *api.Token) bool {
+	return t != nil && (t.Role == api.RoleAdmin || t.Role == api.RoleReadOnly)
+}
+
+// IsAdmin reports whether the visitor may change what is served.
+func (v *view) IsAdmin() bool { return v.Token != nil && v.Token.Role == api.RoleAdmin }
+
+func (s *site) tokenOf(r *http.Request) *api.Token {
+	if cookie, err := r.Cookie(cookieName); err == nil {
+		if t := s.Session(cookie.Value); mayRead(t) {
+			return t
+		}
+	}
+	return nil
+}
+
+func (s *site) signedIn(h handler) handler {
+	return func(v *view) (string, any, error) {
+		if v.Token != nil {
+			return h(v)
+		}
+		next := strings.TrimPrefix(v.r.URL.RequestURI(), Prefix)
+		if v.r.Method != http.MethodGet || !ownPage.MatchString(next) {
+			next = ""
+		}
+		return v.redirect(strings.Repeat("../", strings.Count(v.r.URL.Path, "/")-2) + link("sign-in", "next", next))
+	}
+}
+
+// ownPage fits no address that leads elsewhere.
+var ownPage = regexp.MustCompile(`^[a-z]+(\?[[:graph:]]*)?$`)
+
+type signInPage struct{ Next, Refusal string }
+
+func (s *site) signInForm(v *view) (string, any, error) {
+	v.Title = "Sign in"
+	return "sign-in", signInPage{Next: v.query.Get("next")}, nil
+}
+
+func (s *site) signIn(v *view) (string, any, error) {
+	secret, page := strings.TrimSpace(v.r.PostFormValue("token")), signInPage{Next: v.r.PostFormValue("next")}
+	if t := s.Authenticate(secret); !mayRead(t) {
+		if page.Refusal = "That token is not known here, or has ended."; t != nil {
+			page.Refusal = "The pages need a token of the role admin or read-only."
+		}
+		v.Title, v.status = "Sign in", http.StatusForbidden
+		return "sign-in", page, nil
+	}
+	s.setCookie(v, s.NewSession(secret), int(pipeline.SessionLifetime.Seconds()))
+	if !ownPage.MatchString(page.Next) {
+		page.Next = "./"
+	}
+	return v.redirect(page.Next)
+}
+
+func (s *site) signOut(v *view) (string, any, error) {
+	s.setCookie(v, "", -1)
+	return v.redirect("sign-in")
+}
+
+// setCookie gives no path, so the cookie goes to the pages and not to the API. Lax lets a link from a forge arrive signed in.
+func (s *site) setCookie(v *view, value string, seconds int) {
+	http.SetCookie(v.w, &http.Cookie{
+		Name: cookieName, Value: value, MaxAge: seconds, HttpOnly: true, SameSite: http.SameSiteLaxMode,
+		Secure: v.r.TLS != nil || s.behindTLS || v.r.Header.Get("X-Forwarded-Proto") == "https",
+	})
+}

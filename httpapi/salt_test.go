@@ -1,0 +1,247 @@
+//go:build integration && unix
+
+package httpapi
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/saltern/saltern/httpapi/api"
+)
+
+func TestSalt(t *testing.T) {
+	bin := findSalt(t)
+	saltern := build(t, salternPackage, "saltern")
+	for name, test := range map[string]func(*saltSite){
+		"the agent does what Salt does": agentMatchesSalt, "the agent among Salt's jobs": agentAmongJobs, "beside a master": besideAMaster,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(newSaltSite(t, bin, saltern))
+		})
+	}
+}
+
+// outcomes lists a run's results in their order, without times and process ids.
+func outcomes(t *testing.T, got ended) (lines []string) {
+	t.Helper()
+	results := jsonOf[struct{ Local map[string]map[string]any }](t, got).Local
+	order := func(tag string) int { return int(results[tag]["__run_num__"].(float64)) }
+	for _, tag := range slices.SortedFunc(maps.Keys(results), func(a, b string) int { return order(a) - order(b) }) {
+		if changes, ok := results[tag]["changes"].(map[string]any); ok {
+			delete(changes, "pid")
+		}
+		lines = append(lines, fmt.Sprint(tag, " ", results[tag]["result"], " ", results[tag]["changes"], " ", results[tag]["comment"]))
+	}
+	return lines
+}
+
+// bothWays applies the same through plain Salt and through the agent, each as often as asked on an empty folder, and compares all.
+func (s *saltSite) bothWays(runs, code int, saltArgs []string, agentArgs ...string) (contents files) {
+	s.t.Helper()
+	var results [2][]string
+	var written [2]files
+	for side, apply := range []func() ended{
+		func() ended {
+			return s.salt("plain", "salt-call", append([]string{"--out=json", "state.apply"}, saltArgs...)...)
+		},
+		func() ended { return s.agent(append(agentArgs, "--format=json")...) },
+	} {
+		s.clearOut()
+		for range runs {
+			results[side] = append(results[side], outcomes(s.t, s.ends(apply(), code, "__run_num__"))...)
+		}
+		written[side] = s.contents()
+	}
+	if !slices.Equal(results[0], results[1]) {
+		s.t.Errorf("Salt gives\n%s\nand the agent\n%s", strings.Join(results[0], "\n"), strings.Join(results[1], "\n"))
+	}
+	if !maps.Equal(written[0], written[1]) {
+		s.t.Errorf("Salt writes\n%q\nand the agent\n%q", written[0], written[1])
+	}
+	s.t.Logf("state.apply %v: %d results and %d files and folders compared", saltArgs, len(results[0]), len(written[0]))
+	return written[1]
+}
+
+func agentMatchesSalt(s *saltSite) {
+	s.enrol()
+	s.ends(s.salt("plain", "salt-call", "saltutil.sync_all"), 0, "modules.site")
+	s.ends(s.salt("plain", "salt-call", "mine.update"), 0, "True")
+	if written := s.bothWays(1, 0, []string{"test=True"}, "--test"); len(written) > 1 {
+		s.t.Errorf("a test wrote %q", written)
+	}
+	written := s.bothWays(2, 0, nil)
+	for name, want := range map[string]string{
+		"page": "from pillar, from pillar, r7, QUIET\n{\"node1\": \"hello from the mine\"}", "facts": "FIRST-SECOND ('a', b'\\xff') from pillar 1\nTrue True False 7\nFalse False",
+		"seal": "\x00\xff\x01\xfe", "ports.yaml": "\n443: https", "tree/run.sh": "-rwxr-xr-x", "script": "from pillar r7 script", "stamp": "R7",
+	} {
+		if !strings.Contains(written[name], want) {
+			s.t.Errorf("%s holds %q, want %q", name, written[name], want)
+		}
+	}
+	m, err := s.Minion(s.t.Context(), "node1")
+	if must(s.t, err); m.Applied != s.env("base").ServedRelease || m.LastRun.Succeeded < 30 || !m.HasFacts {
+		s.t.Errorf("the server has %+v after %+v", m, m.LastRun)
+	}
+	s.bothWays(1, 1, []string{"failing"}, "--sls=failing")
+	s.bothWays(1, 0, []string{"simple", `pillar={"motto": "other"}`}, "--sls=simple", "--pillar={motto: other}")
+	if !s.is3008 {
+		s.bothWays(1, 0, []string{"last"}, "--sls=last")
+	}
+	// Salt 3008 itself crashes on order: last with a requisite.
+	s.clearOut()
+	if s.ends(s.agent("--sls=last"), 0, "Succeeded: 3 (changed=3)"); !strings.HasSuffix(s.contents()["log"], " opening\nmiddle\nclosing\n") {
+		s.t.Errorf("the order was %q", s.contents()["log"])
+	}
+	s.otherSaltenvs()
+	s.verifyAgainstSalt()
+}
+
+// otherSaltenvs applies a branch with its own custom module, a file from base, and a symlink.
+func (s *saltSite) otherSaltenvs() {
+	s.Git("checkout", "-q", "-b", "feature/x")
+	must(s.t, os.Symlink("../run.sh", s.Work+"/states/files/tree/sub/link"))
+	s.Push(files{"states/_modules/site.py": "def loud(text):\n    return text + '!'\n", "states/marker": "branch", "states/own.sls": fmt.Sprintf(
+		"%s/own:\n  file.managed: [contents: '{{ salt.site.loud(saltenv) }}']\n%[1]s/based:\n  file.managed: [source: 'salt://files/defaults.yaml?saltenv=base']\n"+
+			"%[1]s/tree:\n  file.recurse: [source: 'salt://files/tree', keep_symlinks: true, force_symlinks: true]\n", s.out)})
+	s.Git("checkout", "-q", "main")
+	s.sync()
+	s.clearOut()
+	// Salt also writes through the link, in the order of a Python set, and fails if the target is not there yet.
+	files{"tree/run.sh": "old"}.WriteTo(s.t, s.out)
+	s.ends(s.agent("--saltenv=feature/x", "--sls=own"), 0, "Succeeded: 3")
+	link, _ := os.Readlink(s.out + "/tree/sub/link")
+	if got := s.contents(); !strings.HasSuffix(got["own"], " feature/x!\n") || !strings.HasSuffix(got["based"], " colour: blue\n") || link != "../run.sh" {
+		s.t.Errorf("it wrote %q, with a link to %q", got, link)
+	}
+}
+
+func (s *saltSite) verifyAgainstSalt() {
+	s.Push(files{"states/top.sls": "base:\n  '*': [files, requisites, custom]\n"})
+	write := func(name, function string) {
+		_, text, _ := strings.Cut(s.salt("plain", "salt-call", "--out=json", function).out, "{")
+		files{name: "{" + text}.WriteTo(s.t, s.root)
+	}
+	// Salt's JSON has no place for bytes.
+	s.Push(files{"pillar/site.sls": "motto: plain\nseal: x\nports: {}\n"})
+	write("grains.json", "grains.items")
+	write("lowstate.json", "state.show_lowstate")
+	verify := func() ended {
+		return s.command(nil, s.saltern, "verify", "lowstate.json", "--inventory=grains.json", "--config", filepath.Join(s.dir, "saltern.yaml"))
+	}
+	s.ends(verify(), 0, "1 the same as in Salt")
+	s.Push(files{"states/custom.sls": "other: test.nop\n"})
+	s.ends(verify(), 1, "only saltern has test.nop other")
+}
+
+func agentAmongJobs(s *saltSite) {
+	s.enrol()
+	modules := filepath.Join(s.root, "modules")
+	s.ends(s.command(nil, s.saltern, "install-modules", modules), 0, "module_dirs")
+	s.configureSalt("node", "minion", fmt.Sprintf("file_client: local\nfile_roots: {base: [%s/states]}\nmodule_dirs: [%s]\nsaltern_binary: %s\nsaltern_state_dir: %s/agent\n",
+		s.Work, modules, s.saltern, s.root))
+	call := func(args ...string) ended {
+		return s.salt("node", "salt-call", append([]string{"--retcode-passthrough"}, args...)...)
+	}
+	s.ends(call("saltern.apply"), 0, "Summary for local")
+	s.ends(call("saltern.apply", "simple", `pillar={"motto": "other"}`, "test=True"), 0, "Result: None")
+	s.ends(call("saltern.apply", "failing"), 2, "Failed:    2")
+	s.ends(call("saltern.apply", "absent"), 1, "absent")
+
+	s.ends(call("state.disable", "highstate,cmd.run"), 0, "True")
+	s.ends(s.agent(), 2, "state.enable highstate")
+	s.ends(s.agent("--sls=last"), 1, "currently disabled")
+	s.ends(call("state.enable", "highstate,cmd.run"), 0, "True")
+
+	whileSlow := func(slow func() ended, meanwhile func()) {
+		s.clearOut()
+		over := make(chan ended, 1)
+		go func() { over <- slow() }()
+		eventually(s.t, "the slow state began", func() bool { return s.contents()["begun"] != "" })
+		meanwhile()
+		files{"go": ""}.WriteTo(s.t, s.out)
+		s.ends(<-over, 0, "Succeeded: 1")
+	}
+	whileSlow(func() ended { return call("state.apply", "slow") }, func() { s.ends(s.agent("--sls=simple"), 2, "state.apply is running") })
+	whileSlow(func() ended { return s.agent("--sls=slow") }, func() {
+		s.ends(call("state.apply", "simple"), 1, `"state.saltern" is running`)
+		s.ends(call("saltern.apply", "simple"), 1, "another run of the agent")
+	})
+
+	s.Push(files{"states/top.sls": "base:\n  '*': [simple, custom]\n"})
+	s.sync()
+	s.ends(s.agent(), 0, "Succeeded: 2")
+	s.stop()
+	s.clearOut()
+	if s.ends(s.agent(), 2, "nothing was changed"); len(s.contents()) > 1 {
+		s.t.Errorf("with the server down it wrote %q", s.contents())
+	}
+	s.ends(s.agent("--reuse-last-plan"), 0, "Succeeded: 2 (changed=2)")
+}
+
+func besideAMaster(s *saltSite) {
+	modules, publish, ret := filepath.Join(s.root, "modules"), freePort(s.t), freePort(s.t)
+	// The settings are the very ones that the command prints.
+	settings := strings.NewReplacer("http://127.0.0.1:4580", fmt.Sprintf("http://127.0.0.1:%d,%s", freePort(s.t), s.URL), "/etc/salt/saltern.token", s.root+"/token", "interval: 5", "interval: 1").
+		Replace(s.ends(s.command(nil, s.saltern, "install-modules", modules), 0, "fileserver_backend").out)
+	files{"token": s.token(api.RoleMaster, "") + "\r\n"}.WriteTo(s.t, s.root)
+	s.configureSalt("master", "master", fmt.Sprintf("%s%sinterface: 127.0.0.1\npublish_port: %d\nret_port: %d\nauto_accept: true\nworker_threads: 3\ntimeout: 90\nsaltern_quiet_seconds: 1\n"+
+		"file_buffer_size: 4096\npillar_roots: {base: [%s/pillar]}\next_pillar: [cmd_yaml: 'echo vault: from-outside']\n", settings, saltSettings, publish, ret, s.Work))
+	s.configureSalt("node", "minion", fmt.Sprintf("master: 127.0.0.1\nmaster_port: %d\nacceptance_wait_time: 1\nmodule_dirs: [%s]\nsaltern_binary: %s\nsaltern_state_dir: %s/agent\n", ret, modules, s.saltern, s.root))
+	large := strings.Repeat("a line of a file that takes several chunks\n", 1000)
+	s.Push(files{"states/files/tree/large": large})
+	s.sync()
+	daemon(s.t, nil, s.bin+"/salt-master", "-c", s.root+"/master")
+	daemon(s.t, nil, s.bin+"/salt-minion", "-c", s.root+"/node")
+	salt := func(args ...string) ended { return s.salt("master", "salt", append([]string{"node1"}, args...)...) }
+	eventually(s.t, "the minion answered", func() bool { return strings.Contains(salt("-t3", "test.ping").out, "True") })
+	salt("mine.update")
+	s.ends(salt("state.apply"), 0, "Failed:     0")
+	if got := s.contents(); !strings.HasPrefix(got["tree/run.sh"], "-rwxr-xr-x") || !strings.HasSuffix(got["tree/large"], " "+large) || !strings.HasSuffix(got["stamp"], "R7") {
+		s.t.Errorf("through the backend, Salt wrote %.3000q", got)
+	}
+
+	// The runner brings in what only the master has.
+	s.ends(s.salt("master", "salt-run", "--out=json", "saltern.export", "pillar=vault"), 0, `"added": 1`)
+	s.holds("/v1/plans/node1", `"vault":"from-outside"`)
+	s.holds("/v1/envs", `"export":{"minions":1`)
+	if got := s.do(adminToken, "POST", "/v1/minions/web1/mine", `{"target": "node*", "functions": ["greeting"]}`); !strings.Contains(got.body, "hello from the mine") {
+		s.t.Errorf("the mine has %s", got.body)
+	}
+
+	good := s.Push(files{"states/marker": "good"})
+	s.expect("base", good, "")
+	// Asking for the file over and over would leave the backend no pause to turn in.
+	eventually(s.t, "the master turned to the good push", func() bool {
+		index, _ := os.ReadFile(s.root + "/master/root/var/cache/salt/master/saltern/index.json")
+		return strings.Contains(string(index), sumOf(s.env("base").ServedRelease+" base"))
+	})
+	s.ends(salt("cp.get_file_str", "salt://marker"), 0, "good")
+	s.Push(files{"states/marker": "bad", "states/custom.sls": "{{ undefined }}"})
+	s.expect("base", good, "errors")
+	s.ends(s.salt("master", "salt-run", "fileserver.update"), 0, "True")
+	s.ends(salt("state.apply", "custom"), 0, "Succeeded: 1")
+
+	s.stop()
+	s.clearOut()
+	must(s.t, os.RemoveAll(s.root+"/node/root/var/cache/salt/minion/files"))
+	s.ends(s.salt("master", "salt-run", "fileserver.update"), 0, "still serving the last releases")
+	if s.ends(salt("state.apply"), 0, "Failed:     0"); s.contents()["page"] == "" {
+		s.t.Errorf("with the server down, Salt wrote %.3000q", s.contents())
+	}
+
+	s.ends(salt("cp.get_file_str", "salt://marker"), 0, "good")
+
+	s.start()
+	s.enrol()
+	s.clearOut()
+	s.ends(salt("saltern.apply"), 0, "Summary for node1")
+	if got := s.contents()["page"]; !strings.Contains(got, "hello from the mine") {
+		s.t.Errorf("saltern.apply wrote %q", got)
+	}
+}

@@ -1,0 +1,3 @@
+# No top entry names this file.
+telnet:
+  pkg.removed

@@ -1,0 +1,181 @@
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"net/http"
+	"slices"
+
+	"github.com/saltern/saltern/compiler"
+	"github.com/saltern/saltern/compiler/plan"
+	"github.com/saltern/saltern/httpapi/api"
+)
+
+// masked are the options of a compile whose results people see. Whatever previews may show, these hide every secret.
+func (p *Pipeline) masked(r *release) compiler.Options {
+	o := p.options(r)
+	o.StandIns = compiler.StandIns{Encrypted: true, OutsidePillar: true, Facts: true, Keys: p.SecretKeys()}
+	return o
+}
+
+// SecretKeys is the expression for keys whose values are not shown.
+func (p *Pipeline) SecretKeys() string { return cmp.Or(p.config.StandIns.Keys, compiler.SecretKeys) }
+
+// lookUp finds a saltenv's served release, or the one of its head and history that a prefix names. It is for people, who may see a held head.
+func (p *Pipeline) lookUp(saltenv, prefix string) (*release, error) {
+	s, name := p.state.Load(), cmp.Or(saltenv, p.usual)
+	e, err := s.servedEnv(name)
+	if err != nil {
+		return nil, err
+	}
+	if id := e.named(cmp.Or(prefix, e.Served)); id != "" {
+		return p.release(id)
+	}
+	return nil, api.Problemf(http.StatusNotFound, "%.40q is neither the head of %s nor among the releases that it has served", prefix, name)
+}
+
+// named returns the id of the head or earlier release that a prefix names, or "".
+func (e *env) named(prefix string) string {
+	if names(prefix, e.head()) {
+		return e.Head
+	}
+	for _, entry := range e.History {
+		if names(prefix, pointer{entry.Release, entry.Commit}) {
+			return entry.Release
+		}
+	}
+	return ""
+}
+
+// lookUpAnywhere is lookUp that goes on to the other saltenvs, whose names stand for their heads.
+func (p *Pipeline) lookUpAnywhere(saltenv, prefix string) (*release, error) {
+	r, err := p.lookUp(saltenv, prefix)
+	if envs := p.state.Load().envs; err != nil && prefix != "" {
+		if e := envs[prefix]; e != nil && e.Head != "" {
+			return p.release(e.Head)
+		}
+		for _, name := range slices.Sorted(maps.Keys(envs)) {
+			if id := envs[name].named(prefix); id != "" {
+				return p.release(id)
+			}
+		}
+	}
+	return r, err
+}
+
+// asCompiled returns a branch as if it were the usual saltenv, if it has no minions and its top file has no section for it.
+func (p *Pipeline) asCompiled(ctx context.Context, r *release, inventory *roll) (*release, error) {
+	if inventory.isActive(r.Saltenv) {
+		return r, nil
+	}
+	hasTargets, err := p.hasTargets(ctx, r, inventory)
+	if err != nil || hasTargets {
+		return r, err
+	}
+	return r.asBase(p.usual), nil
+}
+
+// Trace compiles a minion with stand-ins for secrets, and returns the release's id too. saltenv and release default to what it is served.
+func (p *Pipeline) Trace(ctx context.Context, id, saltenv, releaseID string) (t *compiler.Trace, _ string, err error) {
+	m, err := p.inventory.get(id)
+	if err != nil {
+		return nil, "", err
+	}
+	r, err := p.lookUp(cmp.Or(saltenv, m.Saltenv), releaseID)
+	if err == nil {
+		r, err = p.asCompiled(ctx, r, p.inventory.roll(p.usual))
+	}
+	if err != nil {
+		return nil, "", err
+	}
+	err = p.withCompileTurn(ctx, func() (err error) {
+		t, err = p.compiler.Trace(ctx, p.compilerRelease(r), m.compiled, p.masked(r))
+		return err
+	})
+	return t, r.id, err
+}
+
+// AsProblem makes a question without an answer the asker's fault.
+func AsProblem(status int, err error) error {
+	if _, ok := errors.AsType[*compiler.QuestionError](err); ok {
+		return api.Problemf(status, "%v", err)
+	}
+	return err
+}
+
+// Who answers for a saltenv's served release and its minions, or for all minions if it has none. A target is always matched against all.
+func (p *Pipeline) Who(ctx context.Context, saltenv string, q compiler.Question) (*plan.Reach, error) {
+	if len(q.Subject) > maxSubject {
+		return nil, api.Problemf(http.StatusBadRequest, "the subject is longer than the limit of %d bytes", maxSubject)
+	}
+	inventory := p.inventory.roll(p.usual)
+	r, err := p.lookUp(saltenv, "")
+	if err == nil {
+		r, err = p.asCompiled(ctx, r, inventory)
+	}
+	if err != nil {
+		return nil, err
+	}
+	minions := inventory.all
+	if inventory.isActive(r.Saltenv) && q.Kind != "target" {
+		minions = inventory.bySaltenv[r.Saltenv]
+	}
+	reach, err := p.compiler.Who(ctx, p.compilerRelease(r), minions, p.masked(r), q, func() (b *compiler.Build, err error) {
+		if inventory.isActive(r.Saltenv) {
+			return p.awaitServed(ctx, r.Saltenv, inventory.version)
+		}
+		err = p.withPreviewTurn(ctx, func() (err error) {
+			b, err = p.buildPreview(ctx, r, minions, p.previews.standing[p.usual])
+			return err
+		})
+		return b, err
+	})
+	return reach, AsProblem(http.StatusBadRequest, err)
+}
+
+const maxSubject = 8 << 10
+
+func (p *Pipeline) awaitServed(ctx context.Context, name string, version int) (*compiler.Build, error) {
+	isReady := func(s *state) bool { return s.envs[name] != nil && s.served[name].isOf(s.envs[name].Served, version) }
+	s, err := p.await(ctx, func(s *state) bool {
+		return isReady(s) || (name != p.usual && p.inventory.assigned(p.usual)[name] == 0)
+	})
+	if err != nil {
+		return nil, err
+	}
+	if !isReady(s) {
+		return nil, refused("%s has just lost its minions; ask again", name)
+	}
+	return s.served[name].build, nil
+}
+
+// PlanStatuses gives the status of each minion's served plan, as far as it has been built.
+func (p *Pipeline) PlanStatuses() map[string]plan.Status {
+	statuses := make(map[string]plan.Status, p.inventory.size())
+	for _, b := range p.state.Load().served {
+		for m, status := range b.build.Minions() {
+			statuses[m.ID] = status
+		}
+	}
+	return statuses
+}
+
+// Browse opens a saltenv's files in one of its releases, which may be a held head.
+func (p *Pipeline) Browse(saltenv, releaseID string) (*Tree, error) {
+	r, err := p.lookUp(saltenv, releaseID)
+	if err != nil {
+		return nil, err
+	}
+	t := &Tree{p: p, release: r, pinned: true}
+	return t, t.open(r.Saltenv)
+}
+
+// PathOf turns the name that diagnostics show into a path, or gives "" if it is not a file of this tree.
+func (t *Tree) PathOf(name string) string {
+	if i := slices.IndexFunc(t.files.Files, func(e entry) bool { return e.Name == name }); i >= 0 {
+		return t.files.Files[i].Path
+	}
+	return ""
+}

@@ -1,0 +1,62 @@
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/saltern/saltern/compiler"
+	"github.com/saltern/saltern/httpapi/api"
+)
+
+// progress is how far a running build has come.
+type progress struct {
+	api.Progress
+	done, total atomic.Int64
+}
+
+// buildWatched builds, and shows that in the status meanwhile.
+func (p *Pipeline) buildWatched(ctx context.Context, r *release, minions []compiler.Minion, o compiler.Options, previous *compiler.Build) (*compiler.Build, error) {
+	own := &progress{Progress: api.Progress{Saltenv: r.Saltenv, Preview: o.KeepTexts, Started: time.Now().UTC()}}
+	p.building.Store(own, nil)
+	defer p.building.Delete(own)
+	o.Progress = func(_, total int) {
+		own.total.Store(int64(total))
+		own.done.Add(1)
+	}
+	return p.compiler.Build(ctx, p.compilerRelease(r), minions, o, previous)
+}
+
+func (p *Pipeline) runningBuilds() (all []api.Progress) {
+	for key := range p.building.Range {
+		own := key.(*progress)
+		shown := own.Progress
+		shown.Done, shown.Total = int(own.done.Load()), int(own.total.Load())
+		all = append(all, shown)
+	}
+	slices.SortFunc(all, func(a, b api.Progress) int { return a.Started.Compare(b.Started) })
+	return all
+}
+
+// maxBuilds is how many verdicts of a saltenv are remembered.
+const maxBuilds = 40
+
+func (e *env) noteBuild(head *built, held bool) {
+	if head == nil || (len(e.Builds) > 0 && e.Builds[0].Release == head.release.id && e.Builds[0].Held == held) {
+		return
+	}
+	e.Builds = slices.Concat([]api.Build{{
+		Release: head.release.id, Commit: head.release.Commit, At: time.Now().UTC(), Held: held,
+		Errors: head.errors, Seconds: head.took.Round(100 * time.Microsecond).Seconds(),
+	}}, e.Builds[:min(len(e.Builds), maxBuilds-1)])
+}
+
+// Builds lists the latest verdicts on a saltenv's heads, newest first.
+func (p *Pipeline) Builds(saltenv string) []api.Build {
+	if e := p.state.Load().envs[cmp.Or(saltenv, p.usual)]; e != nil && e.Builds != nil {
+		return e.Builds
+	}
+	return []api.Build{}
+}

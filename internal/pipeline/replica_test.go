@@ -1,0 +1,29 @@
+package pipeline
+
+import (
+	"encoding/json"
+	"log/slog"
+	"testing"
+
+	"github.com/saltern/saltern/internal/config"
+	"github.com/saltern/saltern/internal/testsite"
+)
+
+var must = testsite.Must
+
+func TestALaggingReplicaCannotGetRoundTheGate(t *testing.T) {
+	repo := testsite.NewRepo(t)
+	repo.Push(testsite.Files{"motd.txt": "one\n"})
+	c, err := config.Parse("gitfs_remotes: ['"+repo.Bare+"']\n", t.TempDir())
+	must(t, err)
+	p, err := Open(t.Context(), c, "secret", slog.New(slog.DiscardHandler))
+	must(t, err)
+	defer func() { must(t, p.Close()) }()
+	for saltenv, isUnlisted := range map[string]bool{"base": false, repo.Git("rev-parse", "HEAD"): true} {
+		var answer holderAnswer
+		must(t, json.Unmarshal(p.answerReplica(t.Context(), record("", errandForHolder{"unlisted", saltenv}).Value), &answer))
+		if answer.Problem != nil || (answer.Release != nil) != isUnlisted {
+			t.Errorf("%s gives %v and the release %+v", saltenv, answer.Problem, answer.Release)
+		}
+	}
+}
