@@ -206,6 +206,7 @@ func (c *trial) checkCutOff(m *member, version int) {
 	own.holds("/v1/files/large.bin", strings.Repeat(strconv.Itoa(version), 1000))
 	own.holds("/v1/plans/web1", `"status":"ok"`)
 	own.holds("/metrics", "saltern_cluster_connected 0")
+	contains(c.t, own.visitor(adminToken).submit("sign-out", "").body, "could not record")
 }
 
 // checkWrites wants each minion to have its last acknowledged write, or one that got no answer.
@@ -266,6 +267,11 @@ func (c *trial) checkOperators() {
 	second.act((*api.Client).Rollback, api.Action{}, http.StatusOK)
 	first.expect("base", earlier, "errors")
 	first.holds("/v1/audit", `"action":"rollback"`)
+	leaver, elsewhere := first.visitor(adminToken), second.visitor(adminToken)
+	elsewhere.cookie = leaver.cookie
+	contains(c.t, elsewhere.open("").body, "Sign out")
+	leaver.submit("sign-out", "")
+	eventually(c.t, "the other replica knew of the sign-out", func() bool { return elsewhere.open("").status == http.StatusSeeOther })
 	// One join token, offered to all replicas at once, admits one minion.
 	join, admitted := first.joinToken("racer*"), atomic.Int64{}
 	var racers sync.WaitGroup

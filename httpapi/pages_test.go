@@ -101,6 +101,18 @@ func TestSigningIn(t *testing.T) {
 	}
 }
 
+func TestSigningOutEndsEveryCopyOfThatCookieAlone(t *testing.T) {
+	h := serve(t, smallSite, "")
+	leaver, stayer := h.visitor(adminToken), h.visitor(adminToken)
+	for range 2 {
+		got := leaver.submit("sign-out", "")
+		contains(t, got.header.Get("Location")+got.header.Get("Set-Cookie"), "sign-in", "Max-Age=0")
+	}
+	if left, stayed := leaver.open("").status, stayer.open("").status; left != http.StatusSeeOther || stayed != http.StatusOK {
+		t.Errorf("the cookie that signed out gets %d, and another of its token %d", left, stayed)
+	}
+}
+
 const markup = `<img/src=x/onerror=alert(1)>"'`
 
 // markedUp puts markup into a branch's name, a grain, a minion's name, a file's name and a state's ID.

@@ -11,14 +11,19 @@ import (
 
 var must = testsite.Must
 
-func TestALaggingReplicaCannotGetRoundTheGate(t *testing.T) {
+func openSmall(t *testing.T) (*Pipeline, *testsite.Repo) {
 	repo := testsite.NewRepo(t)
 	repo.Push(testsite.Files{"motd.txt": "one\n"})
 	c, err := config.Parse("gitfs_remotes: ['"+repo.Bare+"']\n", t.TempDir())
 	must(t, err)
 	p, err := Open(t.Context(), c, "secret", slog.New(slog.DiscardHandler))
 	must(t, err)
-	defer func() { must(t, p.Close()) }()
+	t.Cleanup(func() { must(t, p.Close()) })
+	return p, repo
+}
+
+func TestALaggingReplicaCannotGetRoundTheGate(t *testing.T) {
+	p, repo := openSmall(t)
 	for saltenv, isUnlisted := range map[string]bool{"base": false, repo.Git("rev-parse", "HEAD"): true} {
 		var answer holderAnswer
 		must(t, json.Unmarshal(p.answerReplica(t.Context(), record("", errandForHolder{"unlisted", saltenv}).Value), &answer))

@@ -36,6 +36,9 @@ func (p *Pipeline) sweep() error {
 	if _, err := p.revoke(automatic, isExpired); err != nil {
 		return err
 	}
+	if err := p.forgetSignOuts(); err != nil {
+		return err
+	}
 	events, err := p.durable.Keys(auditPrefix)
 	if err == nil {
 		err = p.durable.WriteAll(deletions(events[:max(len(events)-MaxEvents, 0)]))

@@ -68,6 +68,13 @@ func (s *site) signIn(v *view) (string, any, error) {
 
 func (s *site) signOut(v *view) (string, any, error) {
 	s.setCookie(v, "", -1)
+	if cookie, err := v.r.Cookie(cookieName); err == nil {
+		if err := s.EndSession(v.r.Context(), cookie.Value); err != nil {
+			s.log.Error("a sign-out was not recorded", "cause", err)
+			v.Title, v.Token, v.status = "Sign in", nil, http.StatusServiceUnavailable
+			return "sign-in", signInPage{Refusal: "This browser is signed out, but the server could not record that. A copy of its cookie works until it expires or its token is revoked."}, nil
+		}
+	}
 	return v.redirect("sign-in")
 }
 
