@@ -22,7 +22,6 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp/capability"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp/sideband"
 	"github.com/go-git/go-git/v5/plumbing/transport"
-	"github.com/go-git/go-git/v5/plumbing/transport/client"
 	"github.com/go-git/go-git/v5/storage/filesystem"
 )
 
@@ -110,10 +109,6 @@ func (m *Mirror) connect(ctx context.Context) (transport.UploadPackSession, *pac
 		return nil, nil, err
 	}
 	endpoint.CaBundle, endpoint.InsecureSkipTLS = a.ca, m.remote.SkipVerify
-	protocol, err := client.NewClient(endpoint)
-	if err != nil {
-		return nil, nil, err
-	}
 	type result struct {
 		session transport.UploadPackSession
 		refs    *packp.AdvRefs
@@ -123,7 +118,7 @@ func (m *Mirror) connect(ctx context.Context) (transport.UploadPackSession, *pac
 	done := make(chan result)
 	go func() {
 		var r result
-		if r.session, r.err = protocol.NewUploadPackSession(endpoint, a.auth); r.err == nil {
+		if r.session, r.err = openSession(endpoint, a.auth); r.err == nil {
 			if r.refs, r.err = r.session.AdvertisedReferencesContext(ctx); r.err != nil {
 				_ = r.session.Close()
 			}
@@ -141,7 +136,7 @@ func (m *Mirror) connect(ctx context.Context) (transport.UploadPackSession, *pac
 		if errors.Is(r.err, transport.ErrEmptyRemoteRepository) {
 			r.err = ErrEmpty
 		}
-		return r.session, r.refs, r.err
+		return r.session, r.refs, explainOwnership(r.err)
 	case <-ctx.Done():
 		return nil, nil, context.Cause(ctx)
 	}

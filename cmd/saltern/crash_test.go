@@ -188,7 +188,8 @@ func TestAFullDisk(t *testing.T) {
 func TestTheDemoServesAPlanAndAMistake(t *testing.T) {
 	t.Parallel()
 	cmd := exec.CommandContext(t.Context(), "saltern", "serve", "--demo")
-	cmd.Env = append(os.Environ(), "TMPDIR="+t.TempDir())
+	// Neither the packages nor the image bring git.
+	cmd.Env = append(os.Environ(), "TMPDIR="+t.TempDir(), "PATH=")
 	out, err := cmd.StdoutPipe()
 	must(t, errors.Join(err, cmd.Start()))
 	defer func() { _, _ = cmd.Process.Kill(), cmd.Wait() }()
