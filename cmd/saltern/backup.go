@@ -43,7 +43,7 @@ func restoreCommand() *cobra.Command {
 not hold a store, and the secret key that the backup was made with must be in its place.`,
 		Args: cobra.ExactArgs(1),
 	}
-	cmd.Flags().StringVarP(&path, "config", "c", config.DefaultName, "the configuration `file`")
+	configFlag(cmd, &path)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		c, err := config.Load(path)
 		if err != nil {

@@ -31,7 +31,7 @@ Stop the server first. Its store is left as it is, and is not used while cluster
 			return importIntoCluster(cmd, c)
 		},
 	}
-	importer.Flags().StringVarP(&path, "config", "c", config.DefaultName, "the configuration `file`")
+	configFlag(importer, &path)
 	return group("cluster", "Set up replicas on NATS JetStream", importer)
 }
 

@@ -25,7 +25,7 @@ func healthCommand() *cobra.Command {
 			return nil
 		},
 	}
-	cmd.Flags().StringVarP(&path, "config", "c", config.DefaultName, "the configuration `file`")
+	configFlag(cmd, &path)
 	return cmd
 }
 

@@ -32,7 +32,7 @@ The admin token is SALTERN_ADMIN_TOKEN, or is made on first start and kept in th
 		Example: "  saltern serve --demo\n  saltern serve --config /etc/saltern/saltern.yaml",
 		Args:    cobra.NoArgs,
 	}
-	cmd.Flags().StringVarP(&path, "config", "c", config.DefaultName, "the configuration `file`")
+	configFlag(cmd, &path)
 	cmd.Flags().BoolVar(&isDemo, "demo", false, "serve a small example site from a temporary git repository, on loopback")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		options := httpapi.Options{Config: path, AdminToken: strings.TrimSpace(os.Getenv("SALTERN_ADMIN_TOKEN")), Log: cmd.ErrOrStderr()}
@@ -45,6 +45,11 @@ The admin token is SALTERN_ADMIN_TOKEN, or is made on first start and kept in th
 		return serveDemo(cmd, options)
 	}
 	return cmd
+}
+
+// configFlag names the server's configuration, for a command that works on its machine.
+func configFlag(cmd *cobra.Command, path *string) {
+	cmd.Flags().StringVarP(path, "config", "c", config.DefaultName, "the configuration `file`")
 }
 
 const demoGuide = `saltern is serving a demo site. Open %[1]s and sign in with %[2]s

@@ -161,7 +161,8 @@ func (r *run) applyFresh() (err error) {
 	if err := r.claim(); err != nil {
 		return err
 	}
-	p, matched, err := r.resolve()
+	last, _ := r.loadLast() // without one, there is less to start from and to keep
+	p, matched, err := r.resolve(last)
 	if err != nil {
 		return err
 	}
@@ -169,8 +170,9 @@ func (r *run) applyFresh() (err error) {
 		if err := r.saveLast(p, matched); err != nil {
 			return err
 		}
+		last.Manifests = r.shelf.manifests
 	}
-	if err := r.sweep(); err != nil {
+	if err := r.shelf.sweep(last.Manifests); err != nil {
 		r.Warn("old files were not removed: " + err.Error())
 	}
 	if err = r.apply(p); !*r.Test && r.summary.Outcome != "" {

@@ -62,9 +62,7 @@ func (r *run) keepFacts(facts []plan.Call) {
 		}
 	}
 	text, _ := json.Marshal(plain) // they have been decoded
-	if _, err := patiently(r.ctx, func() (*api.Minion, error) {
-		return r.client.PatchMinion(r.ctx, r.minion, api.MinionPatch{Facts: text})
-	}); err != nil {
+	if _, err := r.patch(api.MinionPatch{Facts: text}); err != nil {
 		r.Warn("the facts were not stored: " + err.Error())
 	}
 }
@@ -89,7 +87,7 @@ func (r *run) sendMine() {
 	err := r.salt.do("mine", nil, &data)
 	if err == nil && isObject(data) && string(data) != r.sentMine {
 		r.sentMine = string(data)
-		_, err = patiently(r.ctx, func() (*api.Minion, error) { return r.client.PatchMinion(r.ctx, r.minion, api.MinionPatch{Mine: data}) })
+		_, err = r.patch(api.MinionPatch{Mine: data})
 	}
 	if err != nil {
 		r.Warn("the mine was not updated: " + err.Error())

@@ -32,16 +32,13 @@ func (r *run) saveLast(p *api.ServedPlan, loaded []string) error {
 }
 
 func (r *run) loadLast() (last lastPlan, err error) {
-	err = r.load(lastPlanFile, &last)
-	if err == nil && (last.Plan.Status != plan.OK || slices.ContainsFunc(append(last.Loaded, last.Saltenv), func(name string) bool { return last.Manifests[name] == nil })) {
+	if err := r.load(lastPlanFile, &last); err != nil {
+		return lastPlan{}, err
+	}
+	if last.Plan.Status != plan.OK || slices.ContainsFunc(append(last.Loaded, last.Saltenv), func(name string) bool { return last.Manifests[name] == nil }) {
 		return lastPlan{}, errors.New(lastPlanFile + " is damaged")
 	}
-	return last, err
-}
-
-func (r *run) sweep() error {
-	last, _ := r.loadLast() // without one, there is less to keep
-	return r.shelf.sweep(last.Manifests)
+	return last, nil
 }
 
 // applyLast applies the last highstate, if the node still gives the answers that it rests on.

@@ -23,10 +23,10 @@ import (
 const maxRounds = 2000
 
 // resolve returns a plan that may be applied, with Salt ready for it, and the saltenvs whose custom modules it uses.
-func (r *run) resolve() (p *api.ServedPlan, loaded []string, err error) {
+func (r *run) resolve(last lastPlan) (p *api.ServedPlan, loaded []string, err error) {
 	// Starting from the last run's modules keeps custom grains from coming and going.
 	loaded = []string{r.manifest.Saltenv}
-	if last, err := r.loadLast(); err == nil && last.Saltenv == r.manifest.Saltenv {
+	if last.Saltenv == r.manifest.Saltenv {
 		loaded = last.Loaded
 	}
 	if loaded, err = r.introduce(loaded); err != nil {
@@ -96,9 +96,7 @@ func (r *run) introduce(saltenvs []string) ([]string, error) {
 	saltenvs = slices.DeleteFunc(slices.Clone(saltenvs), func(name string) bool { return r.shelf.manifests[name] == nil })
 	grains, err := r.loadModules(saltenvs)
 	if err == nil {
-		r.record, err = patiently(r.ctx, func() (*api.Minion, error) {
-			return r.client.PatchMinion(r.ctx, r.minion, api.MinionPatch{Grains: grains})
-		})
+		r.record, err = r.patch(api.MinionPatch{Grains: grains})
 	}
 	// A replica that is cut off takes no grains, but can serve a minion whose grains it has.
 	if statusOf(err) == http.StatusServiceUnavailable {
@@ -216,6 +214,10 @@ func (r *run) compile(facts []plan.Call) (*api.ServedPlan, error) {
 	request := api.PlanRequest{Release: r.manifest.Release, SLS: r.SLS, Pillar: r.Pillar, Exact: true, Test: *r.Test}
 	request.Facts, _ = json.Marshal(facts) // they have been decoded
 	return patiently(r.ctx, func() (*api.ServedPlan, error) { return r.client.Compile(r.ctx, r.minion, request) })
+}
+
+func (r *run) patch(change api.MinionPatch) (*api.Minion, error) {
+	return patiently(r.ctx, func() (*api.Minion, error) { return r.client.PatchMinion(r.ctx, r.minion, change) })
 }
 
 // patiently waits out the server's limit on a token's rate.

@@ -111,14 +111,14 @@ func (s *Store) NewBlobWriter() *store.BlobWriter {
 		if err := s.Problem(); err != nil {
 			return err
 		}
-		return s.upload(s.Durable, blobs)
+		return s.upload(blobs)
 	}
 	return w
 }
 
-func (s *Store) upload(from *store.Durable, blobs []store.Blob) error {
+func (s *Store) upload(blobs []store.Blob) error {
 	return eachAtOnce(s.life, blobs, func(b store.Blob) error {
-		content, err := from.OpenBlob(b.Sum)
+		content, err := s.Durable.OpenBlob(b.Sum)
 		if err != nil {
 			return err
 		}

@@ -27,7 +27,7 @@ func (s *Store) Import(ctx context.Context) (records, files int, err error) {
 	}
 	blobs, err := s.Blobs()
 	if err == nil {
-		err = s.upload(s.Durable, blobs)
+		err = s.upload(blobs)
 	}
 	if err == nil {
 		records, err = s.importRecords(ctx)

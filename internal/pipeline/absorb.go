@@ -26,9 +26,11 @@ func (p *Pipeline) absorb(keys []string) error {
 	for _, id := range byPrefix[releasePrefix] {
 		p.releases.Delete(id)
 	}
-	var told holderReport
-	if text, err := p.durable.Get(holderKey); err == nil && byPrefix[holderKey+"/"] != nil && json.Unmarshal(text, &told) == nil {
-		p.replica.reported.Store(&told)
+	if slices.Contains(keys, holderKey) {
+		var told holderReport
+		if text, err := p.durable.Get(holderKey); err == nil && json.Unmarshal(text, &told) == nil {
+			p.replica.reported.Store(&told)
+		}
 	}
 	return errors.Join(
 		p.absorbTokens(byPrefix[tokenPrefix]), p.absorbMinions(byPrefix[minionPrefix], byPrefix[activityPrefix]),

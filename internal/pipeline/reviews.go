@@ -136,11 +136,12 @@ func (p *Pipeline) Hook(name string, header http.Header, body io.Reader) (bool, 
 		secret = p.config.HookSecret
 	}
 	ok, err := forge.Verify(kind, secret, header, body)
-	if !ok || p.leads() {
-		if ok {
-			p.look()
-		}
-		return ok, err
+	if !ok {
+		return false, err
+	}
+	if p.leads() {
+		p.look()
+		return true, err
 	}
 	ctx, cancel := context.WithTimeout(p.life, 5*time.Second)
 	defer cancel()

@@ -32,10 +32,12 @@ type source struct {
 
 // Source links a position.
 func (at place) Source(p diag.Place) source {
-	if at.tree == nil || at.tree.PathOf(p.File) == "" {
-		return source{Place: p}
+	if at.tree != nil {
+		if path := at.tree.PathOf(p.File); path != "" {
+			return source{p, link("files", "saltenv", at.Saltenv, "release", at.Release, "path", path, "line", p.Line) + "#line"}
+		}
 	}
-	return source{p, link("files", "saltenv", at.Saltenv, "release", at.Release, "path", at.tree.PathOf(p.File), "line", p.Line) + "#line"}
+	return source{Place: p}
 }
 
 type shownDiagnostic struct {
