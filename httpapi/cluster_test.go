@@ -264,7 +264,8 @@ func (c *trial) checkOperators() {
 	c.Push(files{"states/web.sls": brokenWeb})
 	first.expect("base", served, "errors")
 	second.holds("/v1/report?saltenv=idle", "requisite-missing")
-	second.act((*api.Client).Rollback, api.Action{}, http.StatusOK)
+	// A sync waits for the verdict that a rollback calls for, even if the holder has yet to read of it.
+	c.behindBacklog(holder, second, func() { second.act((*api.Client).Rollback, api.Action{}, http.StatusOK) })
 	first.expect("base", earlier, "errors")
 	first.holds("/v1/audit", `"action":"rollback"`)
 	leaver, elsewhere := first.visitor(adminToken), second.visitor(adminToken)
@@ -285,4 +286,17 @@ func (c *trial) checkOperators() {
 	if racers.Wait(); admitted.Load() != 1 {
 		c.t.Errorf("%d minions enrolled with one token", admitted.Load())
 	}
+}
+
+// behindBacklog makes a change that one replica reads only after a long import.
+func (c *trial) behindBacklog(laggard *member, through *harness, change func()) {
+	var grains strings.Builder
+	for i := range 2000 {
+		fmt.Fprintf(&grains, `{"idle-%d": {"os": "x"}}`, i)
+	}
+	must(c.t, laggard.process.Process.Signal(syscall.SIGSTOP))
+	defer func() { must(c.t, laggard.process.Process.Signal(syscall.SIGCONT)) }()
+	_, err := through.Import(c.t.Context(), "grains", strings.NewReader(grains.String()))
+	must(c.t, err)
+	change()
 }

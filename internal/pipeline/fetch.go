@@ -273,6 +273,10 @@ func (p *Pipeline) Sync(ctx context.Context) error {
 }
 
 func (p *Pipeline) syncHere(ctx context.Context) error {
+	// A rollback or an unfreeze through another replica calls for a verdict too.
+	if err := p.CatchUp(ctx); err != nil {
+		return err
+	}
 	p.reviews.wakeWatchers(true)
 	failure := p.fetchNow(ctx)
 	if ctx.Err() != nil {
