@@ -290,13 +290,8 @@ func (c *trial) checkOperators() {
 
 // behindBacklog makes a change that one replica reads only after a long import.
 func (c *trial) behindBacklog(laggard *member, through *harness, change func()) {
-	var grains strings.Builder
-	for i := range 2000 {
-		fmt.Fprintf(&grains, `{"idle-%d": {"os": "x"}}`, i)
-	}
 	must(c.t, laggard.process.Process.Signal(syscall.SIGSTOP))
 	defer func() { must(c.t, laggard.process.Process.Signal(syscall.SIGCONT)) }()
-	_, err := through.Import(c.t.Context(), "grains", strings.NewReader(grains.String()))
-	must(c.t, err)
+	through.importMinions("idle", 2000)
 	change()
 }

@@ -102,12 +102,7 @@ func TestATemplateThatNeverEnds(t *testing.T) {
 
 	// With thousands of minions the build would take many minutes, so the fix must overtake it.
 	h.expect("base", h.Push(smallSite), "")
-	var grains strings.Builder
-	for i := range 5000 {
-		fmt.Fprintf(&grains, `{"web-%d": {"id": "web-%[1]d", "os": "x"}}`, i)
-	}
-	_, err := h.Import(t.Context(), "grains", strings.NewReader(grains.String()))
-	must(t, err)
+	h.importMinions("web", 5000)
 	head := h.Push(endless)
 	go func() { _, _ = h.Sync(t.Context()) }()
 	eventually(t, "the push is being checked", func() bool { return h.env("base").Head == head })

@@ -125,6 +125,17 @@ func (h *harness) sync() {
 	must(h.t, err)
 }
 
+// importMinions adds prefix-0, prefix-1 and so on, in one request.
+func (h *harness) importMinions(prefix string, count int) {
+	h.t.Helper()
+	var grains strings.Builder
+	for i := range count {
+		fmt.Fprintf(&grains, `{"%[1]s-%[2]d": {"id": "%[1]s-%[2]d", "os": "x"}}`, prefix, i)
+	}
+	_, err := h.Import(h.t.Context(), "grains", strings.NewReader(grains.String()))
+	must(h.t, err)
+}
+
 // env returns a saltenv's status, which is empty if there is no such saltenv.
 func (h *harness) env(name string) api.Env {
 	h.t.Helper()
