@@ -72,8 +72,10 @@ type outcome struct {
 	parts  []*part.Part
 	notes  []*ledger.Note
 	// targets lists those of the minion's top files, whether or not they match it.
-	targets  []*top.Target
-	inputs   inputs
+	targets []*top.Target
+	inputs  inputs
+	// unseen says that there may be more states than were found.
+	unseen   bool
 	deployed []validate.Deployed
 	kept     []*render.Kept
 	// saltenvs lists those that the top file matched, and is kept only for one run.
@@ -112,6 +114,7 @@ func (c *Compiler) Build(ctx context.Context, release *Release, minions []Minion
 	}
 	b.Compiled = len(stale)
 	cache, done := c.currentCache(), atomic.Int64{}
+	b.reader.Words = &cache.Derived
 	err = b.inParallel(ctx, cache, len(stale), func(w *worker, i int) (err error) {
 		w.carry(b.minions[stale[i]], changes)
 		if b.minions[stale[i]], err = w.compile(minions[stale[i]]); options.Progress != nil {
@@ -125,6 +128,10 @@ func (c *Compiler) Build(ctx context.Context, release *Release, minions []Minion
 	if err != nil {
 		return nil, err
 	}
+	for _, o := range b.minions {
+		b.reader.JudgeDoubts(o.notes)
+	}
+	b.reader.JudgeDoubts(b.minionless())
 	return b, nil
 }
 

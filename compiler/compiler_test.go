@@ -113,11 +113,11 @@ func TestOutsidePillar(t *testing.T) {
 		replace                         bool
 		want                            string
 	}{
-		{"merged", own, "", outside, false, `ok {"a":{"x":1,"l":[2],"y":2}}`},
+		{"git owns what it gives", own, "", outside, false, `ok {"a":{"x":1,"l":[1],"y":2}}`},
 		{"replacing", own, "", outside, true, "ok " + outside},
-		{"a foreign source waits", own, foreign, "", false, "incomplete {}"},
+		{"a foreign source waits", own, foreign, "", false, `incomplete {"a":{"x":1,"l":[1]}}`},
 		{"a foreign source is supplied", own, foreign, `{}`, false, `ok {"a":{"x":1,"l":[1]}}`},
-		{"a master's call waits", asking, "", "", false, "incomplete {}"},
+		{"a master's call waits", asking, "", "", false, `incomplete {"a":"(known only on the node)"}`},
 		{"a master's call is supplied", asking, "", outside, false, "ok " + outside},
 	} {
 		minion := web1
@@ -170,10 +170,10 @@ func TestOneMistakeIsOneDiagnosticAndHidesNoOther(t *testing.T) {
 func TestChecksThatNeedNoMinion(t *testing.T) {
 	for sls, want := range map[string][]diag.Code{
 		"a: {pkg.instaled: []}": {diag.UnknownFunction},
-		"{% for n in [1, 2] %}\na{{ n }}: {file.managed: [name: /a, source: 'salt://no']}\n{% endfor %}":       {diag.SourceMissing},
-		"{% if grains.os %}\ninclude:\n  - absent\na:\n  pkg.instaled:\n    - source: salt://no\n{% endif %}":  {diag.SLSMissing, diag.UnknownFunction, diag.SourceMissing},
-		"{{ grains.os }}:\n  file.managed:\n    - contents: |\n        pkg.instaled:\n{#\n  pkg.instaled:\n#}": nil,
-		"{% from 'absent.jinja' import x %}{{ pillar.a }}":                                                     {diag.ImportMissing},
+		"{% for n in [1, 2] %}\na{{ n }}: {file.managed: [name: /a, source: 'salt://no']}\n{% endfor %}":                                                          {diag.SourceMissing},
+		"{% if grains.os %}\ninclude:\n  - absent\na:\n  pkg.instaled:\n    - name: a\nb:\n  file.managed:\n    - name: /b\n    - source: salt://no\n{% endif %}": {diag.SLSMissing, diag.UnknownFunction, diag.SourceMissing},
+		"{{ grains.os }}:\n  file.managed:\n    - contents: |\n        pkg.instaled:\n{#\n  pkg.instaled:\n#}":                                                    nil,
+		"{% from 'absent.jinja' import x %}{{ pillar.a }}":                                                                                                        {diag.ImportMissing},
 		"{{ pilar.a }}": {diag.JinjaUndefined},
 		"reactor: {local.state.apply: [tgt: {{ data.id }}]}":                                          nil,
 		"just: {data: [1, 2]}":                                                                        nil,

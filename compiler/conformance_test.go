@@ -31,7 +31,7 @@ type recorded struct {
 	LeftOut  string           `json:"left_out"`
 }
 
-var label = regexp.MustCompile(`(?m)^diagnostic: (?:none|(error|warning) (\S+):(\d+)(?:-(\d+))?(?: (\S+))?)$`)
+var label = regexp.MustCompile(`(?m)^diagnostic: (?:none|only-needs|(error|warning) (\S+):(\d+)(?:-(\d+))?(?: (\S+))?)$`)
 
 func TestConformance(t *testing.T) {
 	cases, _ := filepath.Glob("../testdata/conformance/*/*.txtar")
@@ -103,7 +103,11 @@ func (in inputs) compareOtherCompiles(t *testing.T, b *compiler.Build) {
 		testsite.Must(t, err)
 		run, err := forRuns.Plan(m.ID).Decode()
 		testsite.Must(t, err)
-		if run.Status != usual.Status || !slices.Equal(run.RunOrder, usual.RunOrder) {
+		// A run stops at a call, and so may not come to the mistake. It gets no stand-ins for gpg blocks.
+		if slices.Contains(codesOf(usual.Diagnostics), diag.Encrypted) {
+			continue
+		}
+		if (run.Status != usual.Status && (run.Status != plan.Incomplete || usual.Status != plan.Failed)) || !slices.Equal(run.RunOrder, usual.RunOrder) {
 			t.Errorf("for a run, %s is %s with %q", m.ID, run.Status, run.RunOrder)
 		}
 		trace, err := new(compiler.Compiler).Trace(t.Context(), in.release, m, in.options)
@@ -182,7 +186,11 @@ func compareDiagnostics(t *testing.T, label []string, report *diag.Report) {
 		return (d.Severity == severity || d.Severity == diag.Error) && strings.Contains(d.Message+" "+d.Hint, word) &&
 			slices.ContainsFunc(places, func(p diag.Place) bool { return p.File == file && p.Line >= first && p.Line <= max(first, last) })
 	}
-	if quiet := report.Summary.Errors+report.Summary.Warnings == 0; (severity == "" && !quiet) || (severity != "" && !slices.ContainsFunc(report.Diagnostics, fits)) {
+	onlyNeeds := strings.HasSuffix(label[0], "only-needs")
+	quiet := (!onlyNeeds || report.Verdict != diag.Passed) && !slices.ContainsFunc(report.Diagnostics, func(d diag.Diagnostic) bool {
+		return d.Severity != diag.Note && (!onlyNeeds || !strings.HasPrefix(string(d.Code), "needs-"))
+	})
+	if (severity == "" && !quiet) || (severity != "" && !slices.ContainsFunc(report.Diagnostics, fits)) {
 		t.Errorf("want %s, got %s", label[0], encode(report.Diagnostics))
 	}
 }

@@ -22,6 +22,10 @@ func (b *Build) Diff(ctx context.Context, before *Build) (*plan.Diff, error) {
 	}
 	d := &plan.Diff{Minions: len(b.minions), Groups: []plan.Group{}, Unverified: []string{}, Emptied: append([]string{}, b.Regressions(before).Emptied...)}
 	var pairs [][2]*outcome
+	var err error
+	if d.Change, err = b.Change(before); err != nil {
+		return nil, err
+	}
 	for o, old := range b.beside(before) {
 		if o.status == plan.Incomplete || (o.status == plan.Failed && (old == nil || old.status == plan.Failed)) {
 			d.Unverified = append(d.Unverified, o.minion.ID)
@@ -31,38 +35,27 @@ func (b *Build) Diff(ctx context.Context, before *Build) (*plan.Diff, error) {
 		}
 	}
 	b.sortDiagnostics(d, before, pairs)
-	var err error
 	d.Groups, err = b.groups(ctx, pairs)
 	return d, err
 }
 
 // sortDiagnostics tells new errors from old and fixed ones.
 func (b *Build) sortDiagnostics(d *plan.Diff, before *Build, pairs [][2]*outcome) {
-	gained, warned, lost := ledger.Merger{Reader: b.reader}, ledger.Merger{Reader: b.reader}, ledger.Merger{Reader: before.reader}
+	lost := ledger.Merger{Reader: before.reader}
 	for _, pair := range pairs {
-		old, o := pair[0], pair[1]
-		gained.Add(o.minion.ID, b.newNotes(diag.Error, o.notes, old.notes, o.status == plan.Failed && old.status != plan.Failed))
-		warned.Add(o.minion.ID, b.newNotes(diag.Warning, o.notes, old.notes, false))
-		// A plan that is not ok may only hide an error.
-		if o.status == plan.OK {
-			lost.Add(o.minion.ID, b.newNotes(diag.Error, old.notes, o.notes, false))
+		// A plan that has failed, or that is not all seen, may only hide an error.
+		if old, o := pair[0], pair[1]; o.status == plan.OK || (o.status == plan.Incomplete && old.status == plan.Incomplete && (old.unseen || !o.unseen)) {
+			lost.Add(o.minion.ID, before.notIn(b.known(diag.Error, o.notes), diag.Error, old.notes, false))
 		}
 	}
-	// A file that no minion reaches any more brings its old errors along.
-	report, known := b.Report(), before.minionless()
-	for _, pair := range pairs {
-		known = append(known, pair[0].notes...)
-	}
-	gained.Add("", b.newNotes(diag.Error, b.minionless(), known, false))
-	warned.Add("", b.newNotes(diag.Warning, b.minionless(), known, false))
-	lost.Add("", b.newNotes(diag.Error, before.minionless(), b.minionless(), false))
-	isNew, remains := map[diag.Identity]bool{}, map[diag.Identity]bool{}
-	d.NewErrors, d.NewWarnings, d.OldErrors = gained.Diagnostics(), warned.Diagnostics(), []diag.Diagnostic{}
+	lost.Add("", before.notIn(b.known(diag.Error, b.minionless()), diag.Error, before.minionless(), false))
+	report, isNew, remains := b.Report(), map[diag.Identity]bool{}, map[diag.Identity]bool{}
+	d.NewErrors, d.NewWarnings, d.OldErrors = b.gained(diag.Error, before), b.gained(diag.Warning, before), []diag.Diagnostic{}
 	for _, e := range d.NewErrors {
 		isNew[e.Identity()] = true
 	}
 	for _, e := range report.Diagnostics {
-		if remains[e.Identity()] = true; e.Severity == diag.Error && !isNew[e.Identity()] {
+		if remains[e.Identity()] = true; e.IsError() && !isNew[e.Identity()] {
 			d.OldErrors = append(d.OldErrors, e)
 		}
 	}

@@ -1,6 +1,7 @@
 package compiler_test
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"strings"
@@ -78,7 +79,7 @@ func TestDiffShowsWhatChangesForWhom(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			before := oneSLS(test.before, "")
 			before["states/x.j2"] = "old\n"
-			d := diffOf(t, before, testsite.Files{"states/app.sls": test.after, "states/x.j2": test.template})
+			d := diffOf(t, before, testsite.Files{"states/app.sls": test.after, "states/x.j2": cmp.Or(test.template, "old\n")})
 			if got := outline(d.Groups); got != test.want || d.Verdict() != diag.Passed {
 				t.Errorf("%s with %q, want %q", d.Verdict(), got, test.want)
 			}

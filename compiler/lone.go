@@ -3,7 +3,6 @@ package compiler
 import (
 	"path"
 	"slices"
-	"strings"
 
 	"github.com/saltern/saltern/compiler/diag"
 	"github.com/saltern/saltern/compiler/internal/finding"
@@ -19,23 +18,25 @@ type loneKey struct {
 	path string
 }
 
-// loneFile is what checking a file that no minion reaches gave.
+// loneFile is what checking a file without a minion gave, with every grain and all of pillar unknown.
 type loneFile struct {
 	loneKey
-	notes       []*ledger.Note
-	needsMinion bool
-	inputs      inputs
+	notes  []*ledger.Note
+	inputs inputs
 }
 
 func (w *worker) inspect(f *loneFile) {
 	w.startBlind()
 	file := w.session.Door().File(f.env, f.path)
-	w.guard(func() { f.needsMinion = !w.inspectFile(f.env, file) })
-	f.notes, f.inputs = w.recorder.Record(withoutPlan(w.job.Findings)), w.inputs()
+	w.guard(func() { w.inspectFile(f.env, file) })
+	w.checkCalls()
+	w.job.Settle()
+	// An included file is checked on its own, or for the minions that get it.
+	own := slices.DeleteFunc(w.job.Findings, func(met finding.Met) bool { return met.IsIncluded(file.Name) })
+	f.notes, f.inputs = w.recorder.Record(withoutPlan(own)), w.inputs()
 }
 
-// inspectFile reports whether the file could be checked in full.
-func (w *worker) inspectFile(env tree.Env, file *tree.File) bool {
+func (w *worker) inspectFile(env tree.Env, file *tree.File) {
 	job := &w.job
 	req := render.Request{Env: env, File: file, SLS: tree.SLSName(file.Path)}
 	switch {
@@ -47,40 +48,35 @@ func (w *worker) inspectFile(env tree.Env, file *tree.File) bool {
 				job.Findings.Add(nil, f.As(diag.Warning))
 			}
 		}
-		return true
+		return
 	case file.Path == w.build.settings.StateTop || path.Base(file.Path) == "top.sls":
 		req.Kind, req.SLS = render.Top, ""
 		job.Findings.Add(nil, job.Inspect(req)...)
-		return true
+		return
 	}
-	result := job.Render(req)
-	// A reactor, a fragment or a pillar include is given variables by its user.
-	lacksVariable := slices.ContainsFunc(result.Findings, func(f *finding.Finding) bool { return f.Code == diag.JinjaUndefined && !isTypo(f) })
-	if result.NeedsMinion || result.Pending != nil || lacksVariable {
-		job.Findings.Add(nil, job.Inspect(req)...)
-		if env.Layer == tree.States {
-			w.Validator.Start(job, []string{env.Name})
-			w.CheckLiterals(env, file)
-		}
-		return false
-	}
-	job.Findings.Add(nil, result.Findings...)
+	doc := job.Document(req, nil)
 	switch {
-	case result.Document == nil:
+	case doc == nil:
 	case env.Layer != tree.States:
-		job.Findings.Add(nil, pillar.Inspect(result.Document)...)
+		job.Findings.Add(nil, pillar.Inspect(doc)...)
 	default:
-		w.Validator.Start(job, []string{env.Name})
 		// Data for import_yaml, reactors and example pillar are named .sls too.
-		if w.HoldsStates(result.Document.Value) {
-			chunks := highstate.Inspect(job, req, result.Document)
-			w.resolver.Order(job, &w.stages, chunks)
-			w.Check(chunks)
+		if w.Validator.Start(job, []string{env.Name}); w.HoldsStates(doc) {
+			w.inspectStates(req, doc)
 		}
 	}
-	return true
 }
 
-func isTypo(f *finding.Finding) bool {
-	return slices.ContainsFunc([]string{"salt", "grains", "pillar"}, func(name string) bool { return strings.HasSuffix(f.Hint, "mean '"+name+"'?") })
+func (w *worker) inspectStates(req render.Request, doc *render.Document) {
+	job := &w.job
+	for i, met := range job.Findings {
+		if met.Doubt != nil && met.Doubt.Kind == finding.Variable {
+			f, doubt := *met.Finding, *met.Doubt
+			f.Doubt, doubt.StateFile = &doubt, path.Base(req.File.Path)
+			job.Findings[i].Finding = &f
+		}
+	}
+	chunks := w.CompileAlone(job, req, doc)
+	w.resolver.Order(job, &w.stages, chunks)
+	w.Check(slices.DeleteFunc(chunks, func(c *highstate.Chunk) bool { return c.Includers() != nil }))
 }

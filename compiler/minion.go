@@ -3,21 +3,18 @@ package compiler
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/saltern/saltern/compiler/diag"
-	"github.com/saltern/saltern/compiler/internal/data"
 	"github.com/saltern/saltern/compiler/internal/encode"
 	"github.com/saltern/saltern/compiler/internal/finding"
 	"github.com/saltern/saltern/compiler/internal/highstate"
 	"github.com/saltern/saltern/compiler/internal/ledger"
 	"github.com/saltern/saltern/compiler/internal/match"
 	"github.com/saltern/saltern/compiler/internal/memo"
-	"github.com/saltern/saltern/compiler/internal/pillar"
+	"github.com/saltern/saltern/compiler/internal/outside"
 	"github.com/saltern/saltern/compiler/internal/render"
 	"github.com/saltern/saltern/compiler/internal/requisite"
 	"github.com/saltern/saltern/compiler/internal/settings"
-	"github.com/saltern/saltern/compiler/internal/source"
 	"github.com/saltern/saltern/compiler/internal/top"
 	"github.com/saltern/saltern/compiler/internal/tree"
 	"github.com/saltern/saltern/compiler/internal/validate"
@@ -38,7 +35,8 @@ type worker struct {
 	content              encode.Content
 	targets, lastTargets []*top.Target
 	saltenvs             []string
-	waits, unsure        bool
+	// waits says that pillar is not known in full, and unsure that saltern itself has failed.
+	waits, unsure bool
 	secrets
 	replacer *replacer
 	// trace is nil, except in a Trace.
@@ -77,7 +75,7 @@ func (w *worker) start(id string, facts map[string]value.Value, version settings
 	if w.build.options.NoCache {
 		w.session.Cache = &render.Cache{}
 	}
-	w.session.Start(id, facts, version, !w.build.options.NoCache && !blind)
+	w.session.Start(id, facts, version, !w.build.options.NoCache)
 	w.session.Door().Blind, w.Blind = blind, blind
 	w.job = render.Job{Session: w.session, Findings: w.job.Findings[:0]}
 	w.content, w.targets, w.waits, w.unsure = encode.Content{Pillar: value.NewDict(0)}, w.targets[:0], false, false
@@ -94,6 +92,11 @@ func (w *worker) guard(stage func()) {
 		case tree.Fault:
 			panic(raised)
 		case *value.Error:
+			if raised.Kind == value.UnknownError {
+				w.job.LoseUnknown()
+				w.job.Findings.Add(nil, finding.New(diag.NotChecked, at, "checking stops in or after this file, since it needs a value that is not known"))
+				return
+			}
 			code := diag.SLSStructure
 			if raised.Kind == value.LimitError {
 				code = diag.Limit
@@ -115,7 +118,7 @@ func (w *worker) compile(m Minion) (*outcome, error) {
 	w.hideInputs(r)
 	w.start(m.ID, r.facts, r.version, false)
 	w.guard(func() { w.run(r) })
-	o := &outcome{minion: m, status: w.settle()}
+	o := &outcome{minion: m, status: w.settle(), unseen: w.job.Partial}
 	if o.states = len(w.content.States); w.build.options.KeepPlans {
 		for _, key := range slices.Sorted(slices.Values(w.session.Door().FactsUsed)) {
 			w.content.Facts = append(w.content.Facts, r.factTexts[key])
@@ -128,7 +131,7 @@ func (w *worker) compile(m Minion) (*outcome, error) {
 	if !slices.Equal(w.targets, w.lastTargets) && w.build.options.WholeTree {
 		w.lastTargets = slices.Clone(w.targets)
 	}
-	if o.status == plan.OK && len(w.content.States) > 0 {
+	if o.status != plan.Failed && len(w.content.States) > 0 {
 		o.deployed = slices.Clone(w.Deployed)
 	}
 	if w.build.options.OneRun {
@@ -143,36 +146,62 @@ func (w *worker) compile(m Minion) (*outcome, error) {
 
 // settle decides the status, and drops what a plan of that status must not hold.
 func (w *worker) settle() plan.Status {
-	status := plan.OK
+	w.checkCalls()
 	for _, call := range w.job.Pending {
-		f := finding.New(diag.NeedsFact, call.At, "the plan waits for %s, which only the node can answer", call).
-			WithHint("supply the answer with --facts; the rest of this file is not checked until then")
-		f.Stack = call.Stack
-		w.job.Findings.Add(call.Via, f)
+		if call.Text != "" {
+			f := finding.New(diag.NeedsFact, call.At, "the plan waits for %s, which only the node can answer", call).
+				WithHint("supply the answer with --facts; until then, what rests on it is not checked")
+			f.Stack = call.Stack
+			w.job.Findings.Add(call.Via, f)
+		}
 	}
+	w.job.Settle()
 	switch {
 	case w.job.Findings.Failed():
-		status, w.content = plan.Failed, encode.Content{Pillar: value.NewDict(0)}
-	case w.waits || len(w.job.Pending) > 0:
-		status, w.content = plan.Incomplete, encode.Content{Pillar: w.content.Pillar, Pending: w.job.Pending}
+		w.content = encode.Content{Pillar: value.NewDict(0), Pending: w.job.Pending}
+		return plan.Failed
+	case !w.waits && !w.job.Incomplete && len(w.job.Pending) == 0:
+		return plan.OK
+	case w.build.options.OneRun:
+		w.content = encode.Content{Pillar: w.content.Pillar}
 	}
-	return status
+	if w.content.Pending, w.content.Partial = w.job.Pending, true; w.build.options.OneRun && w.waits {
+		w.content.Pillar = value.NewDict(0)
+	}
+	return plan.Incomplete
+}
+
+// checkCalls looks for the functions of the calls without an answer in the tree's own modules. In a run, the node says what it has.
+func (w *worker) checkCalls() {
+	for i := 0; i < len(w.job.Pending) && !w.build.options.OneRun; i++ {
+		call := w.job.Pending[i]
+		if f := w.CheckCall(&w.job, call.Saltenv, call.Call); f != nil {
+			w.job.Findings.Add(call.Via, f)
+		}
+	}
 }
 
 func (w *worker) run(r *record) {
 	options, job, minion := w.build.settings, &w.job, w.subject(r)
 	minion.Pillar = w.hidePillar(w.pillar(minion, r))
-	if w.secrets = (secrets{compiled: minion.Pillar, outside: r.pillar}); w.waits || job.Findings.Failed() {
+	w.secrets = secrets{compiled: minion.Pillar, outside: r.pillar, fills: r.fills}
+	if (w.waits && w.build.options.OneRun) || job.Findings.Failed() {
 		return
 	}
-	w.content.Pillar, job.Partial = minion.Pillar, false
+	w.content.Pillar, job.Partial, job.Incomplete, job.Unsure = minion.Pillar, false, false, w.waits
 	job.Door().SetData(r.grains, minion.Pillar, options.Opts)
 	matches := w.matches(&minion)
 	envs := make([]string, len(matches))
 	for i, m := range matches {
 		envs[i] = m.Env
 	}
+	inPillar := len(job.Findings)
 	w.saltenvs, w.content.States = envs, w.Compile(job, matches)
+	if w.build.options.Deployable && !w.build.options.OneRun {
+		isEncrypted := func(met finding.Met) bool { return met.Code == diag.Encrypted }
+		job.Incomplete = job.Incomplete || slices.ContainsFunc(job.Findings[inPillar:], isEncrypted) ||
+			(slices.ContainsFunc(job.Findings, isEncrypted) && outside.IsGap(minion.Pillar))
+	}
 	w.Validator.Start(job, envs)
 	w.content.RunOrder = w.resolver.Order(job, &w.stages, w.content.States)
 	w.Check(w.content.States)
@@ -190,39 +219,4 @@ func (w *worker) matches(minion *match.Minion) []top.Match {
 	merged := top.Load(&w.job, tree.States, w.build.settings.Saltenv)
 	w.targets = append(w.targets, merged.Targets...)
 	return merged.Match(&w.job, minion)
-}
-
-// pillar compiles the tree's pillar, and lays what comes from outside over it.
-func (w *worker) pillar(minion match.Minion, r *record) (compiled *value.Dict) {
-	options, job := w.build.settings, &w.job
-	if compiled = r.pillar; r.pillar == nil || !w.build.options.ReplacePillar {
-		var targets []*top.Target
-		var onSource func(pillar.Source)
-		if w.trace != nil {
-			onSource = func(s pillar.Source) { w.trace.sources = append(w.trace.sources, s) }
-		}
-		compiled, targets = pillar.Compile(job, minion, onSource)
-		w.targets = append(w.targets, targets...)
-	}
-	const hint = "supply the master's pillar with --pillar FILE, as `salt '*' pillar.items --out=json --static` prints it"
-	switch {
-	case r.pillar == nil:
-		w.waits = len(job.Pending) > 0 || options.ForeignPillar != nil
-		for _, call := range job.Pending {
-			job.Findings.Add(call.Via, finding.New(diag.NeedsPillar, call.At, "pillar waits for %s, which only the master can answer", call).WithHint(hint))
-		}
-		if options.ForeignPillar != nil {
-			job.Findings.Add(nil, finding.New(diag.NeedsPillar, source.Pos{}, "pillar waits for the ext_pillar %s, which only the master can run", strings.Join(options.ForeignPillar, ", ")).WithHint(hint))
-		}
-	case !w.build.options.ReplacePillar:
-		// The master's pillar holds the tree's lists already, so lists are replaced.
-		compiled = data.MergeFrozen(compiled, r.pillar, "recurse", false, true)
-	}
-	if job.Pending = nil; r.override != nil {
-		compiled = data.MergeFrozen(compiled, r.override, options.PillarStrategy, options.MergeLists, true)
-	}
-	if w.trace != nil {
-		w.trace.compiled = compiled
-	}
-	return compiled
 }

@@ -11,19 +11,21 @@ type Options struct {
 	// SaltVersion is 3006 or 3008. With VersionFromGrains, a minion's saltversion grain overrides it.
 	SaltVersion       int
 	VersionFromGrains bool
-	// ReplacePillar makes a minion's outside pillar replace the tree's, instead of being merged over it.
+	// ReplacePillar makes a minion's outside pillar replace the tree's, instead of filling in what the tree cannot compute.
 	ReplacePillar bool
 	// SLS, if set, is applied in place of the top file's matches.
 	SLS []string
 	// PillarOverride is a JSON object that is merged over each minion's pillar.
 	PillarOverride string
 	// OneRun makes plans for an agent's run. Each call is a fact of its own, told from equal ones by its site,
-	// and the types that JSON lacks are written with tags.
+	// and the types that JSON lacks are written with tags. A file stops at its first call without an answer.
 	OneRun bool
 	// Test sets opts.test, as test=True does.
 	Test bool
 	// Decrypt, if set, opens the gpg blocks of pillar. One Compiler must always be given the same key.
 	Decrypt func(block string) (string, error)
+	// Deployable says that a plan which is ok may be applied. One with stand-ins for gpg blocks is then incomplete.
+	Deployable bool
 	// StandIns takes secrets out of the compile itself.
 	StandIns StandIns
 	// HideSecrets keeps pillar's lines, decrypted values and values under secret-looking keys out of diagnostics.
@@ -54,6 +56,6 @@ type Options struct {
 func (o *Options) canReuse(other *Options) bool {
 	return o.SaltVersion == other.SaltVersion && o.VersionFromGrains == other.VersionFromGrains && o.ReplacePillar == other.ReplacePillar &&
 		slices.Equal(o.SLS, other.SLS) && o.PillarOverride == other.PillarOverride && o.HideSecrets == other.HideSecrets &&
-		o.StandIns == other.StandIns && o.OneRun == other.OneRun && (other.KeepTexts || !o.KeepTexts) &&
+		o.StandIns == other.StandIns && o.OneRun == other.OneRun && o.Deployable == other.Deployable && (other.KeepTexts || !o.KeepTexts) &&
 		(other.KeepPlans || !o.KeepPlans) && (other.WholeTree || !o.WholeTree)
 }

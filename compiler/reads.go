@@ -40,7 +40,7 @@ func (t *Trace) readsOf(c *highstate.Chunk) []plan.Read {
 func deploys(c *highstate.Chunk, path string) bool {
 	candidates := []value.Value{c.Name}
 	if arg := c.Arg("source"); arg != nil {
-		if candidates = append(candidates, arg.Val); !value.IsScalar(arg.Val) && value.Iterable(arg.Val) {
+		if candidates = append(candidates, arg.Val); !value.IsScalar(arg.Val) && !value.IsUnknown(arg.Val) && value.Iterable(arg.Val) {
 			candidates = value.Items(arg.Val)
 		}
 	}
@@ -74,18 +74,21 @@ func (t *Trace) setters(path string) (places []diag.Place) {
 	_, isMerged := final.(*value.Dict)
 	var contributors, winner []diag.Place
 	note := func(own value.Value, place diag.Place) {
-		if contributors = append(contributors, place); value.Equal(own, final) {
+		if contributors = append(contributors, place); !value.HoldsUnknown(value.NewTuple(own, final)) && value.Equal(own, final) {
 			winner = []diag.Place{place}
 		}
 	}
 	for _, s := range t.sources {
-		if own, has := data.Traverse(s.Data, path, ":"); has {
+		if own, _ := data.Traverse(s.Data, path, ":"); data.SurelyHas(s.Data, path) {
 			note(own, placeOf(s.Locate(path), ""))
 		}
 	}
-	if t.record.pillar != nil {
-		if own, has := data.Traverse(t.record.pillar, path, ":"); has {
-			note(own, diag.Place{Label: "pillar from outside the tree"})
+	for _, supplied := range []*value.Dict{t.record.pillar, t.record.fills} {
+		// What is equal to the tree's value is only a copy of it.
+		if supplied != nil && (isMerged || winner == nil) {
+			if own, has := data.Traverse(supplied, path, ":"); has {
+				note(own, diag.Place{Label: "pillar from outside the tree"})
+			}
 		}
 	}
 	if isMerged || winner == nil {

@@ -12,10 +12,10 @@ import (
 
 // record is a Minion, parsed.
 type record struct {
-	grains, pillar, override *value.Dict
-	version                  settings.Version
-	facts                    map[string]value.Value
-	factTexts                map[string]string
+	grains, pillar, fills, override *value.Dict
+	version                         settings.Version
+	facts                           map[string]value.Value
+	factTexts                       map[string]string
 }
 
 func readRecord(m Minion, options *Options) (*record, error) {
@@ -33,6 +33,7 @@ func readRecord(m Minion, options *Options) (*record, error) {
 	raised := value.Catch(func() {
 		object("grains", m.Grains, &r.grains)
 		object("pillar", m.Pillar, &r.pillar)
+		object("pillar", m.PillarFills, &r.fills)
 		object("pillar override", options.PillarOverride, &r.override)
 		if what = "facts"; m.Facts != "" {
 			r.readFacts(m.Facts)

@@ -80,4 +80,7 @@ type Minion struct {
 	Grains, Pillar string
 	// Facts is a list of plan.Call, each with its value.
 	Facts string
+	// PillarFills is set by SiftPillar, which also takes the tree's own values out of Pillar. It is an object of the
+	// values that the tree asks its master for, each of which counts only while the tree still asks.
+	PillarFills string
 }

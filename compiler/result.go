@@ -26,7 +26,7 @@ func (b *Build) Report() *diag.Report {
 		merger.Add("", f.notes)
 	}
 	report.Summary = diag.Summary{Minions: len(b.minions), OK: counts[plan.OK], Failed: counts[plan.Failed], Incomplete: counts[plan.Incomplete]}
-	report.Diagnostics = merger.Diagnostics()
+	report.Diagnostics, report.Unchecked = merger.Diagnostics(), b.unchecked(nil)
 	report.Tally()
 	return report
 }
@@ -40,7 +40,7 @@ func (b *Build) CountErrors() int {
 	seen, mistakes := map[*ledger.Note]bool{}, map[mistake]bool{}
 	add := func(notes []*ledger.Note) {
 		for _, n := range notes {
-			if !seen[n] && b.reader.Severity(n) == diag.Error {
+			if !seen[n] && b.reader.Severity(n) == diag.Error && !b.reader.IsPossible(n) {
 				seen[n], mistakes[mistake{n.Code, n.Place}] = true, true
 			}
 		}
@@ -123,59 +123,6 @@ func (b *Build) beside(other *Build) iter.Seq2[*outcome, *outcome] {
 // Saltenvs lists those that the build asked for, whether or not they exist.
 // all says that it also depends on which others there are.
 func (b *Build) Saltenvs() (names []string, all bool) { return b.layers[tree.States].Asked() }
-
-// Regressions is how a build is worse than another of the same minions.
-type Regressions struct {
-	// Errors holds those that a minion did not have before. An error is known by its code, file and state.
-	Errors []diag.Diagnostic `json:"errors,omitempty"`
-	// Emptied lists the minions that had states and now have none, and Incomplete those that newly wait.
-	Emptied    []string `json:"emptied,omitempty"`
-	Incomplete []string `json:"incomplete,omitempty"`
-}
-
-// Regressions compares the build with an earlier one. Where there are no minions, it compares the checks that need none.
-func (b *Build) Regressions(before *Build) (r Regressions) {
-	merger := ledger.Merger{Reader: b.reader}
-	for o, old := range b.beside(before) {
-		if old == nil || old == o {
-			continue
-		}
-		merger.Add(o.minion.ID, b.newNotes(diag.Error, o.notes, old.notes, o.status == plan.Failed && old.status != plan.Failed))
-		switch {
-		case o.status == plan.OK && o.states == 0 && (old.states > 0 || old.status == plan.Incomplete):
-			r.Emptied = append(r.Emptied, o.minion.ID)
-		case o.status == plan.Incomplete && old.status == plan.OK:
-			r.Incomplete = append(r.Incomplete, o.minion.ID)
-		}
-	}
-	if len(b.minions) == 0 {
-		merger.Add("", b.newNotes(diag.Error, b.minionless(), before.minionless(), false))
-	}
-	r.Errors = merger.Diagnostics()
-	return r
-}
-
-func (b *Build) minionless() []*ledger.Note {
-	notes := slices.Clone(b.general)
-	for _, f := range b.lone {
-		notes = append(notes, f.notes...)
-	}
-	return notes
-}
-
-// newNotes returns the notes of a severity that old lacks. With newlyFailed, each fatal one is new.
-func (b *Build) newNotes(severity diag.Severity, notes, old []*ledger.Note, newlyFailed bool) (gained []*ledger.Note) {
-	known := make(map[diag.Identity]bool, len(old))
-	for _, n := range old {
-		known[n.Identity()] = known[n.Identity()] || b.reader.Severity(n) == severity
-	}
-	for _, n := range notes {
-		if b.reader.Severity(n) == severity && (!known[n.Identity()] || (newlyFailed && n.Fatal)) {
-			gained = append(gained, n)
-		}
-	}
-	return gained
-}
 
 // FileCost says what rendering one file cost, with the files that it imports.
 type FileCost struct {

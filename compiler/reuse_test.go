@@ -29,13 +29,14 @@ var versions = map[string][]string{
 		"app: {port: 80, hosts: [a]}", "app: {port: 80.0, hosts: [a]}", "app: {hosts: [a], port: 80}", "app: {port: {{ grains.num_cpus }}, hosts: [{{ grains.id }}]}",
 		"app: &x {port: 1, hosts: []}\nother: *x", "app: {port: 1, hosts: []}\nother: {port: 1, hosts: []}", "include: [q]\nflag: true",
 	},
-	"pillar/q.sls": {"flag: {{ grains.role == 'web' }}", "app: {port: true}", "motd: hello {{ grains.site }}", "motd: ["},
+	"pillar/q.sls": {"flag: {{ grains.role == 'web' }}", "app: {port: true}", "motd: hello {{ grains.site }}", "motd: [", "{% if salt['mine.get']('*', 'x') %}flag: true{% endif %}"},
 	"states/map.jinja": {
 		"{% set m = {'port': salt['pillar.get']('app:port', 0), 'l': []} %}",
 		"{% import_yaml 'defaults.yaml' as m %}{% do m.update(salt['pillar.get']('app', {})) %}",
 		"{% import_yaml 'defaults.yaml' as m %}{% load_yaml as own %}{% include 'ids/' ~ grains.id ignore missing %}{% endload %}{% do m.update(own or {}) %}",
 		"{% set m = salt['pillar.get']('app', {}) %}{% do m.setdefault('l', []) %}{% do m.setdefault('port', 2) %}",
 		"{% set m = {'port': tpldir, 'l': grains.get('tags', [])} %}",
+		"{% set m = {'port': 1, 'l': []} %}{% do m.update(salt['cmd.run']('m') or {}) %}",
 	},
 	"states/defaults.yaml": {"port: 1\nl: []", "port: '1'\nl: [x]", "l: []"},
 	"states/ids/m000003":   {"port: 3"},
@@ -46,6 +47,7 @@ var versions = map[string][]string{
 		"{% do pillar.get('app', {}).update(seen=grains.role) %}a: test.nop",
 		"{% do grains.update(role='db') %}{% do salt['pillar.get']('app:hosts', []).append(1) %}a: {test.nop: [require: [b]]}",
 		"include: [c]\na: {test.nop: [v: {{ salt['cmd.run']('x') }}]}",
+		"{% from 'map.jinja' import m with context %}{% if salt['cmd.run']('x') %}{% do pillar.get('app', {}).update(port=0) %}\ninclude: [c]\n{% endif %}\na: {test.nop: [v: {{ m.prot }}]}" + readsMuch,
 		"a: {file.recurse: [name: /a, source: 'salt://files', template: jinja, context: {port: 1}]}",
 	},
 	"states/b.sls": {

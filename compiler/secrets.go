@@ -9,6 +9,7 @@ import (
 
 	"github.com/saltern/saltern/compiler/diag"
 	"github.com/saltern/saltern/compiler/internal/pillar"
+	"github.com/saltern/saltern/compiler/internal/standin"
 	"github.com/saltern/saltern/compiler/internal/value"
 )
 
@@ -25,8 +26,8 @@ func (p *plaintexts) watch(decrypt func(string) (string, error)) func(string) (s
 
 // secrets is the pillar of the minion being compiled.
 type secrets struct {
-	compiled, outside *value.Dict
-	masker            *strings.Replacer
+	compiled, outside, fills *value.Dict
+	masker                   *strings.Replacer
 }
 
 var secretKey = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(SecretKeys) })
@@ -48,6 +49,10 @@ func (w *worker) newMasker() *strings.Replacer {
 			if secret {
 				add(value.Str(v))
 			}
+		case *value.Unknown:
+			for part := range strings.SplitSeq(v.Text, value.Placeholder) {
+				walk(part, secret)
+			}
 		case *value.List:
 			for i := 0; i < len(v.Items) && !seen[[2]value.Value{v, secret}]; i++ {
 				walk(v.Items[i], secret)
@@ -57,13 +62,14 @@ func (w *worker) newMasker() *strings.Replacer {
 			if v != nil && !seen[[2]value.Value{v, secret}] {
 				seen[[2]value.Value{v, secret}] = true
 				for _, e := range v.Entries() {
-					walk(e.Val, secret || secretKey().MatchString(value.Str(e.Key)))
+					walk(e.Val, secret || secretKey().MatchString(keyText(e.Key)))
 				}
 			}
 		}
 	}
 	walk(w.compiled, false)
 	walk(w.outside, false)
+	walk(w.fills, false)
 	for plain := range w.build.plaintexts.known.Range {
 		add(strings.TrimSpace(plain.(string)))
 	}
@@ -71,7 +77,7 @@ func (w *worker) newMasker() *strings.Replacer {
 	slices.SortFunc(texts, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
 	var pairs []string
 	for _, text := range slices.Compact(texts) {
-		if len(text) >= minSecret && !strings.HasPrefix(text, "salt://") && !strings.HasPrefix(text, standIn) {
+		if len(text) >= minSecret && !strings.HasPrefix(text, "salt://") && !strings.HasPrefix(text, standin.Text) {
 			pairs = append(pairs, text, "***")
 		}
 	}

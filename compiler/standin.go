@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/saltern/saltern/compiler/internal/standin"
 	"github.com/saltern/saltern/compiler/internal/value"
 )
 
@@ -21,12 +22,6 @@ type StandIns struct {
 	Encrypted, OutsidePillar, Facts bool
 	// Keys is an expression for keys of pillar and of the settings. All below a key that it matches is replaced.
 	Keys string
-}
-
-const standIn = "stand-in"
-
-func isStandIn(text string) bool {
-	return text == standIn || (strings.HasPrefix(text, standIn+"-") && len(text) == len(standIn)+7)
 }
 
 // standInKey lets a stand-in show that its value changed, without telling anything else about it.
@@ -57,7 +52,7 @@ const (
 )
 
 func (r *replacer) within(key value.Value, outer reach) reach {
-	name := value.Str(key)
+	name := keyText(key)
 	secret, known := r.isSecret[name]
 	if !known && r.keys != nil {
 		if secret = r.keys.MatchString(name); len(r.isSecret) < 1<<14 {
@@ -91,6 +86,11 @@ func (r *replacer) visit(v value.Value, how reach) value.Value {
 	switch own := v.(type) {
 	case nil, bool:
 		return v
+	case *value.Unknown:
+		if how == secretsOnly || own.Text == "" {
+			return v
+		}
+		return &value.Unknown{}
 	case *value.Dict, *value.List:
 		if r.done[visit{v, how}] == nil {
 			r.done[visit{v, how}] = r.container(v, how)
@@ -98,7 +98,7 @@ func (r *replacer) visit(v value.Value, how reach) value.Value {
 		return r.done[visit{v, how}]
 	case string:
 		// A path in the tree is no secret, and a stand-in for one would be a missing file.
-		if own == "" || (how == underSecretKey && (strings.HasPrefix(own, "salt://") || isStandIn(own))) {
+		if own == "" || (how == underSecretKey && (strings.HasPrefix(own, "salt://") || standin.Is(own))) {
 			return v
 		}
 		if how == secretsOnly && r.encrypted && strings.Contains(own, "-----BEGIN PGP MESSAGE-----") {
@@ -111,11 +111,11 @@ func (r *replacer) visit(v value.Value, how reach) value.Value {
 	case value.IsNumber(v):
 		return 1
 	case how != underSecretKey:
-		return standIn
+		return standin.Text
 	}
 	mac := hmac.New(sha256.New, standInKey)
 	mac.Write([]byte(value.Repr(v)))
-	return fmt.Sprintf("%s-%.3x", standIn, mac.Sum(nil))
+	return standin.For(mac.Sum(nil))
 }
 
 func (r *replacer) container(v value.Value, how reach) value.Value {
@@ -169,6 +169,9 @@ func (b *Build) prepareStandIns() (err error) {
 func (w *worker) hideInputs(r *record) {
 	if chosen := w.build.options.StandIns; chosen.OutsidePillar && r.pillar != nil {
 		r.pillar = w.replacer.replace(r.pillar, allTexts).(*value.Dict)
+		if r.fills != nil {
+			r.fills = w.replacer.replace(r.fills, allTexts).(*value.Dict)
+		}
 	}
 	for key, answer := range r.facts {
 		if w.build.options.StandIns.Facts {
@@ -200,4 +203,11 @@ func (w *worker) hidePillar(pillar *value.Dict) *value.Dict {
 		hidden.Set(e.Key, replaced)
 	}
 	return hidden
+}
+
+func keyText(key value.Value) string {
+	if text, ok := value.Pattern(key); ok {
+		return text
+	}
+	return value.Str(key)
 }

@@ -60,6 +60,7 @@ func (c *Compiler) Trace(ctx context.Context, release *Release, minion Minion, o
 	w.hideInputs(t.record)
 	w.start(minion.ID, t.record.facts, t.record.version, false)
 	w.guard(func() { w.run(t.record) })
+	w.job.Settle()
 	if t.pillar, t.chunks = w.content.Pillar, w.content.RunOrder; len(t.chunks) == 0 || w.job.Findings.Failed() {
 		t.chunks = w.content.States
 	}
@@ -87,7 +88,8 @@ func (t *Trace) connect() {
 	for i, c := range t.chunks {
 		position[c] = i
 		t.Graph.States = append(t.Graph.States, plan.State{
-			ID: c.ID, Function: c.State + "." + c.Function, Name: value.Str(c.Name), SLS: c.SLS, Saltenv: c.Env, Place: placeOf(c.At, ""),
+			ID: value.Show(c.ID), Function: value.Show(c.State + "." + c.Function), Name: value.Show(value.Str(c.Name)),
+			SLS: c.SLS, Saltenv: c.Env, Possible: c.IsPossible(), Place: placeOf(c.At, ""),
 		})
 	}
 	seen := map[plan.Edge]bool{}
@@ -171,7 +173,7 @@ func (t *Trace) Arguments(position int) []plan.Setting {
 			}
 			shown = refs
 		}
-		settings = append(settings, plan.Setting{Key: arg.Key, Value: t.brief(arg.Key, shown)})
+		settings = append(settings, plan.Setting{Key: value.Show(arg.Key), Value: t.brief(arg.Key, shown)})
 	}
 	return settings
 }
@@ -184,7 +186,7 @@ func (t *Trace) brief(key string, v value.Value) (text string) {
 	if value.Catch(func() { text = string(value.Compact.Append(nil, r.replace(v, r.withinPath(key)))) }) != nil {
 		return "…"
 	}
-	if len(text) > maxBrief {
+	if text = value.Show(text); len(text) > maxBrief {
 		text = strings.ToValidUTF8(text[:maxBrief], "") + "…"
 	}
 	return text

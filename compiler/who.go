@@ -41,7 +41,7 @@ func (c *Compiler) Who(ctx context.Context, release *Release, minions []Minion, 
 		r.Minions, err = c.Select(ctx, release, minions, options, Target{Matcher: "compound", Expression: q.Subject})
 	case q.Kind == "pillar":
 		r.Minions, r.Unverified, err = c.choose(ctx, release, minions, options, func(*Build) (chooser, error) {
-			return chooser{readsPillar: true, fits: func(m *match.Minion) bool { _, has := data.Traverse(m.Pillar, q.Subject, ":"); return has }}, nil
+			return chooser{readsPillar: true, fits: func(m *match.Minion) bool { return data.SurelyHas(m.Pillar, q.Subject) }}, nil
 		})
 	default:
 		var b *Build
@@ -125,7 +125,7 @@ func (b *Build) depsOf(q Question) (deps []memo.Dep, err error) {
 
 // unreached leaves out custom modules, which go to every minion without being named.
 func (b *Build) unreached() []string {
-	reached, byName := b.reached(), map[string]bool{}
+	reached, byName := b.reached(func(*outcome) bool { return true }), map[string]bool{}
 	b.eachFile(func(env tree.Env, file *tree.File) {
 		isModule := env.Layer == tree.States && strings.HasPrefix(file.Path, "_") && strings.Contains(file.Path, "/")
 		byName[file.Name] = byName[file.Name] || isModule || reached[memo.FileDep(env, file.Path)]

@@ -16,6 +16,8 @@ import (
 	"github.com/saltern/saltern/compiler/internal/source"
 	"github.com/saltern/saltern/compiler/internal/top"
 	"github.com/saltern/saltern/compiler/internal/tree"
+	"github.com/saltern/saltern/compiler/internal/value"
+	"github.com/saltern/saltern/compiler/plan"
 )
 
 // checkWholeTree makes the checks that no minion's compile covers.
@@ -24,7 +26,8 @@ func (b *Build) checkWholeTree(ctx context.Context, cache *render.Cache, changes
 	for i := 0; changes != nil && i < len(changes.previous.lone); i++ {
 		earlier[changes.previous.lone[i].loneKey] = changes.previous.lone[i]
 	}
-	reached := b.reached()
+	// A plan that is not complete may have passed over any part of a file.
+	reached := b.reached(func(o *outcome) bool { return o.status == plan.OK })
 	var stale []*loneFile
 	for _, env := range b.checkedEnvs() {
 		for _, file := range b.layers[env.Layer].Tree(env.Name).Files {
@@ -46,13 +49,21 @@ func (b *Build) checkWholeTree(ctx context.Context, cache *render.Cache, changes
 	w.startBlind()
 	w.guard(w.checkTops)
 	w.guard(w.checkLayout)
+	if w.job.Settle(); len(b.minions) > 0 {
+		// The minions' own compiles say how far the top files could be checked.
+		w.job.Findings = slices.DeleteFunc(w.job.Findings, func(met finding.Met) bool { return met.Gap })
+	}
 	b.general = w.recorder.Record(withoutPlan(w.job.Findings))
 	return context.Cause(ctx)
 }
 
+// unknownData is the grains and the pillar of a minion of which nothing is known.
+var unknownData = value.Opened(value.NewDict(0))
+
 func (w *worker) startBlind() {
 	w.start("", nil, settings.Version(w.build.options.SaltVersion), true)
-	w.session.Door().SetData(nil, nil, w.build.settings.Opts)
+	w.session.Door().SetData(unknownData, unknownData, w.build.settings.Opts)
+	w.session.Unsure = true
 }
 
 // withoutPlan makes fatal findings plain errors, since there is no plan for them to fail.
@@ -78,11 +89,11 @@ func (b *Build) checkedEnvs() (envs []tree.Env) {
 	return envs
 }
 
-// reached holds the files that some minion's compile found.
-func (b *Build) reached() map[memo.Dep]bool {
+// reached holds the files that were found by the compile of some minion that counts.
+func (b *Build) reached(counts func(*outcome) bool) map[memo.Dep]bool {
 	reached, seen := map[memo.Dep]bool{}, map[unique.Handle[string]]bool{}
 	for _, o := range b.minions {
-		if !seen[o.inputs.found] {
+		if !seen[o.inputs.found] && counts(o) {
 			seen[o.inputs.found] = true
 			for found, i := o.inputs.found.Value(), 0; i < len(found)/8; i++ {
 				reached[depAt(found, i)] = true
@@ -146,9 +157,9 @@ func (w *worker) checkLayout() {
 		w.job.Findings.Add(nil, finding.New(diag.TopMissing, at, "there is no top file %s, so no minion gets any state", b.settings.StateTop).WithHint("add one, or set state_top"))
 	}
 	if len(b.minions) == 0 {
-		partly := len(slices.DeleteFunc(slices.Clone(b.lone), func(f *loneFile) bool { return !f.needsMinion }))
+
 		w.job.Findings.Add(nil, finding.New(diag.NotChecked, source.Pos{},
-			"there are no minions, so pillar, duplicate IDs, extends and requisites are not verified, and %d of %d files could not be rendered", partly, len(b.lone)).
+			"there are no minions, so each file is checked on its own, and what rests on grains, pillar or other files is not").
 			WithHint("pass --inventory FILE, as `salt '*' grains.items --out=json --static` prints it"))
 	}
 }

@@ -530,6 +530,8 @@ components:
         digest: {type: string}
         states: {type: array, items: {type: object}}
         run_order: {type: array, items: {type: string}}
+        partial_states: {type: array, items: {type: object}, description: What is known of an incomplete plan's states. They are never to be applied.}
+        partial_run_order: {type: array, items: {type: string}}
         pillar: {type: object}
         files: {type: array, items: {$ref: '#/components/schemas/PlanFile'}}
         facts: {type: array, items: {$ref: '#/components/schemas/Call'}}
@@ -569,6 +571,12 @@ components:
         verdict: {enum: [passed, failed, unverified]}
         summary: {$ref: '#/components/schemas/Summary'}
         diagnostics: {type: array, items: {$ref: '#/components/schemas/Diagnostic'}}
+        unchecked: {$ref: '#/components/schemas/Unchecked'}
+        change:
+          description: What the release keeps from being checked, against the one that was served before it.
+          properties:
+            unchecked: {$ref: '#/components/schemas/Unchecked'}
+            incomplete: {type: array, items: {type: string}}
     Summary:
       type: object
       properties:
@@ -579,12 +587,17 @@ components:
         errors: {type: integer}
         warnings: {type: integer}
         notes: {type: integer}
+        possible: {type: integer, description: The warnings that are possible errors.}
         known: {type: integer}
+    Unchecked:
+      type: array
+      items: {properties: {file: {type: string}, reason: {type: string}}}
     Diagnostic:
       type: object
       properties:
         severity: {enum: [error, warning, note]}
         code: {type: string}
+        possible: {type: boolean, description: An error that is not certain. It is a warning that holds a push.}
         file: {type: string}
         line: {type: integer}
         column: {type: integer}
@@ -642,6 +655,7 @@ components:
     State:
       properties:
         id: {type: string}
+        possible: {type: boolean, description: Only some answers give the minion this state.}
         function: {type: string}
         name: {type: string}
         sls: {type: string}
@@ -735,6 +749,8 @@ components:
         groups: {type: array, items: {$ref: '#/components/schemas/Group'}}
         unverified: {type: array, items: {type: string}}
         emptied: {type: array, items: {type: string}}
+        unchecked: {$ref: '#/components/schemas/Unchecked'}
+        incomplete: {type: array, items: {type: string}, description: The minions whose plans were complete and no longer are.}
         new_errors: {type: array, items: {$ref: '#/components/schemas/Diagnostic'}}
         old_errors: {type: array, items: {$ref: '#/components/schemas/Diagnostic'}}
         fixed_errors: {type: array, items: {$ref: '#/components/schemas/Diagnostic'}}

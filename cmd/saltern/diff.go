@@ -77,6 +77,12 @@ func (f *treeFlags) diff(cmd *cobra.Command, revisions ...string) (*plan.Diff, e
 		}
 		o := &t.options
 		o.KeepPlans, o.KeepTexts, o.WholeTree, o.HideSecrets, o.StandIns = true, true, true, true, t.config.StandIns
+		if i == 0 {
+			// Supplied pillar is a copy of what the old side gives, and would hide the change.
+			if t.minions, err = shared.SiftPillar(cmd.Context(), t.release, t.minions, t.options); err != nil {
+				return nil, err
+			}
+		}
 		if builds[i+1], err = shared.Build(cmd.Context(), t.release, t.minions, t.options, builds[i]); err != nil {
 			return nil, err
 		}

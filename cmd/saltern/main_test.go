@@ -73,7 +73,7 @@ func TestScripts(t *testing.T) {
 
 var (
 	exampleBlock = regexp.MustCompile("(?s)```diff\n(.*?)```")
-	fileLine     = regexp.MustCompile(`^.# ((?:states|pillar)/\S+|saltern\.yaml|facts\.json)\n`)
+	fileLine     = regexp.MustCompile(`^.# ((?:states|pillar)/\S+|saltern\.yaml|facts\.json|pillar\.json)\n`)
 )
 
 // exampleTree reads one side of a diff. A line such as "# states/a.sls" starts a file, and the first is states/app.sls.
@@ -108,7 +108,7 @@ func TestEveryCodeHasAWrongAndARightExample(t *testing.T) {
 		}
 		for i := 0; example != nil && i < 2; i++ {
 			files := exampleTree(example[1], "-+"[i])
-			minion := compiler.Minion{ID: "web1", Grains: `{"id": "web1", "os": "Debian"}`, Facts: files["facts.json"]}
+			minion := compiler.Minion{ID: "web1", Grains: `{"id": "web1", "os": "Debian"}`, Facts: files["facts.json"], Pillar: files["pillar.json"]}
 			b, err := new(compiler.Compiler).Build(t.Context(), files.Release(files["saltern.yaml"]), []compiler.Minion{minion}, compiler.Options{WholeTree: true}, nil)
 			must(t, err)
 			got := b.Report().Diagnostics

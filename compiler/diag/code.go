@@ -50,6 +50,7 @@ const (
 	ColonKey            Code = "colon-key"
 	NeedsFact           Code = "needs-fact"
 	NeedsPillar         Code = "needs-pillar"
+	OutsidePillar       Code = "outside-pillar"
 	NotChecked          Code = "not-checked"
 	Encrypted           Code = "encrypted"
 	Internal            Code = "internal"
@@ -68,7 +69,7 @@ var rules = []Rule{
 	{JinjaUndefined, Error, "A template uses a variable or key that does not exist"},
 	{JinjaError, Error, "A template fails while it runs"},
 	{ImportMissing, Error, "A template imports or includes a file that does not exist"},
-	{UnknownCall, Error, "A template calls a misspelt Salt function"},
+	{UnknownCall, Error, "A template calls a function that does not exist"},
 	{Renderer, Error, "A file cannot go through its renderers"},
 	{Limit, Error, "A file passes one of saltern's limits"},
 	{YAMLSyntax, Error, "The rendered text is not valid YAML or JSON"},
@@ -107,8 +108,9 @@ var rules = []Rule{
 	{ColonKey, Warning, "A path with colons is used as a plain dictionary key"},
 	{NeedsFact, Warning, "A plan waits for a node's answer"},
 	{NeedsPillar, Warning, "A plan waits for pillar from outside the tree"},
+	{OutsidePillar, Warning, "Supplied pillar may be an old copy of what git gave"},
 	{NotChecked, Note, "Something could not be checked"},
-	{Encrypted, Note, "Encrypted values are left as they are"},
+	{Encrypted, Note, "Encrypted values cannot be read"},
 	{Internal, Error, "saltern itself failed on a file"},
 }
 

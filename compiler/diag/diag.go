@@ -31,6 +31,9 @@ type Place struct {
 type Diagnostic struct {
 	Severity Severity `json:"severity"`
 	Code     Code     `json:"code"`
+	// Possible marks an error that is not certain, mostly because only some answers of a node lead to it.
+	// Its Severity is Warning, but a push that brings it is held as for an error.
+	Possible bool `json:"possible,omitempty"`
 	Place
 	Message string `json:"message"`
 	Hint    string `json:"hint,omitempty"`
@@ -73,6 +76,8 @@ type Summary struct {
 	Errors     int `json:"errors"`
 	Warnings   int `json:"warnings"`
 	Notes      int `json:"notes"`
+	// Possible counts the warnings that are possible errors.
+	Possible int `json:"possible,omitempty"`
 	// Known counts the diagnostics that a baseline left out.
 	Known int `json:"known,omitempty"`
 }
@@ -80,7 +85,8 @@ type Summary struct {
 // Verdict is a report in one word.
 type Verdict string
 
-// The verdicts. Unverified means no errors, but no minions, no top file, or some plans that are not ok.
+// The verdicts. Unverified means no sure errors, but a possible one, no minions, no top file,
+// some plans that are not ok, or supplied pillar that may hide a mistake.
 const (
 	Passed     Verdict = "passed"
 	Failed     Verdict = "failed"
@@ -92,20 +98,45 @@ type Report struct {
 	Verdict     Verdict      `json:"verdict"`
 	Summary     Summary      `json:"summary"`
 	Diagnostics []Diagnostic `json:"diagnostics"`
+	// Unchecked lists the files that could be checked only in part, or not at all.
+	Unchecked []Unchecked `json:"unchecked,omitempty"`
+	// Change is set on a server, for a release that was compared with the one served before it.
+	Change *Change `json:"change,omitempty"`
 }
+
+// Unchecked is a file that could not be checked in full.
+type Unchecked struct {
+	File   string `json:"file"`
+	Reason string `json:"reason"`
+}
+
+// Change is what a change keeps from being checked.
+type Change struct {
+	// Unchecked lists the changed files that could not be checked in full.
+	Unchecked []Unchecked `json:"unchecked,omitempty"`
+	// Incomplete lists the minions whose plans were complete, and no longer are.
+	Incomplete []string `json:"incomplete,omitempty"`
+}
+
+// IsError reports whether the diagnostic is an error, sure or possible.
+func (d *Diagnostic) IsError() bool { return d.Severity == Error || d.Possible }
 
 // Tally sets the verdict and the counts by severity from the diagnostics.
 func (r *Report) Tally() {
-	counts := map[Severity]int{}
+	counts, inDoubt := map[Severity]int{}, false
+	r.Summary.Possible = 0
 	for _, d := range r.Diagnostics {
-		counts[d.Severity]++
+		if counts[d.Severity]++; d.Possible {
+			r.Summary.Possible++
+		}
+		inDoubt = inDoubt || d.Possible || d.Code == TopMissing || (d.Code == OutsidePillar && d.Severity != Note)
 	}
 	s := &r.Summary
 	s.Errors, s.Warnings, s.Notes = counts[Error], counts[Warning], counts[Note]
 	switch {
 	case s.Errors > 0:
 		r.Verdict = Failed
-	case s.Minions == 0 || s.OK < s.Minions || slices.ContainsFunc(r.Diagnostics, func(d Diagnostic) bool { return d.Code == TopMissing }):
+	case s.Minions == 0 || s.OK < s.Minions || inDoubt:
 		r.Verdict = Unverified
 	default:
 		r.Verdict = Passed

@@ -10,7 +10,9 @@ type Diff struct {
 	// Unverified lists the minions whose plans are not ok afterwards for want of a fact or for an old error.
 	Unverified []string `json:"unverified"`
 	// Emptied lists the minions that lose all their states.
-	Emptied     []string          `json:"emptied"`
+	Emptied []string `json:"emptied"`
+	diag.Change
+	// The lists of errors hold the possible ones too.
 	NewErrors   []diag.Diagnostic `json:"new_errors"`
 	OldErrors   []diag.Diagnostic `json:"old_errors"`
 	FixedErrors []diag.Diagnostic `json:"fixed_errors"`
@@ -19,12 +21,12 @@ type Diff struct {
 	Notes []string `json:"notes,omitempty"`
 }
 
-// Verdict is Failed if the change brings an error or empties a minion, and else Unverified unless every minion could be compared.
+// Verdict is Failed if the change brings an error or empties a minion, and else Unverified unless every minion and every changed file could be checked in full.
 func (d *Diff) Verdict() diag.Verdict {
 	switch {
 	case len(d.NewErrors)+len(d.Emptied) > 0:
 		return diag.Failed
-	case d.Minions == 0 || len(d.Unverified) > 0:
+	case d.Minions == 0 || len(d.Unverified)+len(d.Unchecked) > 0:
 		return diag.Unverified
 	}
 	return diag.Passed
@@ -33,7 +35,7 @@ func (d *Diff) Verdict() diag.Verdict {
 // Group is minions whose changes differ at most in their own names and addresses. It shows the first minion's.
 type Group struct {
 	Minions []string `json:"minions"`
-	// Unless both are OK, there is nothing more to compare.
+	// If either is Failed, there is nothing more to compare.
 	Before  Status        `json:"before"`
 	After   Status        `json:"after"`
 	Added   []StateChange `json:"added,omitempty"`

@@ -9,6 +9,8 @@ type State struct {
 	Name     string `json:"name"`
 	SLS      string `json:"sls"`
 	Saltenv  string `json:"saltenv"`
+	// Possible says that only some answers give the minion this state.
+	Possible bool `json:"possible,omitempty"`
 	// Place is where it is defined.
 	diag.Place
 }

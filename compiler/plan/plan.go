@@ -13,12 +13,15 @@ import (
 // Status says whether a plan can be run.
 type Status string
 
-// The statuses. An incomplete plan waits for a fact or for outside pillar. Only an OK plan has states.
+// The statuses. An incomplete plan waits for a fact or for outside pillar. Only an OK plan has States.
 const (
 	OK         Status = "ok"
 	Failed     Status = "failed"
 	Incomplete Status = "incomplete"
 )
+
+// Unknown is shown in place of a value that rests on a call without an answer, or on pillar that has not been supplied.
+const Unknown = "(known only on the node)"
 
 // Plan is a plan as its JSON reads.
 type Plan struct {
@@ -28,11 +31,15 @@ type Plan struct {
 	// States is what state.show_lowstate lists.
 	States []json.RawMessage `json:"states"`
 	// RunOrder is the states' tags, in the order in which the minion's Salt runs them.
-	RunOrder []string        `json:"run_order"`
-	Pillar   json.RawMessage `json:"pillar"`
+	RunOrder []string `json:"run_order"`
+	// PartialStates and PartialRunOrder are what is known of an incomplete plan's, for people to read.
+	// Unknown stands in place of each unknown value, and a state that only some answers give has "__possible__": true.
+	PartialStates   []json.RawMessage `json:"partial_states,omitempty"`
+	PartialRunOrder []string          `json:"partial_run_order,omitempty"`
+	Pillar          json.RawMessage   `json:"pillar"`
 	// Files lists the salt:// files that the states name.
 	Files []File `json:"files"`
-	// Facts lists the answers that the plan rests on, and Pending the calls that still need one.
+	// Facts lists the answers that the plan rests on, and Pending the calls that are surely made and still need one.
 	Facts       []Call            `json:"facts"`
 	Pending     []Call            `json:"pending"`
 	Diagnostics []diag.Diagnostic `json:"diagnostics"`

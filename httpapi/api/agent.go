@@ -57,7 +57,7 @@ type Export struct {
 	Minions map[string]Exported `json:"minions"`
 }
 
-// Exported is one minion's data. What is absent stays.
+// Exported is one minion's data. What is absent stays, and a pillar that is null is cleared.
 type Exported struct {
 	Grains json.RawMessage `json:"grains,omitempty"`
 	Pillar json.RawMessage `json:"pillar,omitempty"`

@@ -82,7 +82,7 @@ func (p *Pipeline) Export(by string, export api.Export) (*api.Imported, error) {
 			m.Grains = jsonText(given.Grains)
 		}
 		if given.Pillar != nil {
-			m.Pillar = jsonText(given.Pillar)
+			m.Pillar, m.PillarFills = jsonText(given.Pillar), ""
 		}
 		if given.Mine != nil && (jsonText(given.Mine) != "{}" || !p.isEnrolled(id)) {
 			m.Mine = jsonText(given.Mine)
@@ -94,6 +94,9 @@ func (p *Pipeline) Export(by string, export api.Export) (*api.Imported, error) {
 	var event *api.Event
 	if added != nil {
 		event = &api.Event{By: by, Action: "add minions", Subject: "from a master", Detail: report.Some(added)}
+	}
+	if err := p.siftPillar(records, func(id string) time.Time { return heard[id].Cached }); err != nil {
+		return nil, err
 	}
 	counts, err := p.saveMinions(records, nil, event)
 	if err == nil {

@@ -160,5 +160,9 @@ func (p *Pipeline) Report(ctx context.Context, saltenv string) (*diag.Report, er
 	if e := s.envs[name]; e == nil || e.Head == "" {
 		return nil, api.Problemf(http.StatusNotFound, "there is no saltenv %.100q, or its branch is deleted", name)
 	}
-	return s.heads[name].report(), nil
+	report := *s.heads[name].report()
+	if change := s.heads[name].change.Load(); change != nil && len(change.Unchecked)+len(change.Incomplete) > 0 {
+		report.Change = change
+	}
+	return &report, nil
 }

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/saltern/saltern/compiler"
@@ -24,6 +25,8 @@ type built struct {
 	at     time.Time
 	took   time.Duration
 	errors int
+	// change is what the release keeps from being checked, against the one that was served before it.
+	change atomic.Pointer[diag.Change]
 }
 
 func (b *built) isOf(release string, inventory int) bool {
@@ -167,6 +170,9 @@ func (p *Pipeline) ensure(ctx context.Context, id string, inventory *roll, known
 func (p *Pipeline) judgeActive(ctx context.Context) error {
 	defer p.active.rest()
 	for {
+		if err := p.siftStoredPillar(); err != nil {
+			return err
+		}
 		s, inventory := p.take(&p.active), p.inventory.roll(p.usual)
 		cases := map[string]*hearing{}
 		for _, name := range slices.Sorted(maps.Keys(s.envs)) {
@@ -215,7 +221,11 @@ func (p *Pipeline) hear(ctx context.Context, s *state, e *env, inventory *roll) 
 		return h, nil
 	}
 	return h, p.active.run(ctx, e.Name, func(ctx context.Context) (err error) {
-		h.head, err = p.ensure(ctx, e.Head, inventory, head, h.served)
+		if h.head, err = p.ensure(ctx, e.Head, inventory, head, h.served); err != nil || h.served == nil || e.Head == e.Served || h.head.change.Load() != nil {
+			return err
+		}
+		change, err := h.head.build.Change(h.served.build)
+		h.head.change.Store(&change)
 		return err
 	})
 }

@@ -72,7 +72,11 @@ func (p *Pipeline) Patch(by *api.Token, id string, patch api.MinionPatch) (*api.
 	if isOwn {
 		event = nil
 	}
-	if _, err := p.saveMinions([]minionData{m}, nil, event); err != nil {
+	records := []minionData{m}
+	if err := p.siftPillar(records, nil); err != nil {
+		return nil, err
+	}
+	if _, err := p.saveMinions(records, nil, event); err != nil {
 		return nil, err
 	}
 	return p.Minion(id)
@@ -88,6 +92,9 @@ func (p *Pipeline) apply(m *minionData, patch api.MinionPatch, isOwn bool) (fiel
 		if field.given != nil {
 			*field.into, fields = jsonText(field.given), append(fields, field.name)
 		}
+	}
+	if patch.Pillar != nil {
+		m.PillarFills = ""
 	}
 	// Pillar often picks files by grains.id, so a minion must not claim another's.
 	if isOwn && patch.Grains != nil {
@@ -148,9 +155,12 @@ func (p *Pipeline) Import(by string, kind inventory.Kind, text string) (*api.Imp
 			table.Warnings = append(table.Warnings, fmt.Sprintf("%q is not in the inventory, and its pillar is left out", id))
 			continue
 		default:
-			m.Pillar = jsonText(table.Entries[id])
+			m.Pillar, m.PillarFills = jsonText(table.Entries[id]), ""
 		}
 		records = append(records, m)
+	}
+	if err := p.siftPillar(records, nil); err != nil {
+		return nil, err
 	}
 	counts, err := p.saveMinions(records, nil, &api.Event{By: by, Action: "import", Subject: string(kind), Detail: countOfMinions(records)})
 	counts.Warnings = table.Warnings
@@ -186,7 +196,13 @@ func (p *Pipeline) importFiles() error {
 		if m.FromFile, listed[m.ID] = true, true; m.Grains == "" || !p.isEnrolled(m.ID) {
 			m.Grains = jsonText(given.Grains)
 		}
-		m.Pillar, m.Facts = cmp.Or(jsonText(given.Pillar), m.Pillar), cmp.Or(jsonText(given.Facts), m.Facts)
+		// The same pillar is as old as it was, so it is not sifted anew against today's release.
+		if pillar := jsonText(given.Pillar); pillar != "" && shortHash([]byte(pillar)) != m.FilePillar {
+			if m.FilePillar = shortHash([]byte(pillar)); pillar != m.Pillar {
+				m.Pillar, m.PillarFills = pillar, ""
+			}
+		}
+		m.Facts = cmp.Or(jsonText(given.Facts), m.Facts)
 		records = append(records, m)
 	}
 	// One that is only silent, or enrolled, or that an operator has set up, stays.
@@ -210,7 +226,7 @@ func (p *Pipeline) importFiles() error {
 func hashOf(minions []compiler.Minion) string {
 	hasher := sha256.New()
 	for _, m := range minions {
-		_, _ = fmt.Fprintln(hasher, m) // a hash cannot fail
+		_, _ = fmt.Fprintf(hasher, "{%s %s %s %s}\n", m.ID, m.Grains, m.Pillar, m.Facts) // a hash cannot fail
 	}
 	return fmt.Sprintf("%.12x", hasher.Sum(nil))
 }

@@ -34,7 +34,7 @@ func (p *Pipeline) cacheKey(r *release, m compiler.Minion) string {
 	if p.keys != nil {
 		keyID = p.keys.ID
 	}
-	for _, text := range []string{version.Compiler(), keyID, fmt.Sprint(p.config.Severities), r.id, m.ID, m.Grains, m.Pillar} {
+	for _, text := range []string{version.Compiler(), keyID, fmt.Sprint(p.config.Severities), r.id, m.ID, m.Grains, m.Pillar, m.PillarFills} {
 		hasher.Write(binary.AppendUvarint(nil, uint64(len(text))))
 		hasher.Write([]byte(text))
 	}

@@ -98,6 +98,12 @@ func (p *Pipeline) Compile(ctx context.Context, id string, request api.PlanReque
 
 func (p *Pipeline) prepare(ctx context.Context, id, saltenv, releaseID string) (*minion, *release, *Plan, error) {
 	m, err := p.inventory.get(id)
+	if err == nil && m.needsSifting() {
+		// Until then, a value that the master sets in place of git's would not count.
+		if err = p.siftStoredPillar(); err == nil {
+			m, err = p.inventory.get(id)
+		}
+	}
 	if err != nil {
 		return nil, nil, nil, err
 	}

@@ -36,6 +36,7 @@ func (p *Pipeline) withPreviewTurn(ctx context.Context, run func() error) error 
 func (p *Pipeline) buildPreview(ctx context.Context, r *release, minions []compiler.Minion, previous *compiler.Build) (*compiler.Build, error) {
 	o := p.options(r)
 	o.KeepTexts, o.WholeTree, o.Incremental, o.StandIns, o.Saltenvs = true, true, true, p.config.StandIns, []string{cmp.Or(r.pin(), p.usual)}
+	o.Deployable = false
 	return p.buildWatched(ctx, r, minions, o, previous)
 }
 
@@ -218,6 +219,7 @@ func joined(all, more *plan.Diff) *plan.Diff {
 	return &plan.Diff{
 		Minions: all.Minions + more.Minions, Groups: slices.Concat(all.Groups, more.Groups),
 		Unverified: slices.Concat(all.Unverified, more.Unverified), Emptied: slices.Concat(all.Emptied, more.Emptied),
+		Change:    diag.Change{Unchecked: slices.Concat(all.Unchecked, more.Unchecked), Incomplete: slices.Concat(all.Incomplete, more.Incomplete)},
 		NewErrors: slices.Concat(all.NewErrors, more.NewErrors), OldErrors: slices.Concat(all.OldErrors, more.OldErrors),
 		FixedErrors: slices.Concat(all.FixedErrors, more.FixedErrors), NewWarnings: slices.Concat(all.NewWarnings, more.NewWarnings),
 	}

@@ -181,7 +181,7 @@ func (p *Pipeline) compilerRelease(r *release) *compiler.Release {
 func (p *Pipeline) options(r *release) compiler.Options {
 	o := compiler.Options{
 		SaltVersion: r.Settings.SaltVersion, VersionFromGrains: r.Settings.VersionFromGrains, ReplacePillar: r.Settings.ReplacePillar,
-		Severities: p.config.Severities, HideSecrets: true, KeepPlans: true,
+		Severities: p.config.Severities, HideSecrets: true, KeepPlans: true, Deployable: true,
 	}
 	if p.keys != nil {
 		o.Decrypt = p.keys.Decrypt

@@ -39,10 +39,14 @@ type minionData struct {
 	Mine           string `json:"mine,omitempty"`
 	// FromFile says that the configuration's inventory brought it.
 	FromFile bool `json:"from_file,omitempty"`
+	// PillarFills is set once git's own values have been taken out of Pillar. See compiler.SiftPillar.
+	PillarFills string `json:"pillar_fills,omitempty"`
+	// FilePillar identifies the pillar that the configuration's inventory gave last.
+	FilePillar string `json:"file_pillar,omitempty"`
 }
 
 func (m *minion) prepare() (err error) {
-	m.compiled, m.replaced = compiler.Minion{ID: m.ID, Grains: m.Grains, Pillar: m.Pillar, Facts: m.Facts}, make(chan struct{})
+	m.compiled, m.replaced = compiler.Minion{ID: m.ID, Grains: m.Grains, Pillar: m.Pillar, Facts: m.Facts, PillarFills: m.PillarFills}, make(chan struct{})
 	if m.mine, err = parseMine(m.Mine); err == nil && m.OperatorGrains != "" {
 		m.compiled.Grains, err = inventory.Overlay(m.Grains, m.OperatorGrains)
 	}
@@ -196,7 +200,7 @@ func (p *Pipeline) saveMinions(records []minionData, removed []string, event *ap
 		if err := cmp.Or(inventory.CheckID(m.ID), m.prepare(), m.compiled.Check(compiler.Options{})); err != nil {
 			return counts, api.Problemf(http.StatusBadRequest, "%v", err)
 		}
-		if len(m.Grains)+len(m.OperatorGrains)+len(m.Pillar)+len(m.Facts)+len(m.Mine) > MaxRecord {
+		if len(m.Grains)+len(m.OperatorGrains)+len(m.Pillar)+len(m.PillarFills)+len(m.Facts)+len(m.Mine) > MaxRecord {
 			return counts, api.Problemf(http.StatusRequestEntityTooLarge, "the record of %q is larger than the limit of %d MiB", m.ID, MaxRecord>>20)
 		}
 		if changed = append(changed, m); old == nil {

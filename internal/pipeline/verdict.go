@@ -156,10 +156,10 @@ func (p *Pipeline) verdictOn(ctx context.Context, name string) (_ forge.State, h
 	}
 	known := map[diag.Identity]bool{}
 	for _, d := range usual.Diagnostics {
-		known[d.Identity()] = true
+		known[d.Identity()] = known[d.Identity()] || d.IsError()
 	}
 	for _, d := range r.Diagnostics {
-		if d.Severity == diag.Error && !known[d.Identity()] {
+		if d.IsError() && !known[d.Identity()] {
 			return forge.Failure, fmt.Sprintf("failed: %s:%d: %s", d.File, d.Line, d.Message), r, nil
 		}
 	}

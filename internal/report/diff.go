@@ -17,13 +17,16 @@ func Headline(d *plan.Diff) string {
 	}
 	parts := []string{"no new errors"}
 	if len(d.NewErrors) > 0 {
-		parts[0] = Count(len(d.NewErrors), "new error")
+		parts[0] = CountErrors(d.NewErrors, "new")
 	}
 	if len(d.Emptied) > 0 {
 		parts = append(parts, Count(len(d.Emptied), "minion")+" would lose every state")
 	}
 	if parts = append(parts, fmt.Sprintf("%d of %s changed", changed, Count(d.Minions, "minion"))); len(d.Unverified) > 0 {
 		parts = append(parts, fmt.Sprintf("%d could not be verified", len(d.Unverified)))
+	}
+	if len(d.Unchecked) > 0 {
+		parts = append(parts, Count(len(d.Unchecked), "changed file")+" not checked in full")
 	}
 	return string(d.Verdict()) + ": " + strings.Join(parts, ", ")
 }
@@ -43,12 +46,40 @@ func clip(text string) string {
 	return Printable(text)
 }
 
+// The explanations that go with lists of minions.
+const (
+	UnverifiedNote = "Their plans failed already, or are checked except for what rests on a node's answer or on outside pillar."
+	IncompleteNote = "Their plans were complete. They now rest on a node's answer or on outside pillar, so less of them is checked."
+)
+
+// UncheckedHeading introduces the changed files that could not be checked.
+func UncheckedHeading(c *diag.Change) string {
+	return Count(len(c.Unchecked), "changed file") + " could not be checked in full"
+}
+
+// UncheckedLines names those files, each with the reason.
+func UncheckedLines(c *diag.Change) (lines []string) {
+	for _, u := range c.Unchecked {
+		lines = append(lines, " "+clip(u.File)+": "+clip(u.Reason))
+	}
+	return lines
+}
+
+func changeSections(c *diag.Change) (all []section) {
+	if len(c.Unchecked) > 0 {
+		all = append(all, section{heading: UncheckedHeading(c), lines: UncheckedLines(c)})
+	}
+	if len(c.Incomplete) > 0 {
+		all = append(all, section{heading: Count(len(c.Incomplete), "plan") + " would become incomplete", lines: []string{" " + Some(c.Incomplete), " " + IncompleteNote}})
+	}
+	return all
+}
 func sections(d *plan.Diff) (all []section) {
 	diagnostics := func(list []diag.Diagnostic, noun string, folded bool) {
 		s := section{heading: Count(len(list), noun), folded: folded}
 		for i := range list {
 			if folded {
-				s.lines = append(s.lines, " "+where(list[i].Place)+": "+clip(list[i].Message))
+				s.lines = append(s.lines, " "+where(list[i].Place)+": "+clip(Message(&list[i])))
 				continue
 			}
 			for line := range strings.Lines(Style{}.Diagnostic(&list[i])) {
@@ -65,13 +96,14 @@ func sections(d *plan.Diff) (all []section) {
 	if diagnostics(d.NewErrors, "new error", false); len(d.Emptied) > 0 {
 		all = append(all, section{heading: Count(len(d.Emptied), "minion") + " would lose every state", lines: []string{" " + Some(d.Emptied)}})
 	}
+	all = append(all, changeSections(&d.Change)...)
 	for _, g := range d.Groups {
 		all = append(all, section{heading: "The change on " + Count(len(g.Minions), "minion"), lines: append([]string{"# " + Some(g.Minions)}, GroupLines(g)...)})
 	}
 	if diagnostics(d.NewWarnings, "new warning", false); len(d.Unverified) > 0 {
 		all = append(all, section{
 			heading: Count(len(d.Unverified), "minion") + " could not be verified",
-			lines:   []string{" " + Some(d.Unverified), " Their plans wait for a fact or for outside pillar, or failed already."},
+			lines:   []string{" " + Some(d.Unverified), " " + UnverifiedNote},
 		})
 	}
 	diagnostics(d.FixedErrors, "fixed error", true)
@@ -120,8 +152,12 @@ func GroupLines(g plan.Group) (lines []string) {
 
 // Diff writes a change for a terminal.
 func (s Style) Diff(d *plan.Diff) string {
+	return s.sections(sections(d)) + s.paint(verdictColours[d.Verdict()], Headline(d)) + "\n"
+}
+
+func (s Style) sections(all []section) string {
 	var out strings.Builder
-	for _, part := range sections(d) {
+	for _, part := range all {
 		out.WriteString(s.paint(bold, part.heading) + "\n")
 		for _, line := range part.lines {
 			if colour, ok := map[byte]string{'+': "32", '-': "31", '!': yellow, '#': faint, '@': faint}[line[0]]; ok {
@@ -131,7 +167,7 @@ func (s Style) Diff(d *plan.Diff) string {
 		}
 		out.WriteString("\n")
 	}
-	return out.String() + s.paint(verdictColours[d.Verdict()], Headline(d)) + "\n"
+	return out.String()
 }
 
 // A comment shows this much of a section, and this many sections before it folds the rest.

@@ -46,7 +46,7 @@ func Rebase(r *diag.Report, dir, fallback string) {
 }
 
 func fullMessage(d *diag.Diagnostic) string {
-	text := d.Message
+	text := Message(d)
 	if d.Hint != "" {
 		text += "\nHint: " + d.Hint
 	}

@@ -28,6 +28,9 @@ func (s Style) Explanations(all []plan.Explanation) string {
 			out.WriteString("\n")
 		}
 		fmt.Fprintf(&out, "%s %s  %s\n", s.paint(blue, Printable(e.Function)), Printable(e.Name), s.paint(faint, Printable(fmt.Sprintf("(%s in %s:%s, runs as number %d)", e.ID, e.Saltenv, e.SLS, e.Runs))))
+		if e.Possible {
+			line("(only some answers give the minion this state)")
+		}
 		for _, argument := range e.Arguments {
 			line("%s: %s", argument.Key, argument.Value)
 		}

@@ -16,7 +16,7 @@ type state struct {
 	arguments []string
 }
 
-var headings = []string{"state", "name", "fun", "order", "__id__", "__sls__", "__env__"}
+var headings = []string{"state", "name", "fun", "order", "__id__", "__sls__", "__env__", "__possible__"}
 
 func readState(raw json.RawMessage) (s state) {
 	s.fields = map[string]string{}
@@ -48,13 +48,18 @@ func (s Style) Plan(minion string, p *plan.Plan) string {
 	if p.Status == plan.OK {
 		fmt.Fprintf(&out, ", %s", Count(len(p.RunOrder), "state"))
 	}
+	all, runOrder := p.States, p.RunOrder
+	if len(p.PartialStates) > 0 {
+		all, runOrder = p.PartialStates, p.PartialRunOrder
+		fmt.Fprintf(&out, ", %s as far as is known", Count(len(runOrder), "state"))
+	}
 	out.WriteString("\n")
-	states := make([]state, len(p.States))
+	states := make([]state, len(all))
 	position := map[string]int{}
-	for i, tag := range p.RunOrder {
+	for i, tag := range runOrder {
 		position[tag] = i
 	}
-	for i, raw := range p.States {
+	for i, raw := range all {
 		states[i] = readState(raw)
 	}
 	runs := func(s state) int {
@@ -66,6 +71,9 @@ func (s Style) Plan(minion string, p *plan.Plan) string {
 		origin := f["__env__"] + ":" + f["__sls__"]
 		if f["__id__"] != f["name"] {
 			origin = f["__id__"] + " in " + origin
+		}
+		if f["__possible__"] != "" {
+			origin += ", for some answers"
 		}
 		fmt.Fprintf(&out, "%4d. %s %s  %s\n", i+1, s.paint(blue, Printable(f["state"]+"."+f["fun"])), Printable(f["name"]), s.paint(faint, "("+Printable(origin)+")"))
 		for _, argument := range st.arguments {

@@ -68,10 +68,36 @@ func Some(names []string) string {
 	return fmt.Sprintf("%s and %d more", Printable(strings.Join(names[:shown], ", ")), len(names)-shown)
 }
 
+// Message is a diagnostic's message, which says so if it is a possible error.
+func Message(d *diag.Diagnostic) string {
+	if d.Possible {
+		return "possible error: " + d.Message
+	}
+	return d.Message
+}
+
+// CountErrors writes the number of sure and possible errors, each with an adjective such as "new".
+func CountErrors(list []diag.Diagnostic, adjective string) string {
+	possible := 0
+	for i := range list {
+		if list[i].Possible {
+			possible++
+		}
+	}
+	switch sure := Count(len(list)-possible, adjective+" error"); possible {
+	case 0:
+		return sure
+	case len(list):
+		return Count(possible, adjective+" possible error")
+	default:
+		return sure + " and " + Count(possible, "possible one")
+	}
+}
+
 // Diagnostic writes one diagnostic with its source line.
 func (s Style) Diagnostic(d *diag.Diagnostic) string {
 	var out strings.Builder
-	fmt.Fprintf(&out, "%s: %s: %s %s\n", s.paint(bold, where(d.Place)), s.paint(colours[d.Severity], string(d.Severity)), Printable(d.Message), s.paint(faint, "["+string(d.Code)+"]"))
+	fmt.Fprintf(&out, "%s: %s: %s %s\n", s.paint(bold, where(d.Place)), s.paint(colours[d.Severity], string(d.Severity)), Printable(Message(d)), s.paint(faint, "["+string(d.Code)+"]"))
 	if strings.TrimSpace(d.Source) != "" {
 		line, column := excerpt([]rune(Printable(d.Source)), d.Column)
 		fmt.Fprintf(&out, "%s %s\n%s %s%s\n", s.paint(faint, fmt.Sprintf("%6d |", d.Line)), line, s.paint(faint, "       |"), strings.Repeat(" ", column), s.paint(colours[d.Severity], "^"))
@@ -109,12 +135,21 @@ func (s Style) Text(r *diag.Report) string {
 	for i := range r.Diagnostics {
 		out.WriteString(s.Diagnostic(&r.Diagnostics[i]) + "\n")
 	}
+	if r.Change != nil {
+		out.WriteString(s.sections(changeSections(r.Change)))
+	}
+	if len(r.Unchecked) > 0 {
+		out.WriteString(Count(len(r.Unchecked), "file") + " could not be checked in full; --format json lists them under unchecked\n")
+	}
 	return out.String() + s.paint(verdictColours[r.Verdict], string(r.Verdict)) + ": " + Summary(r.Summary) + "\n"
 }
 
 // Summary writes a report's counts in one line.
 func Summary(s diag.Summary) string {
 	text := Count(s.Errors, "error") + ", " + Count(s.Warnings, "warning")
+	if s.Possible > 0 {
+		text += " (" + Count(s.Possible, "possible error") + ")"
+	}
 	if s.Known > 0 {
 		text += fmt.Sprintf(", %d in the baseline", s.Known)
 	}

@@ -1,7 +1,10 @@
 // Package spell finds the name that a misspelt one most likely meant.
 package spell
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // Nearest returns the candidate closest to name, or "" if none is close.
 // The order of the candidates does not matter.
@@ -68,4 +71,45 @@ func distance(a, b string) int {
 		older, previous, current = previous, current, older
 	}
 	return previous[len(b)]
+}
+
+// minWord is the length below which names are near one another by chance.
+const minWord = 4
+
+// IsWord reports whether a name is made of letters and underscores, and long enough for a slip in it to show.
+func IsWord(name string) bool {
+	return len(name) >= minWord && len(name) <= 100 && !strings.ContainsFunc(name, func(r rune) bool { return r != '_' && (r|0x20 < 'a' || r|0x20 > 'z') })
+}
+
+// minChanged is the length below which one letter more, less or other often makes another real word.
+const minChanged = 6
+
+// Slip returns a known word that one slip of the fingers turns into this one, or "": two letters
+// swapped, or in a longer word one letter wrong, left out or added. The first and last are taken to be right.
+func Slip(word string, known func(string) bool) string {
+	if !IsWord(word) {
+		return ""
+	}
+	for i := range len(word) - 1 {
+		if swapped := word[:i] + word[i+1:i+2] + word[i:i+1] + word[i+2:]; swapped != word && known(swapped) {
+			return swapped
+		}
+	}
+	for i := 1; i < len(word) && len(word) >= minChanged; i++ {
+		candidates := []string{}
+		// An underscore more or less is a matter of style.
+		isInner := i < len(word)-1 && word[i] != '_'
+		if isInner {
+			candidates = append(candidates, word[:i]+word[i+1:])
+		}
+		for _, letter := range "abcdefghijklmnopqrstuvwxyz" {
+			if candidates = append(candidates, word[:i]+string(letter)+word[i:]); isInner {
+				candidates = append(candidates, word[:i]+string(letter)+word[i+1:])
+			}
+		}
+		if j := slices.IndexFunc(candidates, func(c string) bool { return c != word && known(c) }); j >= 0 {
+			return candidates[j]
+		}
+	}
+	return ""
 }

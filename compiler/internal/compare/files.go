@@ -10,6 +10,7 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"github.com/saltern/saltern/compiler/internal/validate"
+	"github.com/saltern/saltern/compiler/internal/value"
 	"github.com/saltern/saltern/compiler/plan"
 )
 
@@ -29,14 +30,14 @@ func (t *Texts) compareFiles(before, after []validate.Deployed) (changes []plan.
 		now := &after[i]
 		key := [2]string{now.ID, now.Destination}
 		if was := old[key]; (was != nil && sumOf(was) != sumOf(now)) || (was == nil && now.InFolder && oldStates[now.ID]) {
-			changes = append(changes, plan.FileChange{Path: now.Destination, Diff: t.diff(was, now)})
+			changes = append(changes, plan.FileChange{Path: value.Show(now.Destination), Diff: t.diff(was, now)})
 		}
 		delete(old, key)
 		newStates[now.ID] = true
 	}
 	for i := range before {
 		if was := &before[i]; was.InFolder && newStates[was.ID] && old[[2]string{was.ID, was.Destination}] != nil {
-			changes = append(changes, plan.FileChange{Path: was.Destination, Diff: "(no longer deployed)\n"})
+			changes = append(changes, plan.FileChange{Path: value.Show(was.Destination), Diff: "(no longer deployed)\n"})
 		}
 	}
 	return changes

@@ -71,7 +71,9 @@ func leadingMembers(e *plan.Encoded) (states, runOrder string) {
 		text := string(unpacked)
 		first := endOfElement(text, 0)
 		if second := endOfElement(text, first+1); second < len(text) {
-			return text[len(`"states":`):first], text[first+len(`,"run_order":`) : second]
+			_, states, _ = strings.Cut(text[:first], ":")
+			_, runOrder, _ = strings.Cut(text[first:second], ":")
+			return states, runOrder
 		}
 	}
 	return "[]", "[]"

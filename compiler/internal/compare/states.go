@@ -21,7 +21,7 @@ type Side struct {
 // Compare returns one minion's change, and whether there is any.
 func (t *Texts) Compare(before, after Side) (g plan.Group, changed bool) {
 	g.Before, g.After = before.Plan.Status, after.Plan.Status
-	if g.Before != plan.OK || g.After != plan.OK {
+	if g.Before == plan.Failed || g.After == plan.Failed {
 		return g, g.Before != g.After
 	}
 	if before.Plan.Digest() != after.Plan.Digest() {
@@ -31,7 +31,7 @@ func (t *Texts) Compare(before, after Side) (g plan.Group, changed bool) {
 		g.Moved = moves(old, now, pairs)
 	}
 	g.Files = t.compareFiles(before.Deployed, after.Deployed)
-	return g, len(g.Added)+len(g.Removed)+len(g.Changed)+len(g.Moved)+len(g.Files) > 0
+	return g, g.Before != g.After || len(g.Added)+len(g.Removed)+len(g.Changed)+len(g.Moved)+len(g.Files) > 0
 }
 
 // pair gives each new state its old self, if it has one. A state whose ID stands for no other keeps its identity under a new name.

@@ -18,7 +18,13 @@ func update(into, from *value.Dict, mergeLists bool, depth int, visited *int) {
 	*visited += from.Len()
 	value.CheckDepth(depth)
 	value.CheckLength(*visited)
+	if value.IsOpen(from) {
+		blurOthers(into, from)
+	}
 	for _, e := range from.Entries() {
+		if isUnknownAt(into, e) {
+			e.Val = mergedIntoUnknown(e.Val, mergeLists)
+		}
 		switch val := e.Val.(type) {
 		case *value.Dict:
 			if old, ok := get(into, e.Key).(*value.Dict); ok {
@@ -37,6 +43,34 @@ func update(into, from *value.Dict, mergeLists bool, depth int, visited *int) {
 	}
 }
 
+// blurOthers is the merge of keys that are not known, any of which may replace one of into's.
+func blurOthers(into, from *value.Dict) {
+	for _, e := range into.Entries() {
+		if !from.Has(e.Key) {
+			into.Set(e.Key, &value.Unknown{})
+		}
+	}
+}
+
+// isUnknownAt reports whether a container is about to be merged into what is not known.
+func isUnknownAt(into *value.Dict, e value.Entry) bool {
+	if value.IsScalar(e.Val) {
+		return false
+	}
+	old, _ := into.Lookup(e.Key)
+	return value.IsUnknown(old)
+}
+
+// mergedIntoUnknown is v with whatever an unknown container may have held already.
+func mergedIntoUnknown(v Value, mergeLists bool) Value {
+	if d, ok := v.(*value.Dict); ok {
+		return value.Opened(value.DeepCopy(d).(*value.Dict))
+	}
+	if list, ok := value.AsList(v); ok && mergeLists {
+		return value.NewList(append([]Value{value.Rest}, list.Items...))
+	}
+	return v
+}
 func get(d *value.Dict, key Value) Value {
 	v, _ := d.Get(key)
 	return v
@@ -44,7 +78,9 @@ func get(d *value.Dict, key Value) Value {
 
 // AppendNew adds to a live list those of from's items that it did not hold before.
 func AppendNew(into, from *value.List) *value.List {
-	into.Append(slices.DeleteFunc(slices.Clone(from.Items), value.DistinctOf(into.Items).Has)...)
+	if !value.Try(func() { into.Append(slices.DeleteFunc(slices.Clone(from.Items), value.DistinctOf(into.Items).Has)...) }, value.UnknownError) {
+		into.Append(value.Rest)
+	}
 	return into
 }
 
@@ -109,6 +145,10 @@ func MergeFrozen(a, b *value.Dict, strategy string, mergeLists, aliased bool) *v
 func overlay(a, b *value.Dict, mergeLists bool) *value.Dict {
 	merged := a.Copy(b.Len())
 	for _, e := range b.Entries() {
+		// As a value, Rest says that the key may be set. If it is set already, only its value is in doubt.
+		if e.Val == Value(value.Rest) && a.Has(e.Key) && get(a, e.Key) != e.Val {
+			e.Val = &value.Unknown{}
+		}
 		switch old := get(a, e.Key).(type) {
 		case *value.Dict:
 			if val, ok := e.Val.(*value.Dict); ok {
@@ -117,6 +157,10 @@ func overlay(a, b *value.Dict, mergeLists bool) *value.Dict {
 		case *value.List:
 			if val, ok := value.AsList(e.Val); ok && mergeLists && !old.Tuple {
 				e.Val = AppendNew(value.NewList(slices.Clone(old.Items)), val)
+			}
+		case *value.Unknown:
+			if val, ok := e.Val.(*value.Dict); ok {
+				e.Val = value.Opened(val)
 			}
 		}
 		merged.Set(e.Key, e.Val)

@@ -21,7 +21,7 @@ func Traverse(root Value, path, delimiter string) (Value, bool) {
 		var ok bool
 		key, path, more = strings.Cut(path, delimiter)
 		if d, isDict := root.(*value.Dict); isDict {
-			if root, ok = d.GetString(key); !ok && MayBeTyped(key) {
+			if root, ok = d.GetString(key); !ok && (MayBeTyped(key) || d.MayHaveMore()) {
 				root, ok = step(d, key)
 			}
 		} else {
@@ -32,6 +32,21 @@ func Traverse(root Value, path, delimiter string) (Value, bool) {
 		}
 	}
 	return root, true
+}
+
+// SurelyHas reports whether a path with colons leads to a value, whatever the unknowns are.
+func SurelyHas(root *value.Dict, path string) bool {
+	found, ok := Traverse(root, path, ":")
+	if !ok || !value.IsUnknown(found) {
+		return ok
+	}
+	var parent Value = root
+	if cut := strings.LastIndexByte(path, ':'); cut >= 0 {
+		parent, _ = Traverse(root, path[:cut], ":")
+		path = path[cut+1:]
+	}
+	d, isDict := parent.(*value.Dict)
+	return isDict && d.Has(path)
 }
 
 // TraverseKeys is Traverse for a path that may also be an integer or a list of keys.
@@ -61,8 +76,11 @@ func step(from, key Value) (Value, bool) {
 		}
 		// A dict within the list is asked first, even for a number.
 		for _, item := range list.Items {
+			if value.IsUnknown(item) {
+				return &value.Unknown{}, true
+			}
 			if d, ok := item.(*value.Dict); ok {
-				if v, ok := d.Get(key); ok {
+				if v, ok := d.Lookup(key); ok {
 					return v, true
 				}
 			}

@@ -22,6 +22,8 @@ type Content struct {
 	// Facts holds each fact's JSON.
 	Facts   []string
 	Pending []render.Waiting
+	// Partial says that the plan is incomplete. Its states are then written under keys of their own, where nothing that runs plans looks.
+	Partial bool
 }
 
 // Encoder writes plans, one at a time.
@@ -29,10 +31,11 @@ type Encoder struct {
 	// Tagged keeps the types that JSON lacks. What is written so is not shared with other plans.
 	Tagged bool
 
-	cache *render.Cache
-	text  []byte
-	parts []*part.Part
-	files map[validate.Source]bool
+	cache   *render.Cache
+	text    []byte
+	parts   []*part.Part
+	files   map[validate.Source]bool
+	partial bool
 	// place and within say which member, and which SLS or key, is being written.
 	place  value.Sum
 	within string
@@ -43,12 +46,16 @@ const minPart = 600
 
 // Encode returns a plan's parts.
 func (e *Encoder) Encode(cache *render.Cache, content *Content) []*part.Part {
-	e.cache, e.text, e.parts = cache, e.text[:0], e.parts[:0]
-	e.section(`"states":[`)
+	e.cache, e.text, e.parts, e.partial = cache, e.text[:0], e.parts[:0], content.Partial && len(content.States) > 0
+	prefix, after := "", ""
+	if e.partial {
+		prefix, after = "partial_", `],"states":[],"run_order":[`
+	}
+	e.section(`"` + prefix + `states":[`)
 	e.chunks(content.States, e.state)
-	e.section(`],"run_order":[`)
+	e.section(`],"` + prefix + `run_order":[`)
 	e.chunks(content.RunOrder, func(c *highstate.Chunk) { e.quote(c.Tag()) })
-	e.section(`],"pillar":{`)
+	e.section(after + `],"pillar":{`)
 	e.pillar(content.Pillar)
 	e.section(`},"files":[`)
 	e.sources(content.Files)
@@ -129,7 +136,10 @@ func (e *Encoder) chunks(chunks []*highstate.Chunk, write func(*highstate.Chunk)
 		}
 		e.comma(i)
 		e.within = c.SLS
-		write(c)
+		start := len(e.text)
+		if write(c); e.partial {
+			e.text = append(e.text[:start], value.Show(string(e.text[start:]))...)
+		}
 	}
 	e.cut(minPart)
 }
@@ -159,6 +169,9 @@ func (e *Encoder) state(c *highstate.Chunk) {
 	}
 	for i := range c.Requisites {
 		e.requisite(&c.Requisites[i])
+	}
+	if e.partial && c.IsPossible() {
+		e.write(`,"__possible__":true`)
 	}
 	if c.NameOrder > 0 {
 		e.write(`,"name_order":` + strconv.Itoa(c.NameOrder))
@@ -199,7 +212,11 @@ func (e *Encoder) pillar(pillar *value.Dict) {
 		e.text = append(e.text, whole[1:len(whole)-1]...)
 		return
 	}
-	for i, entry := range pillar.Entries() {
+	entries := pillar.Entries()
+	if value.IsOpen(pillar) {
+		entries = slices.DeleteFunc(slices.Clone(entries), func(e value.Entry) bool { return value.IsUnknown(e.Key) })
+	}
+	for i, entry := range entries {
 		fill := func() {
 			e.quote(value.JSONKey(entry.Key))
 			e.write(":")
@@ -246,7 +263,7 @@ func (e *Encoder) sources(files []validate.Source) {
 func (e *Encoder) pending(calls []render.Waiting) {
 	seen := map[string]bool{}
 	for _, call := range calls {
-		if !seen[call.Text] {
+		if call.Text != "" && !seen[call.Text] {
 			e.comma(len(seen))
 			seen[call.Text] = true
 			e.write(call.Text)

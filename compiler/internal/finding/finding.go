@@ -3,6 +3,7 @@
 package finding
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -19,7 +20,13 @@ type Finding struct {
 	// Severity, if set, replaces the code's usual one.
 	Severity diag.Severity
 	// Fatal says that Salt cannot compile or order the plan.
-	Fatal   bool
+	Fatal bool
+	// Possible says that only some answers lead to the mistake. Settle sets it from the places, and then clears Fatal.
+	Possible bool
+	// Doubt, if set, says that this is a mistake only if the rest of the tree bears it out.
+	Doubt *Doubt
+	// Gap says that this is no mistake, and only records why a file could not be checked in full.
+	Gap     bool
 	Related []Related
 	// Stack lists the imports and macro calls within the render.
 	Stack []source.Pos
@@ -66,7 +73,7 @@ func (f *Finding) As(severity diag.Severity) *Finding {
 
 // Also adds a related place.
 func (f *Finding) Also(at source.Pos, label string) *Finding {
-	if at.File != nil && at != f.At {
+	if at.File != nil && !at.Same(f.At) {
 		f.Related = append(f.Related, Related{at, label})
 	}
 	return f
@@ -77,6 +84,20 @@ type Link struct {
 	At    source.Loc
 	Label string
 	From  *Link
+	// Branch is set if only some answers take this step, for a reason other than where At stands.
+	Branch source.Branch
+	// Included says that the step is an include.
+	Included bool
+	// Versions is set on a link that is no step, and says that what follows is found in some versions of a file only.
+	Versions *Versions
+	In       VersionSet
+}
+
+// Pos is the link's place, with the branch that the step is in.
+func (l *Link) Pos() source.Pos {
+	at := l.At.Pos()
+	at.Branch = cmp.Or(at.Branch, l.Branch)
+	return at
 }
 
 // Met is a finding with the way by which one minion came to it.
@@ -95,5 +116,5 @@ func (l *List) Add(via *Link, findings ...*Finding) {
 	}
 }
 
-// Failed reports whether any finding is fatal.
+// Failed reports whether any finding is fatal. Where there are unknowns, the list must be settled.
 func (l List) Failed() bool { return slices.ContainsFunc(l, func(m Met) bool { return m.Fatal }) }

@@ -59,6 +59,7 @@ type Ref struct {
 	At     source.Loc
 	// Written is the entry as it was written, or nil for one that an _in requisite added.
 	Written Value
+	unknown bool
 }
 
 // ForwardRequisites are those that a run follows. An extend adds to them instead of replacing them.
@@ -101,6 +102,8 @@ func (p *slsParser) body(id string, list *value.List, at source.Loc) *body {
 		switch entry := entry.(type) {
 		case string:
 			it.function, it.isFunction = entry, true
+		case *value.Unknown:
+			it = unknownItem(it.at)
 		case *value.Dict:
 			first := len(args)
 			args = p.appendArgs(args, entry, it.at)
@@ -123,11 +126,15 @@ func (p *slsParser) appendArgs(args []Arg, entry *value.Dict, at source.Loc) []A
 		mark := entry.Mark(i)
 		arg := Arg{Val: e.Val, At: at.At(mark.Key), ValueAt: mark.Val}
 		var ok bool
-		if arg.Key, ok = e.Key.(string); !ok {
+		if arg.Key, ok = value.Pattern(e.Key); !ok {
 			arg.Key = strings.Trim(string(value.Compact.Append(nil, e.Key)), `"`)
 		}
 		if list, ok := e.Val.(*value.List); ok && IsRequisite(arg.Key) {
 			arg.Requisites = p.references(list, arg.At)
+		} else if !value.IsScalar(e.Val) && IsRequisite(arg.Key) && value.HoldsUnknown(e.Val) {
+			arg.Requisites = p.references(value.NewList([]Value{value.Rest}), arg.At)
+		} else if arg.Key == "name" {
+			arg.Val = asText(arg.Val)
 		}
 		args = append(args, arg)
 	}
@@ -142,11 +149,13 @@ func (p *slsParser) references(list *value.List, at source.Loc) *Requisites {
 	for i, entry := range list.Items {
 		ref := Ref{Target: entry, Written: entry, At: at.At(list.Mark(i).Val)}
 		if d, ok := entry.(*value.Dict); ok && d.Len() > 0 {
-			ref.Module, ref.Target = value.Str(d.Entries()[0].Key), d.Entries()[0].Val
-			if d.Len() > 1 && p.sls != nil {
+			ref.Module, ref.Target = value.Str(asText(d.Entries()[0].Key)), d.Entries()[0].Val
+			ref.unknown = value.IsUnknown(d.Entries()[0].Key)
+			if d.Len() > 1 && p.sls != nil && !value.IsOpen(d) {
 				p.ignored(at.At(d.Mark(1).Key), "Salt reads only the first key of a requisite's entry").WithHint("start each entry with its own hyphen")
 			}
 		}
+		ref.unknown, ref.Target = ref.unknown || value.IsUnknown(ref.Target), asText(ref.Target)
 		r.Refs[i] = ref
 	}
 	if p.requisites != nil {
@@ -162,7 +171,7 @@ func (p *slsParser) checkItem(id string, it *item, earlier []item) {
 		return
 	}
 	first := it.args[0]
-	if len(it.args) > 1 && first.Val == nil {
+	if len(it.args) > 1 && first.Val == nil && !value.IsPattern(it.args[1].Key) {
 		f := finding.New(diag.UnderIndented, it.args[1].At.Pos(), "'%s' lines up with %s, so %s is empty and these keys are arguments of the state itself", it.args[1].Key, first.Key, first.Key).
 			WithHint("indent the keys two more spaces").Also(first.At.Pos(), "this is left empty").In(id)
 		if slices.ContainsFunc(it.args[1:], func(a Arg) bool { return a.Key == "name" }) {
@@ -173,9 +182,14 @@ func (p *slsParser) checkItem(id string, it *item, earlier []item) {
 	}
 	// Only a short list is searched, which keeps a generated one linear.
 	for _, other := range earlier[max(len(earlier)-50, 0):] {
-		if other.key() == first.Key && !slices.Contains(reverseRequisites, first.Key) && !value.Equal(other.args[0].Val, first.Val) {
+		if other.key() == first.Key && !slices.Contains(reverseRequisites, first.Key) && differ(other.args[0], first) {
 			p.ignored(other.at, "%s is given twice in the ID '%s', and Salt keeps only the later one", first.Key, id).
 				WithHint("merge the two").Also(it.at.Pos(), "this one counts").In(id)
 		}
 	}
+}
+
+// differ reports whether two arguments of one key surely have different values.
+func differ(a, b Arg) bool {
+	return !value.IsPattern(a.Key) && !value.HoldsUnknown(value.NewTuple(a.Val, b.Val)) && !value.Equal(a.Val, b.Val)
 }

@@ -24,6 +24,8 @@ type Flat struct {
 	names             []name
 	hasFunction       bool
 	emptyNames        *Arg
+	// Open says that there may be more arguments, which are not known.
+	Open bool
 	// Checked and Encoded are for later stages to keep what they work out from Args.
 	Checked atomic.Value
 	Encoded atomic.Pointer[[]byte]
@@ -61,6 +63,8 @@ func (f *Flat) set(arg *Arg) {
 	case arg.Key == "order":
 		f.OrderArg = arg
 	case arg.Key == "fun" || arg.Key == "state":
+	case value.IsPattern(arg.Key):
+		f.Args, f.Open = setArg(f.Args, *arg), true
 	case arg.Requisites != nil || IsRequisite(arg.Key):
 		f.Requisites = setArg(f.Requisites, *arg)
 	default:
@@ -81,6 +85,8 @@ func flatten(items []item) *Flat {
 			switch arg := &it.args[j]; {
 			case arg.Key != "names":
 				f.set(arg)
+			case value.IsUnknown(arg.Val):
+				f.names = append(f.names, name{value.Placeholder, arg.At})
 			case isList && len(list.Items) == 0:
 				f.emptyNames = arg
 			case isList:
@@ -88,12 +94,15 @@ func flatten(items []item) *Flat {
 					distinct = &value.Distinct{}
 				}
 				for k, entry := range list.Items {
-					if distinct.Add(entry) {
-						f.names = append(f.names, name{entry, arg.At.At(list.Mark(k).Val)})
+					if value.HoldsUnknown(entry) || distinct.Add(entry) {
+						f.names = append(f.names, name{asText(entry), arg.At.At(list.Mark(k).Val)})
 					}
 				}
 			}
 		}
+	}
+	if f.Open && !f.hasFunction {
+		f.Function, f.FunctionAt, f.hasFunction = value.Placeholder, items[0].at, true
 	}
 	return f
 }
@@ -244,17 +253,19 @@ func (b *builder) named(c Chunk, n name, position int) Chunk {
 	var args []Arg
 	raised := value.Catch(func() {
 		first := value.MustItem(value.NewList(entry.Keys()), 0)
-		c.Name = first
-		for _, override := range value.Items(value.MustItem(entry, first)) {
+		c.Name = asText(first)
+		for _, override := range value.Items(entry.Entries()[0].Val) {
 			args = new(slsParser).appendArgs(args, value.Mapping(override), n.at)
 		}
 	})
-	if raised != nil {
+	if raised != nil && raised.Kind == value.UnknownError {
+		args = append(args, unknownItem(n.at).args...)
+	} else if raised != nil {
 		b.Findings.Add(c.Via(), finding.Fatal(diag.SLSStructure, n.at.Pos(), "an entry of names is a name, or one that maps to a list of arguments").
 			WithHint("remove the colon, or start each argument under it with a hyphen").In(c.ID))
 	}
 	own := &Flat{
-		Function: c.Function, FunctionAt: c.FunctionAt, OrderArg: c.OrderArg, names: c.names,
+		Function: c.Function, FunctionAt: c.FunctionAt, OrderArg: c.OrderArg, names: c.names, Open: c.Open,
 		Args: slices.Clone(c.Args), Requisites: slices.Clone(c.Requisites),
 	}
 	for i := range args {
@@ -277,7 +288,8 @@ func (b *builder) linkTwins(chunks []*Chunk) {
 		if c.NameOrder == 1 {
 			byName = map[string]*Chunk{}
 		}
-		if c.Twin = byName[value.Str(c.Name)]; c.Twin == nil {
+		if c.Twin = byName[value.Str(c.Name)]; c.Twin == nil || value.IsPattern(value.Str(c.Name)) {
+			c.Twin = nil
 			byName[value.Str(c.Name)] = c
 			continue
 		}

@@ -71,7 +71,7 @@ func (b *builder) withValue(moduleName, wanted string) (found []*state) {
 	for _, s := range candidates {
 		if m := s.module(moduleName); m != nil {
 			for _, it := range m.list() {
-				if len(it.args) == 1 && it.args[0].Val == Value(wanted) {
+				if len(it.args) == 1 && it.args[0].Val == Value(wanted) && !isOtherForm(found, s) {
 					found = append(found, s)
 				}
 			}
@@ -80,6 +80,12 @@ func (b *builder) withValue(moduleName, wanted string) (found []*state) {
 	return found
 }
 
+// isOtherForm reports whether a state is one that is found already, as other answers would give it.
+func isOtherForm(found []*state, s *state) bool {
+	return slices.ContainsFunc(found, func(other *state) bool {
+		return other != s && (other.id == s.id || other.isPossible() || s.isPossible())
+	})
+}
 func (b *builder) indexValues() {
 	if b.byValue != nil {
 		return
@@ -128,6 +134,9 @@ func (b *builder) statesOf(name string) []*state {
 }
 
 func (b *builder) suggestID(id string) string {
+	if b.Partial || b.alone || value.IsPattern(id) {
+		return "include the SLS that declares it"
+	}
 	ids := make([]string, len(b.states))
 	for i, s := range b.states {
 		ids[i] = s.id
@@ -139,24 +148,34 @@ func (b *builder) suggestID(id string) string {
 }
 
 func (b *builder) excludesSLS(name string) bool {
-	return slices.ContainsFunc(b.excludes, func(x exclusion) bool { return !x.byID && x.pattern == name })
+	return slices.ContainsFunc(b.excludes, func(x exclusion) bool { return !x.byID && x.pattern == name && x.at.Pos().Branch == 0 })
 }
 
 func (b *builder) extend(x extension) {
 	if len(x.modules) == 0 {
 		return
 	}
-	found := b.locate(x.id, x.modules[0].name, true)
+	var found []*state
+	if b.Unsure && value.IsPattern(x.id) {
+		// It may give any state the argument that it lacks.
+		defer b.LoseUnknown()
+	} else {
+		found = b.locate(x.id, x.modules[0].name, true)
+	}
 	if len(found) != 1 {
-		if !b.Partial {
-			b.Findings.Add(x.via, finding.Fatal(diag.ExtendMissing, x.at.Pos(), "cannot extend '%s': the minion has no one state with that ID", x.id).
-				WithHint(b.suggestID(x.id)).In(x.id))
-		}
+		b.reportAbsent(x.via, finding.Fatal(diag.ExtendMissing, x.at.Pos(), "cannot extend '%s': the minion has no one state with that ID", x.id).
+			WithHint(b.suggestID(x.id)).In(x.id), "id", x.id)
 		return
 	}
 	if !b.excludesSLS(x.sls) {
 		for _, m := range x.modules {
-			b.merge(found[0], m, m.items, x.via)
+			items := m.items
+			if x.varies {
+				// Every form is applied. What is empty in one is not in another.
+				items = slices.DeleteFunc(slices.Clone(items), func(it item) bool { return len(it.args) == 1 && it.args[0].Val == nil })
+				found[0].weaken(x.at)
+			}
+			b.merge(found[0], m, items, x.via)
 			if b.OnChange != nil {
 				b.OnChange(found[0].id, m.name, m.at, "extend of "+keysOf(m.items))
 			}
@@ -177,6 +196,9 @@ func keysOf(items []item) string {
 // merge applies items to one of a state's modules, or adds the module.
 func (b *builder) merge(s *state, from module, items []item, via *finding.Link) {
 	b.index(s, from.name, items)
+	if b.Unsure && slices.ContainsFunc(items, func(it item) bool { return !IsRequisite(it.key()) && it.at.Pos().Branch != 0 }) {
+		s.weaken(from.at)
+	}
 	m := s.module(from.name)
 	if m == nil {
 		from.body = &body{items: items}
@@ -224,6 +246,18 @@ func (b *builder) applyExcludes() {
 	for i := range b.excludes {
 		x := &b.excludes[i]
 		switch {
+		case b.Unsure && (value.IsPattern(x.pattern) || x.at.Pos().Branch != 0):
+			for _, s := range b.states {
+				if value.MayEqual(x.pattern, s.id) || (!x.byID && value.MayEqual(globAsPattern(x.pattern), s.sls)) {
+					s.weaken(x.at)
+				}
+			}
+		case b.Unsure && x.byID:
+			for _, s := range b.states {
+				if s.id == x.pattern {
+					s.excludedBy = x
+				}
+			}
 		case x.byID && b.byID[x.pattern] != nil:
 			b.byID[x.pattern].excludedBy = x
 		case !x.byID:

@@ -56,8 +56,13 @@ type builder struct {
 	OnChange func(id, module string, at source.Loc, label string)
 	// envs lists the saltenvs that the top file matched.
 	envs []string
-	// alone checks that includes exist, without following them.
+	// alone says that the highstate is that of one file, which may be applied together with others.
 	alone bool
+	// later holds the loads that only some answers make. They come last, so that a file which is surely loaded counts as that.
+	later []func()
+	// known and patterns are made when first needed, by declaredNames.
+	known, patterns []declared
+	nearSearches    int
 
 	loaded     map[[2]string]bool
 	states     []*state
@@ -85,6 +90,7 @@ func (b *builder) reset() {
 	clear(b.mutual)
 	b.states, b.extensions, b.excludes, b.byValue, b.bySLS = b.states[:0], nil, nil, nil, nil
 	b.nextOrder, b.anyExclude, b.current = firstAutoOrder, false, nil
+	b.alone, b.later, b.known, b.patterns, b.nearSearches = false, nil, nil, nil, 0
 }
 
 // Compile returns the lowstate for a minion's top matches, sorted as show_lowstate sorts it.
@@ -98,7 +104,7 @@ func (b *Builder) Compile(job *render.Job, matches []top.Match) []*Chunk {
 		env := tree.Env{Name: m.Env}
 		for _, entry := range m.Entries {
 			if !job.HasEnv(env) {
-				job.Lose(nil, render.MissingEnv(env, entry.Link.At.Pos()))
+				job.Lose(nil, render.MissingEnv(env, entry.Link.Pos()))
 				continue
 			}
 			for _, name := range job.ExpandSLS(env, entry.SLS) {
@@ -109,7 +115,19 @@ func (b *Builder) Compile(job *render.Job, matches []top.Match) []*Chunk {
 	return b.finish()
 }
 
+// CompileAlone is Compile for one file and its includes, as state.apply NAME would run it.
+func (b *Builder) CompileAlone(job *render.Job, req render.Request, doc *render.Document) []*Chunk {
+	b.Job, b.envs = job, append(b.envs[:0], req.Env.Name)
+	b.reset()
+	b.alone, b.loaded[[2]string{req.Env.Name, req.SLS}] = true, true
+	b.add(req.Env.Name, req.SLS, req.File, doc, nil, 0)
+	return b.finish()
+}
+
 func (b *builder) finish() []*Chunk {
+	for i := 0; i < len(b.later); i++ {
+		b.later[i]()
+	}
 	for _, x := range b.extensions {
 		b.extend(x)
 	}
@@ -120,16 +138,37 @@ func (b *builder) finish() []*Chunk {
 }
 
 func (b *builder) load(env, name string, via *finding.Link, depth int) {
+	if !b.Unsure || via.Pos().Branch == 0 {
+		b.loadNow(env, name, via, depth)
+		return
+	}
+	// Without a minion, nearly any include is possible. Each of those files is checked on its own.
+	if b.alone && !value.IsPattern(name) && b.FindSLS(tree.Env{Name: env}, name) != nil {
+		b.later = append(b.later, func() { b.Partial = b.Partial || !b.loaded[[2]string{env, name}] })
+		return
+	}
+	includer := b.current
+	b.Incomplete, b.later = true, append(b.later, func() {
+		b.current = includer
+		b.loadNow(env, name, via, depth)
+	})
+}
+
+func (b *builder) loadNow(env, name string, via *finding.Link, depth int) {
 	if b.loaded[[2]string{env, name}] {
+		return
+	}
+	if b.Unsure && value.IsPattern(name) {
+		b.LoseSLS(tree.Env{Name: env}, name, via)
 		return
 	}
 	stored := b.FindSLS(tree.Env{Name: env}, name)
 	switch {
 	case stored == nil:
-		b.Lose(via.From, render.MissingSLS(tree.Env{Name: env}, name, via.At.Pos()))
+		b.Lose(via.From, render.MissingSLS(tree.Env{Name: env}, name, via.Pos()))
 	case depth > value.MaxDepth:
-		b.Lose(via.From, finding.Fatal(diag.Limit, via.At.Pos(), "includes nest deeper than the limit of %d", value.MaxDepth))
-	case !b.alone:
+		b.Lose(via.From, finding.Fatal(diag.Limit, via.Pos(), "includes nest deeper than the limit of %d", value.MaxDepth))
+	default:
 		b.loaded[[2]string{env, name}] = true
 		if doc := b.Document(render.Request{Env: tree.Env{Name: env}, File: stored, SLS: name}, via); doc != nil {
 			b.add(env, name, stored, doc, via, depth)
@@ -139,9 +178,20 @@ func (b *builder) load(env, name string, via *finding.Link, depth int) {
 
 // add takes in a file's states before those that it includes, and numbers them after.
 func (b *builder) add(env, name string, stored *tree.File, doc *render.Document, via *finding.Link, depth int) {
-	s := render.Derived(doc, func() *sls { return parseSLS(doc, name, env) })
+	s := render.Derived(doc, func() *sls {
+		if doc.Versions() != nil {
+			return parseVersions(doc, name, env)
+		}
+		return parseSLS(doc, name, env)
+	})
+	isFatal := func(f *finding.Finding) bool { return f.Fatal }
 	b.Findings.Add(via, s.findings...)
-	b.Partial = b.Partial || slices.ContainsFunc(s.findings, func(f *finding.Finding) bool { return f.Fatal })
+	b.Partial = b.Partial || s.open || slices.ContainsFunc(s.findings, isFatal)
+	for _, v := range s.byVersion {
+		b.Findings.Add(doc.Via(via, v.in), v.findings...)
+	}
+	// A mistake that some version avoids has cost no state.
+	b.Partial = b.Partial || (s.byVersion != nil && !slices.ContainsFunc(s.byVersion, func(v versionFindings) bool { return !slices.ContainsFunc(v.findings, isFatal) }))
 	file := &loadedFile{name, via, b.current}
 	states := b.declare(s, file)
 	for _, d := range s.extends {
@@ -186,29 +236,53 @@ func (b *builder) declare(s *sls, file *loadedFile) []state {
 			pointers = append(pointers, shared)
 		}
 		states[i] = state{declaration: d, modules: slices.Clip(pointers[first:]), file: file}
-		if earlier := b.byID[d.id]; earlier != nil {
-			b.conflict(earlier, &states[i])
-			continue
+		if d.varies {
+			states[i].file = &loadedFile{file.name, &finding.Link{From: file.via, Versions: s.versions, In: d.in}, file.includer}
 		}
-		b.byID[d.id], b.states = &states[i], append(b.states, &states[i])
+		b.enter(&states[i])
 	}
 	return states
 }
 
+func (b *builder) enter(s *state) {
+	earlier := b.byID[s.id]
+	switch {
+	case b.Unsure && value.IsPattern(s.id):
+	case earlier == nil:
+		b.byID[s.id] = s
+	case !b.Unsure:
+		b.conflict(earlier, s)
+		return
+	case earlier.in != 0 && earlier.file.name == s.file.name && earlier.env == s.env:
+	// These are forms of one ID, or the file's render has reported them.
+	default:
+		if !earlier.fleeting {
+			b.conflict(earlier, s)
+		}
+		if earlier.isPossible() && !s.isPossible() {
+			b.byID[s.id] = s
+		}
+	}
+	b.states = append(b.states, s)
+}
 func (b *builder) conflict(first, second *state) {
 	f := finding.Fatal(diag.DuplicateID, second.at.Pos(), "the ID '%s' is declared in both %s:%s and %s:%s", second.id, first.env, first.sls, second.env, second.sls).
 		WithHint("IDs are global to a minion; rename one and keep its meaning with `- name:`, or use extend").Also(first.at.Pos(), "first declared here").In(second.id)
 	switch {
 	case first.sls == second.sls:
 		f.Hint = "the minion gets this SLS from two saltenvs; match it in one only, or pin the minion's saltenv"
-	case first.at.Pos() == second.at.Pos():
+	case first.at.Pos().Same(second.at.Pos()):
 		f.Hint = "this line is output for both; make the ID depend on an argument, or name the SLS in one spelling"
 	}
 	b.Findings.Add(second.file.via, f)
 }
 
 func (b *builder) include(inc include, env string, stored *tree.File, file *loadedFile, depth int) {
-	link := &finding.Link{At: inc.at, Label: "include", From: file.via}
+	link := &finding.Link{At: inc.at, Label: "include", From: file.via, Branch: inc.branch, Included: true}
+	if b.Unsure && (value.IsPattern(inc.env) || strings.HasPrefix(inc.name, value.Placeholder)) {
+		b.LoseUnknown()
+		return
+	}
 	from := tree.Env{Name: env}
 	if inc.env != "" {
 		from.Name = inc.env
@@ -223,7 +297,7 @@ func (b *builder) include(inc include, env string, stored *tree.File, file *load
 			WithHint("one dot is this file's folder, and each further dot is one folder up"))
 		return
 	}
-	if !slices.Contains(b.envs, from.Name) && b.MatchSLS(from, name) == nil {
+	if !slices.Contains(b.envs, from.Name) && !value.IsPattern(name) && b.MatchSLS(from, name) == nil {
 		b.Lose(file.via, render.MissingSLS(from, name, inc.at.Pos()))
 		return
 	}
@@ -258,6 +332,9 @@ func (b *builder) absolute(inc include, from tree.Env, stored *tree.File, file *
 	}
 	dotted := strings.ReplaceAll(file.name, "/", ".")
 	meant, meantOK := resolve(dotted)
+	if value.IsPattern(name) {
+		return meant, meantOK
+	}
 	found := ok && b.FindSLS(from, b.ExpandSLS(from, name)[0]) != nil
 	if found && strings.ReplaceAll(name, "/", ".") == meant {
 		return name, true

@@ -85,6 +85,10 @@ func (r *reversal) gather(from origin, arg *Arg) {
 	var targets []Ref
 	for _, ref := range r.currentRefs(arg.Requisites).Refs {
 		from.at = ref.At
+		if ref.unknown {
+			r.checkUnknown(from, ref)
+			continue
+		}
 		if ref.Module == "" && !r.complete(from, &ref) || !r.wellFormed(from, ref) {
 			continue
 		}
@@ -115,10 +119,26 @@ func (r *reversal) wellFormed(from origin, ref Ref) bool {
 	return f == nil
 }
 
-func (r *reversal) dropped(from origin, what, hint string) {
-	if !r.Partial && from.key != "prereq" {
-		r.Findings.Add(from.state.file.via, finding.New(diag.RequisiteIgnored, from.at.Pos(), "Salt silently drops this %s, since the minion has no %s", from.key, what).
-			WithHint(hint).In(from.state.id))
+// checkUnknown looks for a state that an entry with unknown parts could name. It adds nothing to any.
+func (r *reversal) checkUnknown(from origin, ref Ref) {
+	target, isText := ref.Target.(string)
+	switch {
+	case strings.HasPrefix(from.key, "use"):
+		// It may give some state the argument that it lacks.
+		r.LoseUnknown()
+	case isText && ref.Module != "" && ref.Module != "sls" && from.key != "prereq":
+		r.reportAbsent(from.state.file.via, r.missing(from, ref.Module, target), ref.Module, target)
+	}
+}
+
+func (r *reversal) missing(from origin, moduleName, name string) *finding.Finding {
+	return finding.Fatal(diag.RequisiteMissing, from.at.Pos(), "%s names %s: %s, %s", from.key, moduleName, name, r.Lacks()).In(from.state.id)
+}
+
+func (r *reversal) dropped(from origin, module, target, what, hint string) {
+	if from.key != "prereq" {
+		r.reportAbsent(from.state.file.via, finding.New(diag.RequisiteIgnored, from.at.Pos(), "Salt silently drops this %s, since the minion has no %s", from.key, what).
+			WithHint(hint).In(from.state.id), module, target)
 	}
 }
 
@@ -129,7 +149,7 @@ func (r *reversal) complete(from origin, ref *Ref) bool {
 		ref.Module = s.modules[0].name
 		return true
 	}
-	if r.anyExclude && !r.Partial {
+	if r.anyExclude && !r.Partial && !r.Unsure {
 		r.Findings.Add(from.state.file.via, finding.Fatal(diag.RequisiteStructure, ref.At.Pos(), "Salt crashes on '%s', a bare name that is no ID, when the highstate has an exclude", name).
 			WithHint("write `- module: "+name+"`").In(from.state.id))
 	}
@@ -148,7 +168,7 @@ func (r *reversal) complete(from origin, ref *Ref) bool {
 			}
 		}
 	}
-	r.dropped(from, "state "+value.Repr(ref.Target), r.suggestID(name))
+	r.dropped(from, "id", name, "state "+value.Repr(ref.Target), r.suggestID(name))
 	return false
 }
 
@@ -159,7 +179,7 @@ func (r *reversal) targetsIn(from origin, ref Ref) (targets []Ref) {
 		}
 	}
 	if targets == nil {
-		r.dropped(from, "states from the SLS "+value.Repr(ref.Target), "name the SLS that declares the states, in full and without a glob")
+		r.dropped(from, "sls", value.Str(ref.Target), "states from the SLS "+value.Repr(ref.Target), "name the SLS that declares the states, in full and without a glob")
 	}
 	return targets
 }
@@ -174,7 +194,7 @@ func (r *reversal) add(from origin, target Ref) {
 	}
 	found := r.locate(target.Target.(string), target.Module, false)
 	if len(found) == 0 {
-		r.dropped(from, "state "+target.Module+": "+target.Target.(string), r.suggestID(target.Target.(string)))
+		r.dropped(from, target.Module, target.Target.(string), "state "+target.Module+": "+target.Target.(string), r.suggestID(target.Target.(string)))
 	}
 	for _, other := range found {
 		switch from.key {
@@ -189,7 +209,7 @@ func (r *reversal) add(from origin, target Ref) {
 }
 
 func (from origin) backReference() Ref {
-	return Ref{Module: from.module.name, Target: from.state.key, At: from.at}
+	return Ref{Module: from.module.name, Target: from.state.key, At: from.at, unknown: value.IsPattern(from.state.id) || value.IsPattern(from.module.name)}
 }
 
 func (r *reversal) addForward(from origin, target Ref) {
@@ -199,7 +219,10 @@ func (r *reversal) addForward(from origin, target Ref) {
 
 func (r *reversal) addition(from origin, name, moduleName string) (*addition, *body) {
 	a := r.byName[name]
-	if a == nil {
+	if a != nil && r.Unsure && a.first.at.Pos().Branch != 0 && from.at.Pos().Branch == 0 {
+		// A missing target is reported at an entry that all answers have, if there is one.
+		a.first = from
+	} else if a == nil {
 		if a = (&addition{name: name, first: from}); r.byName == nil {
 			r.byName = map[string]*addition{}
 		}
@@ -239,6 +262,10 @@ func (r *reversal) copyArgs(from origin, giver *instance, id string, taker *inst
 
 func (r *reversal) apply(a *addition) {
 	via, moduleName := a.first.state.file.via, a.modules[0].name
+	if via != nil && via.Versions != nil {
+		// Only one of the state's forms is reported for, and the entry's own place says which answers have it.
+		via = via.From
+	}
 	found := r.locate(a.name, moduleName, false)
 	switch {
 	case len(found) == 1 && !r.excludesSLS(a.sls):
@@ -250,8 +277,8 @@ func (r *reversal) apply(a *addition) {
 				r.OnChange(found[0].id, from.targetModule, from.at, from.key+" of '"+from.state.id+"'")
 			}
 		}
-	case len(found) != 1 && !r.Partial:
-		f := finding.Fatal(diag.RequisiteMissing, a.first.at.Pos(), "%s names %s: %s, which the minion does not have", a.first.key, moduleName, a.name).In(a.first.state.id)
+	case len(found) != 1 && !r.mayBeOtherForm(a.name, moduleName):
+		f := r.missing(a.first, moduleName, a.name)
 		switch other := r.byID[a.name]; {
 		case len(found) > 1:
 			f.Message = a.first.key + " names " + moduleName + ": " + a.name + ", which is a value of several states' arguments"
@@ -263,6 +290,11 @@ func (r *reversal) apply(a *addition) {
 		default:
 			f.Hint = r.suggestID(a.name)
 		}
-		r.Findings.Add(via, f)
+		r.reportAbsent(via, f, moduleName, a.name)
 	}
+}
+
+// mayBeOtherForm reports whether an ID has a module in one of the forms that other answers give it.
+func (r *reversal) mayBeOtherForm(id, moduleName string) bool {
+	return r.Unsure && slices.ContainsFunc(r.states, func(s *state) bool { return s.id == id && s.module(moduleName) != nil })
 }

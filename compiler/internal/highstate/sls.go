@@ -28,11 +28,18 @@ type sls struct {
 	excludes         []exclusion
 	findings         []*finding.Finding
 	aliased, exclude bool
+	// open says that the file may declare more, in parts that are not known.
+	open bool
+	// If the text holds unknowns, versions describes it, and byVersion takes the place of findings.
+	versions  *finding.Versions
+	byVersion []versionFindings
 }
 
 type include struct {
 	env, name string
 	at        source.Loc
+	// branch is set if only some versions have the include, though at is in all.
+	branch source.Branch
 }
 
 type exclusion struct {
@@ -48,6 +55,11 @@ type declaration struct {
 	key     Value
 	at      source.Loc
 	modules []module
+	// written is the ID's value. in is the versions of the file that have it so.
+	written Value
+	in      finding.VersionSet
+	// varies says that other versions have another form of the ID, and fleeting that some have none.
+	varies, fleeting bool
 }
 
 type module struct {
@@ -65,20 +77,12 @@ type slsParser struct {
 	requisites   map[*value.List]*Requisites
 }
 
-// Inspect checks a rendered SLS on its own, and returns its chunks. It looks for the includes but does not load them.
-func Inspect(job *render.Job, req render.Request, doc *render.Document) []*Chunk {
-	b := builder{Job: job, envs: []string{req.Env.Name}}
-	b.reset()
-	job.Partial = true
-	b.alone = true
-	b.add(req.Env.Name, req.SLS, req.File, doc, nil, 0)
-	return b.finish()
-}
-
 func parseSLS(doc *render.Document, name, env string) *sls {
 	p := slsParser{sls: &sls{aliased: doc.Aliased}, name: name, env: env}
 	root, ok := doc.Value.(*value.Dict)
-	if !ok {
+	if p.open = value.IsUnknown(doc.Value); p.open {
+		return p.sls
+	} else if !ok {
 		p.fail(doc.Start(), "an SLS must map IDs to states, but this one is a %s", value.TypeName(doc.Value)).
 			WithHint("an ID starts its line without a hyphen, and ends with a colon")
 		return p.sls
@@ -89,7 +93,7 @@ func parseSLS(doc *render.Document, name, env string) *sls {
 	p.findings = typing.Check(root, doc.At)
 	for i, e := range root.Entries() {
 		at := doc.At.At(root.Mark(i).Key)
-		switch e.Key {
+		switch key := asText(e.Key); key {
 		case "include":
 			p.readIncludes(e.Val, at)
 		case "extend":
@@ -97,7 +101,7 @@ func parseSLS(doc *render.Document, name, env string) *sls {
 		case "exclude":
 			p.readExcludes(e.Val, at)
 		default:
-			if i > 0 && root.Entries()[i-1].Val == nil && isFunctionName(e.Key) {
+			if i > 0 && root.Entries()[i-1].Val == nil && isFunctionName(key) {
 				continue // reported with the ID above it
 			}
 			if d := p.declaration(e.Key, e.Val, at, false); d != nil {
@@ -128,7 +132,9 @@ func (p *slsParser) ignored(at source.Loc, format string, args ...any) *finding.
 
 func (p *slsParser) list(keyword string, v Value, at source.Loc) *value.List {
 	list, ok := v.(*value.List)
-	if !ok {
+	if value.IsUnknown(v) {
+		return value.NewList([]Value{value.Rest})
+	} else if !ok {
 		p.fail(at, "%s must be a list, but is %s", keyword, describe(v)).WithHint("start each entry with a hyphen, or leave " + keyword + " out where it would be empty")
 		return value.NewList(nil)
 	}
@@ -136,7 +142,7 @@ func (p *slsParser) list(keyword string, v Value, at source.Loc) *value.List {
 }
 
 func describe(v Value) string {
-	switch v.(type) {
+	switch value.Known(v).(type) {
 	case nil:
 		return "empty"
 	case *value.Dict:
@@ -157,10 +163,10 @@ func (p *slsParser) readIncludes(v Value, at source.Loc) {
 		inc := include{at: at.At(list.Mark(i).Val)}
 		if d, ok := item.(*value.Dict); ok && d.Len() > 0 {
 			last := d.Entries()[d.Len()-1]
-			inc.env, item = value.Str(last.Key), last.Val
+			inc.env, item = value.Str(asText(last.Key)), last.Val
 		}
 		var ok bool
-		if inc.name, ok = item.(string); !ok {
+		if inc.name, ok = value.Pattern(item); !ok {
 			p.fail(inc.at, "an include must be an SLS name, but this one is %s", describe(item)).WithHint("write `- name` or `- saltenv: name`")
 			continue
 		}
@@ -177,7 +183,7 @@ func (p *slsParser) readExcludes(v Value, at source.Loc) {
 			x.byID, item = d.Has("id"), d.Entries()[0].Val
 		}
 		var ok bool
-		if x.pattern, ok = item.(string); !ok {
+		if x.pattern, ok = value.Pattern(item); !ok {
 			p.ignored(x.at, "Salt ignores this entry of exclude").WithHint("write `- id: NAME` or `- sls: NAME`")
 			continue
 		}
@@ -187,7 +193,10 @@ func (p *slsParser) readExcludes(v Value, at source.Loc) {
 
 func (p *slsParser) readExtend(v Value, at source.Loc) {
 	extend, ok := v.(*value.Dict)
-	if !ok {
+	if value.IsUnknown(v) {
+		p.open = true
+		return
+	} else if !ok {
 		p.fail(at, "extend must map IDs to states, but is %s", describe(v)).WithHint("indent each ID under extend, without a hyphen")
 		return
 	}
@@ -199,19 +208,25 @@ func (p *slsParser) readExtend(v Value, at source.Loc) {
 }
 
 func (p *slsParser) declaration(key, v Value, at source.Loc, extends bool) *declaration {
-	id, ok := key.(string)
+	if key == Value(value.Rest) || (extends && value.IsUnknown(v)) {
+		p.open = true
+		return nil
+	}
+	id, ok := value.Pattern(key)
 	if !ok {
 		_, typed := at.Line()
 		typed, _, _ = strings.Cut(typed, ":")
 		p.fail(at, "YAML reads the ID %s as %s, and an ID must be text", typed, describe(key)).WithHint("put it in quotes")
 		return nil
 	}
-	d := &declaration{id: id, key: key, sls: p.name, env: p.env, at: at}
+	d := &declaration{id: id, key: asText(key), sls: p.name, env: p.env, at: at, written: v}
 	if strings.HasPrefix(id, "__") {
 		p.ignored(at, "Salt leaves out the ID '%s', because it starts with two underscores", id).WithHint("rename it").In(id)
 	}
-	if short, ok := v.(string); ok && strings.Contains(short, ".") && !extends {
+	if short, ok := value.Pattern(v); ok && strings.Contains(short, ".") && !extends {
 		v = value.DictOf(short, value.NewList(nil))
+	} else if value.IsUnknown(v) {
+		v = value.DictOf(value.Rest, v)
 	}
 	modules, ok := v.(*value.Dict)
 	if !ok || (extends && modules.Len() == 0) {
@@ -241,9 +256,15 @@ func (p *slsParser) declaration(key, v Value, at source.Loc, extends bool) *decl
 func (p *slsParser) modules(id string, body *value.Dict, idAt source.Loc, extends bool) []module {
 	var plain, dotted []module
 	for i, e := range body.Entries() {
-		key, _ := e.Key.(string)
+		key, _ := value.Pattern(e.Key)
+		if value.IsPattern(key) && !strings.Contains(key, ".") {
+			key = value.Placeholder + "." + value.Placeholder
+		}
 		m := module{name: key, at: idAt.At(body.Mark(i).Key)}
 		list, ok := e.Val.(*value.List)
+		if value.IsUnknown(e.Val) {
+			list, ok = value.NewList([]Value{value.Rest}), true
+		}
 		switch {
 		case strings.HasPrefix(key, "__") || (!ok && strings.HasPrefix(id, "__")):
 			continue
@@ -261,7 +282,8 @@ func (p *slsParser) modules(id string, body *value.Dict, idAt source.Loc, extend
 			if !slices.ContainsFunc(dotted, m.sameName) {
 				plain = append(plain, m)
 			} else {
-				p.ignored(m.at, "Salt ignores this second declaration of %s in the ID '%s'", key, id).WithHint("merge the two").In(id)
+				p.ignored(m.at, "Salt ignores this second declaration of %s in the ID '%s'", key, id).WithHint("merge the two").In(id).
+					Also(dotted[slices.IndexFunc(dotted, m.sameName)].at.Pos(), "the first")
 			}
 			continue
 		}
@@ -269,8 +291,9 @@ func (p *slsParser) modules(id string, body *value.Dict, idAt source.Loc, extend
 			p.ignored(m.at, "Salt reads '%s' as %s.%s and ignores the rest", key, parts[0], parts[1]).WithHint("keep one function").In(id)
 		}
 		m.name, m.items = parts[0], append(m.items, item{function: parts[1], isFunction: true, at: m.at})
-		if !extends && (slices.ContainsFunc(plain, m.sameName) || slices.ContainsFunc(dotted, m.sameName)) {
-			p.fail(m.at, "the ID '%s' uses the module %s twice", id, m.name).WithHint("give each state an ID of its own, and the same name").In(id)
+		if both := slices.Concat(plain, dotted); !extends && !value.IsPattern(m.name) && slices.ContainsFunc(both, m.sameName) {
+			p.fail(m.at, "the ID '%s' uses the module %s twice", id, m.name).WithHint("give each state an ID of its own, and the same name").In(id).
+				Also(both[slices.IndexFunc(both, m.sameName)].at.Pos(), "the first use")
 			continue
 		}
 		dotted = append(slices.DeleteFunc(dotted, m.sameName), m)

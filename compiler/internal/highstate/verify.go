@@ -1,6 +1,7 @@
 package highstate
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/saltern/saltern/compiler/diag"
@@ -50,6 +51,7 @@ func (b *body) prepare(id string, m module) *body {
 
 func verifyItems(id string, m module, items []item) (findings []*finding.Finding) {
 	var functions []*item
+	mayHaveMore := slices.ContainsFunc(items, func(it item) bool { return value.IsPattern(it.key()) })
 	for i := range items {
 		switch it := &items[i]; {
 		case it.isFunction && strings.ContainsAny(strings.TrimSpace(it.function), " :"):
@@ -65,7 +67,7 @@ func verifyItems(id string, m module, items []item) (findings []*finding.Finding
 		case IsVerified(it.key()):
 			findings = append(findings, verifyRequisite(it)...)
 		case it.key() == "names":
-			if _, ok := it.args[0].Val.(*value.List); !ok {
+			if _, ok := it.args[0].Val.(*value.List); !ok && !value.IsUnknown(it.args[0].Val) {
 				findings = append(findings, finding.Fatal(diag.SLSStructure, it.at.Pos(), "names must be a list, but is %s", describe(it.args[0].Val)).WithHint("for one name, write name"))
 			}
 		}
@@ -74,6 +76,7 @@ func verifyItems(id string, m module, items []item) (findings []*finding.Finding
 	case len(functions) > 1:
 		findings = append(findings, finding.Fatal(diag.SLSStructure, functions[0].at.Pos(), "the ID '%s' gives %s two functions, %s and %s", id, m.name, functions[0].function, functions[1].function).
 			WithHint("an argument needs a colon and a value; and two states cannot share one list of arguments through a YAML alias").Also(functions[1].at.Pos(), "the other function"))
+	case mayHaveMore:
 	case len(functions) == 0 && findings == nil && (m.name == "require" || m.name == "watch"):
 		findings = append(findings, finding.New(diag.Ignored, m.at.Pos(), "Salt ignores this %s, which stands beside the state instead of among its arguments", m.name).
 			WithHint("indent it under the function, as `- "+m.name+":`"))
@@ -92,7 +95,7 @@ func verifyRequisite(it *item) (findings []*finding.Finding) {
 	if arg.Requisites == nil {
 		return []*finding.Finding{NotAList(arg)}
 	}
-	if len(it.args) > 1 {
+	if len(it.args) > 1 && !value.IsPattern(it.args[1].Key) {
 		findings = append(findings, finding.Fatal(diag.RequisiteStructure, it.args[1].At.Pos(), "'%s' shares an entry with %s", it.args[1].Key, arg.Key).WithHint("start it with a hyphen"))
 	}
 	for _, ref := range arg.Requisites.Refs {
@@ -108,6 +111,8 @@ func (ref Ref) Malformed(requisite string, strict bool) *finding.Finding {
 	moduleName, _, dotted := strings.Cut(ref.Module, ".")
 	_, isText := ref.Target.(string)
 	switch {
+	case ref.unknown && !isText:
+		return nil
 	case dotted && strict:
 		return finding.Fatal(diag.RequisiteStructure, ref.At.Pos(), "a requisite names a module, not a function such as %s", ref.Module).WithHint("write `- " + moduleName + ": ...`")
 	case isText || (ref.Target == nil && ref.Module != ""):
@@ -135,7 +140,7 @@ func (b *builder) checkMutual(s *state, m *instance, list *Arg) {
 	for i := range refs {
 		ref := &refs[i]
 		target, ok := ref.Target.(string)
-		if !ok || ref.Module == "" || target == "" {
+		if !ok || ref.Module == "" || target == "" || ref.unknown {
 			continue
 		}
 		b.mutual[[2]string{s.id, target}] = mutualEntry{ref, list, m}

@@ -93,6 +93,11 @@ func Getattr(owner Value, name string) (Value, bool) {
 
 // attr is owner.name: an attribute, or else an item.
 func (r *Render) attr(owner Value, a *attribute) Value {
+	if r.Unsure {
+		if v, handled := r.lookUpUnsure(owner, a.name); handled {
+			return v
+		}
+	}
 	v, ok := a.getattr(owner)
 	if !ok {
 		if d, isDict := owner.(*value.Dict); isDict {
@@ -109,6 +114,11 @@ func (r *Render) attr(owner Value, a *attribute) Value {
 
 // item is owner[key]: an item, or else an attribute.
 func (r *Render) item(owner, key Value) Value {
+	if r.Unsure {
+		if v, handled := r.lookUpUnsure(owner, key); handled {
+			return v
+		}
+	}
 	if v, ok := value.Item(owner, key); ok {
 		return v
 	}

@@ -74,28 +74,36 @@ func (e *dictExpr) eval(f *frame) Value {
 	return d
 }
 
-func (f *frame) truth(e expression, at int32) bool {
-	v := e.eval(f)
-	if b, ok := v.(bool); ok {
-		return b
-	}
-	f.at = at
-	return value.Truth(v)
-}
-
 type conditionalExpr struct {
 	at                    int32
 	test, then, otherwise expression
 }
 
 func (e *conditionalExpr) eval(f *frame) Value {
-	switch {
-	case f.truth(e.test, e.at):
+	switch truth, known := f.decide(e.test, e.at); {
+	case !known:
+		return e.either(f)
+	case truth:
 		return e.then.eval(f)
 	case e.otherwise != nil:
 		return e.otherwise.eval(f)
 	}
 	return &value.Undefined{Reason: "the inline if was false and has no else", Lenient: true}
+}
+
+func (e *conditionalExpr) either(f *frame) Value {
+	a, b := f.forkValues(e.then, e.otherwise)
+	if e.otherwise != nil && value.Identical(a, b) {
+		return a
+	}
+	joined := f.unknownOf(a, b)
+	for _, v := range [...]Value{a, b} {
+		// Whether an undefined side is a mistake depends on the use, so printing reports it.
+		if u, ok := v.(*value.Undefined); ok && !u.Lenient {
+			f.alias(joined, u)
+		}
+	}
+	return joined
 }
 
 type logicalExpr struct {
@@ -106,10 +114,22 @@ type logicalExpr struct {
 
 func (e *logicalExpr) eval(f *frame) Value {
 	left := e.left.eval(f)
-	if f.at = e.at; value.Truth(left) == e.or {
+	f.at = e.at
+	truth, known := value.Decide(left)
+	switch {
+	case known && truth == e.or:
 		return left
+	case known:
+		return e.right.eval(f)
 	}
-	return e.right.eval(f)
+	right, _ := f.forkValues(e.right, nil)
+	joined := f.unknownOf(left, right)
+	if u, ok := right.(*value.Undefined); ok && !u.Lenient {
+		f.alias(joined, u)
+	} else if truth, known := value.Decide(right); known && truth == e.or {
+		joined.Truthy, joined.Falsy = truth, !truth
+	}
+	return joined
 }
 
 type notExpr struct {
@@ -117,7 +137,12 @@ type notExpr struct {
 	operand expression
 }
 
-func (e *notExpr) eval(f *frame) Value { return !f.truth(e.operand, e.at) }
+func (e *notExpr) eval(f *frame) Value {
+	if truth, known := f.decide(e.operand, e.at); known {
+		return !truth
+	}
+	return &value.Unknown{}
+}
 
 type unaryExpr struct {
 	at      int32
@@ -127,7 +152,9 @@ type unaryExpr struct {
 
 func (e *unaryExpr) eval(f *frame) Value {
 	v := e.operand.eval(f)
-	f.at = e.at
+	if f.at = e.at; value.IsUnknown(v) {
+		return &value.Unknown{}
+	}
 	return value.Unary(e.op, v)
 }
 
@@ -139,7 +166,9 @@ type binaryExpr struct {
 
 func (e *binaryExpr) eval(f *frame) Value {
 	left, right := e.left.eval(f), e.right.eval(f)
-	f.at = e.at
+	if f.at = e.at; f.Unsure {
+		return f.binaryUnsure(e.op, left, right)
+	}
 	return f.made(value.Binary(e.op, left, right))
 }
 
@@ -158,7 +187,13 @@ func (e *compareExpr) eval(f *frame) Value {
 	left := e.first.eval(f)
 	for _, c := range e.rest {
 		right := c.operand.eval(f)
-		if f.at = c.at; !compare(c.op, left, right) {
+		if f.at = c.at; !f.Unsure {
+			if !compare(c.op, left, right) {
+				return false
+			}
+		} else if holds, known := compareUnsure(c.op, left, right); !known {
+			return &value.Unknown{}
+		} else if !holds {
 			return false
 		}
 		left = right
@@ -192,6 +227,9 @@ func (e *concatExpr) eval(f *frame) Value {
 		values = append(values, part.eval(f))
 	}
 	f.at, f.args = e.at, f.args[:used]
+	if f.Unsure && slices.ContainsFunc(values, value.HoldsUnknown) {
+		return f.concatUnsure(values)
+	}
 	return f.made(f.join(values, ""))
 }
 
@@ -254,6 +292,9 @@ func (e *sliceExpr) eval(f *frame) Value {
 		}
 	}
 	f.at = e.at
+	if f.Unsure && (value.IsUnknown(owner) || value.IsOpen(owner) || slices.ContainsFunc(bounds[:], value.IsUnknown)) {
+		return f.unknownOf(value.Defined(owner))
+	}
 	return f.made(value.Slice(owner, bounds[0], bounds[1], bounds[2]))
 }
 
@@ -285,7 +326,9 @@ func (a *arguments) apply(f *frame, at int32, callee, first Value) Value {
 	}
 	if a.star != nil {
 		more := a.star.eval(f)
-		f.at = at
+		if f.at = at; f.Unsure && value.IsOpen(more) {
+			panic(value.ErrUnknown())
+		}
 		args = append(args, value.Items(more)...)
 	}
 	var keywords []value.Keyword
@@ -324,7 +367,9 @@ func (e *callExpr) eval(f *frame) Value {
 		if method := attr.method(owner); method != nil {
 			return e.apply(f, attr.at, method, owner)
 		}
-		f.at = attr.at
+		if f.at = attr.at; value.IsUnknown(owner) && attr.changesOwner() {
+			f.forget(owner, true)
+		}
 		callee = f.attr(owner, &attr.attribute)
 	} else {
 		callee = e.callee.eval(f)
@@ -342,7 +387,7 @@ func (f *frame) unheard(e expression) Value {
 	switch e := e.(type) {
 	case *concatExpr:
 		for _, part := range e.parts {
-			if v := f.unheard(part); !value.IsScalar(v) {
+			if v := f.unheard(part); !value.IsScalar(v) && !(f.Unsure && value.HoldsUnknown(v)) {
 				f.at = e.at
 				value.Str(v)
 			}

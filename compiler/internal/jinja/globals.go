@@ -53,6 +53,10 @@ func UpdateDict(d *value.Dict, args []Value, keywords []value.Keyword) *value.Di
 		panic(value.Errorf(value.TypeError, "expected at most one dictionary, got %d arguments", len(args)))
 	}
 	for _, from := range args {
+		if _, isDict := from.(*value.Dict); value.IsUnknown(from) || (!isDict && value.IsOpen(from)) {
+			d.Blur()
+			continue
+		}
 		if other, ok := value.Defined(from).(*value.Dict); ok {
 			d.Update(other)
 			continue

@@ -4,10 +4,14 @@
 // may then be rendered by many goroutines. A render reaches the outside only
 // through its Host, is bounded in steps, depth, memory and output, and maps its
 // output back to the source.
+//
+// A render can go on with values that are unknown. Both sides of an unknown
+// condition then run, and what they set or change is unknown afterwards.
 package jinja
 
 import (
 	"maps"
+	"sync"
 
 	"github.com/saltern/saltern/compiler/internal/source"
 	"github.com/saltern/saltern/compiler/internal/value"
@@ -64,6 +68,7 @@ type Library struct {
 
 // NewLibrary returns Jinja's own filters, tests and globals, ready to be extended.
 func NewLibrary() *Library {
+	flowsSet.Do(setFlows)
 	return &Library{
 		Filters: maps.Clone(filters), Tests: maps.Clone(tests), Globals: maps.Clone(globals),
 		Tags: map[string]Tag{}, Total: map[string]bool{},
@@ -71,6 +76,8 @@ func NewLibrary() *Library {
 }
 
 var filters, tests, globals = value.Table{}, value.Table{}, value.Table{}
+
+var flowsSet sync.Once
 
 // Variables supplies the names that a template does not set itself.
 type Variables interface {
@@ -89,6 +96,10 @@ type Host interface {
 	// Import returns run(context), the named exports of a template, or an equal
 	// result from before.
 	Import(t *Template, names string, context Variables, run func(Variables) []Value) []Value
+	// Recovered hears of a failure that the render goes on after. inBranch says that only some answers lead to it.
+	Recovered(failure *Error, inBranch bool)
+	// Guessed hears of a key that was looked up in what is unknown, and so could not be missed.
+	Guessed(key string)
 }
 
 // Deaf is a function that takes text and does not look at it, such as a logger.

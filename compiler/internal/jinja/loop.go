@@ -17,7 +17,15 @@ type forStmt struct {
 	recursive, ownFrame bool
 }
 
-func (s *forStmt) exec(f *frame) flow { return s.run(f, s.items.eval(f), 0) }
+func (s *forStmt) exec(f *frame) flow {
+	if f.Unsure || f.KeepGoing {
+		return s.run(f, f.evalOrUnknown(s.items), 0)
+	}
+	return s.run(f, s.items.eval(f), 0)
+}
+
+// possibleItem is an item that the loop's condition keeps for some answers only.
+type possibleItem struct{ item Value }
 
 func (s *forStmt) run(home *frame, items Value, depth int) flow {
 	f := home
@@ -25,39 +33,88 @@ func (s *forStmt) run(home *frame, items Value, depth int) flow {
 		f = f.newFrame(s.outer.fn, home, home.run)
 	}
 	f.at = s.at
+	all := items
+	if value.IsUnknown(items) {
+		items = value.NewList([]Value{value.Rest})
+	}
 	next := value.Iterate(items)
 	if s.test != nil {
 		next = s.filtered(f, next)
 	}
 	var state *loop
 	if s.loop != nil {
-		state = &loop{stmt: s, home: home, source: next, index: -1, depth: depth, current: unset, size: -1}
+		state = &loop{stmt: s, home: home, source: next, index: -1, depth: depth, current: unset, size: -1, unsure: f.Unsure && value.IsOpen(items)}
 		if s.test == nil {
 			state.sized = items
 		}
 		next = state.next
 	}
 	// As in Jinja, a turn that ends in break or continue does not count against else.
-	completed := false
+	completed, mayComplete, mayHaveLeft := false, false, false
 	for item, ok := next(); ok; item, ok = next() {
-		f.at = s.at
-		f.step()
-		f.enter(s.scope)
-		s.target.assign(f, item)
-		if state != nil {
-			f.slots[s.loop.slot] = state
+		var left flow
+		if f.Unsure && (mayHaveLeft || isUncertain(item)) {
+			left, mayComplete = s.possibleTurn(f, item, all, state), true
+		} else {
+			left = s.turn(f, item, state)
+			completed, mayComplete = completed || left == proceed, mayComplete || left >= mayBreak
 		}
-		left := f.exec(s.body)
-		if completed = completed || left == proceed; left == breakLoop {
+		if mayHaveLeft = mayHaveLeft || left == mayBreak; left == breakLoop {
 			break
 		}
 		f.at = s.at
 	}
-	if completed || s.elseScope == nil {
+	switch {
+	case completed || s.elseScope == nil:
 		return proceed
+	case mayComplete:
+		return f.maybe(s.at, func() flow { return s.runElse(f) })
 	}
+	return s.runElse(f)
+}
+
+func (s *forStmt) runElse(f *frame) flow {
 	f.enter(s.elseScope)
 	return f.exec(s.otherwise)
+}
+
+func (s *forStmt) turn(f *frame, item Value, state *loop) flow {
+	f.at = s.at
+	f.step()
+	f.enter(s.scope)
+	s.target.assign(f, item)
+	if state != nil {
+		f.slots[s.loop.slot] = state
+	}
+	return f.exec(s.body)
+}
+
+func isUncertain(item Value) bool { return item == Value(value.Rest) || is[possibleItem](item) }
+
+// A loop's body is run twice only this deep within other unknown conditions, since each level doubles the work.
+const maxRepeatedDepth = 5
+
+// possibleTurn runs a turn that only some answers have. Rest stands for any number of turns, with unknown items of all.
+func (s *forStmt) possibleTurn(f *frame, item, all Value, state *loop) flow {
+	if state != nil {
+		state.unsure = true
+	}
+	if possible, ok := item.(possibleItem); ok {
+		item = possible.item
+	}
+	run := func() flow { return s.turn(f, item, state) }
+	if item != Value(value.Rest) {
+		return f.maybe(s.at, run)
+	}
+	item = f.unknownOf(all)
+	out, segments, merges := len(f.out), len(f.segments), f.merges
+	left := f.maybe(s.at, run)
+	// A later turn sees what an earlier one changed, and may take other branches.
+	if f.merges != merges && len(f.branches) < maxRepeatedDepth {
+		f.out, f.segments = f.out[:out], f.segments[:segments]
+		left = f.maybe(s.at, run)
+	}
+	return left
 }
 
 func (s *forStmt) filtered(f *frame, next value.Next) value.Next {
@@ -65,7 +122,15 @@ func (s *forStmt) filtered(f *frame, next value.Next) value.Next {
 		for item, ok := next(); ok; item, ok = next() {
 			f.step()
 			f.enter(s.testScope)
-			if s.testTarget.assign(f, item); f.truth(s.test, s.at) {
+			if item == Value(value.Rest) {
+				s.testTarget.assign(f, &value.Unknown{})
+				f.runSide(func() { f.decide(s.test, s.at) })
+				return item, true
+			}
+			s.testTarget.assign(f, item)
+			if truth, known := f.decide(s.test, s.at); !known {
+				return possibleItem{item}, true
+			} else if truth {
 				return item, true
 			}
 		}
@@ -83,6 +148,8 @@ type loop struct {
 	index, depth, size int
 	current, previous  Value
 	lastChanged        Value
+	// unsure says that the number of turns is not known.
+	unsure bool
 }
 
 func (l *loop) TypeName() string { return "LoopContext" }
@@ -121,6 +188,14 @@ func (l *loop) length() int {
 }
 
 func (l *loop) Attr(name string) (Value, bool) {
+	v, ok := l.attr(name)
+	if ok && l.home.Unsure && (l.unsure || slices.ContainsFunc(l.ahead, isUncertain)) {
+		return &value.Unknown{}, true
+	}
+	return v, ok
+}
+
+func (l *loop) attr(name string) (Value, bool) {
 	switch name {
 	case "index":
 		return l.index + 1, true

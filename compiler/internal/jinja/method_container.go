@@ -33,6 +33,10 @@ func addListMethods(add adder) {
 		return nil
 	})
 	add("extend(self, items)", func(c value.Call) Value {
+		if value.IsUnknown(c.Args[1]) {
+			listOf(c).Append(value.Rest)
+			return nil
+		}
 		items := value.Items(c.Args[1])
 		Of(c).charge(len(items))
 		listOf(c).Append(items...)
@@ -90,14 +94,14 @@ func addDictMethods(add adder) {
 		if len(c.Rest) > 1 {
 			panic(value.Errorf(value.TypeError, "get() takes a key and one default"))
 		}
-		v, ok := c.Dict(0).Get(c.Args[1])
+		v, ok := c.Dict(0).Lookup(c.Args[1])
 		if !ok && len(c.Rest) > 0 {
 			return c.Rest[0]
 		}
 		return v
 	})
 	add("setdefault(self, key, default=None)", func(c value.Call) Value {
-		if v, ok := c.Dict(0).Get(c.Args[1]); ok {
+		if v, ok := c.Dict(0).Lookup(value.Known(c.Args[1])); ok {
 			return v
 		}
 		c.Dict(0).Set(c.Args[1], c.Args[2])
@@ -113,8 +117,11 @@ func addDictMethods(add adder) {
 		if c.Args[2] == value.Omitted {
 			value.MustItem(c.Args[0], c.Args[1])
 		}
-		if v, ok := c.Dict(0).Delete(c.Args[1]); ok {
+		if v, ok := c.Dict(0).Delete(value.Known(c.Args[1])); ok {
 			return v
+		}
+		if c.Dict(0).MayHaveMore() {
+			return &value.Unknown{}
 		}
 		return c.Args[2]
 	})

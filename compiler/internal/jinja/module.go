@@ -161,7 +161,11 @@ func (s *fromStmt) exec(f *frame) flow {
 	name, t := s.load(f)
 	var values []Value
 	if s.withContext {
+		// An import may be reused, and so must leave nothing behind but its values.
+		aliases, merges := f.aliases, f.merges
 		values = f.Host.Import(t, s.key, f.snapshot(s.locals, f.run.context), func(context Variables) []Value {
+			f.aliases = nil
+			defer func() { f.aliases, f.merges = aliases, merges }()
 			return s.exports(f, f.newModule(t, context))
 		})
 	} else {
@@ -198,7 +202,7 @@ func (s *includeStmt) exec(f *frame) flow {
 	v := s.name.eval(f)
 	f.at = s.at
 	candidates := []Value{v}
-	if _, one := value.AsString(value.Defined(v)); !one {
+	if _, one := value.AsString(value.Defined(value.Known(v))); !one {
 		if candidates = nil; value.Truth(v) {
 			candidates = value.Items(v)
 		}
@@ -208,7 +212,7 @@ func (s *includeStmt) exec(f *frame) flow {
 		if _, undefined := candidate.(*value.Undefined); undefined {
 			continue
 		}
-		name = value.Text(candidate)
+		name = value.Text(value.Known(candidate))
 		t := f.Host.Load(name, !s.withContext)
 		switch {
 		case t == nil:

@@ -308,6 +308,7 @@ func (p *parser) builtin(kind string, table value.Table, input expression) *filt
 	if e.builtin == nil {
 		err := syntaxError(p.pos(t.at), "there is no %s named '%s'", kind, t.text).WithHint(spell.Hint(t.text, table.Names()))
 		e.builtin = value.Define(t.text+"(*args, **kwargs)", func(value.Call) Value { panic(err) })
+		e.builtin.Flow = value.Always
 		if p.scope.branches == 0 {
 			p.unknown = append(p.unknown, err)
 		}

@@ -24,6 +24,9 @@ const (
 // template, and so must not be remembered.
 const Interrupted value.Kind = "Interrupted"
 
+// Aborted is the Kind of an error with which the host ends a render for a reason of its own.
+const Aborted value.Kind = "Aborted"
+
 // Render runs one template and all that it imports. It can be used again afterwards.
 type Render struct {
 	Host    Host
@@ -31,6 +34,11 @@ type Render struct {
 	// Lenient is allow_undefined: an undefined value prints as nothing.
 	Lenient bool
 	Context context.Context
+	// Unsure says that values may be unknown. Whoever gives the render one must set it.
+	Unsure bool
+	// KeepGoing has the render go on after any mistake, as it does after one that only some answers reach.
+	KeepGoing bool
+	uncertainty
 
 	file  *source.File
 	at    int32
@@ -55,7 +63,7 @@ type Render struct {
 func (r *Render) Run(t *Template, variables Variables) (output []byte, segments []source.Segment, failure *Error) {
 	r.out, r.segments, r.stack, r.args = r.out[:0], r.segments[:0], r.stack[:0], r.args[:0]
 	r.steps, r.memory, r.escaping, r.deadline = 0, 0, false, time.Time{}
-	r.file, r.at = t.File, 0
+	r.file, r.at, r.uncertainty = t.File, 0, uncertainty{Forked: r.Forked}
 	for i := range r.captures {
 		r.captures[i].Text = ""
 	}
@@ -64,14 +72,19 @@ func (r *Render) Run(t *Template, variables Variables) (output []byte, segments 
 	if err == nil {
 		return r.out, r.segments, nil
 	}
-	failure = &Error{Err: err, At: r.Pos(), Stack: slices.Clone(r.stack)}
+	return nil, nil, r.failure(err)
+}
+
+// failure places an error that has just been raised.
+func (r *Render) failure(err *value.Error) *Error {
+	failure := &Error{Err: err, At: r.Pos(), Stack: slices.Clone(r.stack)}
 	if at, ok := err.Cause.(source.Pos); ok {
 		if err.Kind != SyntaxError || at.File != r.file {
 			failure.Stack = append(failure.Stack, failure.At)
 		}
 		failure.At = at
 	}
-	return nil, nil, failure
+	return failure
 }
 
 // Pos is the expression being evaluated.
@@ -80,6 +93,8 @@ func (r *Render) Pos() source.Pos { return source.Pos{File: r.file, Offset: r.at
 // Stack lists the imports, includes and macro calls in progress.
 func (r *Render) Stack() []source.Pos { return slices.Clone(r.stack) }
 
+// Depth is the length of the Stack.
+func (r *Render) Depth() int { return len(r.stack) }
 func (r *Render) step() {
 	if r.steps++; r.steps%256 == 0 {
 		r.checkLimits()
@@ -130,6 +145,7 @@ func (r *Render) Made(values int) { r.chargeBytes(64 * values) }
 // Absorb counts the work of a render that this one started against this one's limits.
 func (r *Render) Absorb(inner *Render) {
 	r.steps += inner.steps
+	r.Unsure, r.Forked = r.Unsure || inner.Unsure, r.Forked || inner.Forked
 	r.chargeBytes(inner.memory)
 	r.checkLimits()
 }
@@ -141,6 +157,9 @@ func (r *Render) within(file *source.File, run func()) {
 			WithHint("look for one that uses itself without end"))
 	}
 	from := r.Pos()
+	if r.InBranch() {
+		r.stopRecursion(from)
+	}
 	r.stack, r.file = append(r.stack, from), file
 	run()
 	r.stack, r.file, r.at = r.stack[:len(r.stack)-1], from.File, from.Offset
@@ -191,6 +210,9 @@ func (r *Render) remember(text string) *source.Text {
 
 func (r *Render) captureValue(run func()) Value {
 	text := r.capture(run).Text
+	if r.Unsure && value.IsMarked(text) {
+		return &value.Unknown{Text: text}
+	}
 	if r.escaping {
 		return value.Markup(text)
 	}
@@ -202,6 +224,9 @@ func (r *Render) captureValue(run func()) Value {
 func (r *Render) Origin(v Value) *source.Text {
 	if m, ok := v.(*Module); ok {
 		return m.output
+	}
+	if u, ok := v.(*value.Unknown); ok {
+		v = u.Text
 	}
 	// Texts this short are often equal by chance, and hold no line of their own.
 	if text, ok := v.(string); ok && len(text) > 8 {
@@ -251,6 +276,11 @@ func (r *Render) reserve(n int) []Value {
 // Call calls a macro, method or function.
 func (r *Render) Call(callee Value, args []Value, keywords []value.Keyword) Value {
 	r.step()
+	if r.Unsure {
+		if result, handled := r.callUnsure(callee, args, keywords); handled {
+			return result
+		}
+	}
 	callable, ok := callee.(value.Callable)
 	if !ok {
 		panic(value.Errorf(value.TypeError, "a value of type %s cannot be called", value.TypeName(value.Defined(callee))))

@@ -8,21 +8,32 @@ type statement interface {
 	exec(f *frame) flow
 }
 
-// flow says how a statement ended. The last two are also the statements that end so.
+// flow says how a statement ended. breakLoop and continueLoop are also the statements that end so.
 type flow uint8
 
 const (
 	proceed flow = iota
 	breakLoop
 	continueLoop
+	// These say that it ended so for some answers only.
+	mayBreak
+	mayContinue
 )
 
 func (s flow) exec(*frame) flow { return s }
 
 func (f *frame) exec(body []statement) flow {
-	for _, s := range body {
+	for i, s := range body {
 		f.step()
-		if left := s.exec(f); left != proceed {
+		var left flow
+		if f.Unsure || f.KeepGoing {
+			left = f.execOrSkip(s)
+		} else {
+			left = s.exec(f)
+		}
+		if left >= mayBreak {
+			return f.execRest(body[i+1:], left)
+		} else if left != proceed {
 			return left
 		}
 	}
@@ -60,6 +71,11 @@ func (s *printStmt) exec(f *frame) flow {
 		f.writeTraced(origin)
 		return proceed
 	}
+	if f.Unsure && value.HoldsUnknown(v) {
+		f.useUndefinedSides(v)
+		f.write(marked(v, value.Output), s.at, false)
+		return proceed
+	}
 	text := value.Output(v)
 	if _, safe := v.(value.Markup); f.escaping && !safe {
 		text = string(value.Escape(text))
@@ -86,13 +102,23 @@ type ifStmt struct {
 	otherwise []statement
 }
 
-func (s *ifStmt) exec(f *frame) flow {
-	for i := range s.branches {
-		if b := &s.branches[i]; f.truth(b.test, b.at) {
-			return f.exec(b.body)
+func (s *ifStmt) exec(f *frame) flow { return s.from(f, 0) }
+
+// from runs the statement from one of its branches on.
+func (s *ifStmt) from(f *frame, first int) flow {
+	for i := first; i < len(s.branches); i++ {
+		switch truth, known := f.decide(s.branches[i].test, s.branches[i].at); {
+		case !known:
+			return s.either(f, i)
+		case truth:
+			return f.exec(s.branches[i].body)
 		}
 	}
 	return f.exec(s.otherwise)
+}
+
+func (s *ifStmt) either(f *frame, i int) flow {
+	return f.fork(s.branches[i].at, func() flow { return f.exec(s.branches[i].body) }, func() flow { return s.from(f, i+1) })
 }
 
 // target is a variable, a namespace's attribute, or a tuple of targets.
@@ -113,12 +139,22 @@ func (t *target) assign(f *frame, v Value) {
 			f.run.hidden[t.variable.slot] = t.hidden
 		}
 	case t.owner != nil:
-		ns, ok := t.owner.eval(f).(*namespace)
+		owner := t.owner.eval(f)
+		if value.IsUnknown(owner) {
+			f.forget(owner, true)
+			return
+		}
+		ns, ok := owner.(*namespace)
 		if !ok {
 			panic(value.Errorf(value.RuntimeError, "set can assign to an attribute of a namespace only").
 				WithHint("for a dictionary write {% do " + t.owner.name + ".update({'" + t.attr + "': value}) %}"))
 		}
+		f.journal.Save(ns.Dict, false)
 		ns.Set(t.attr, v)
+	case f.Unsure && (value.IsUnknown(v) || value.IsOpen(v)):
+		for _, part := range t.parts {
+			part.assign(f, f.unknownOf(v))
+		}
 	default:
 		items := value.Items(v)
 		if len(items) != len(t.parts) {
@@ -166,7 +202,7 @@ func (s *withStmt) exec(f *frame) flow {
 	}
 	before := f.escaping
 	if s.escape != nil {
-		f.escaping = f.truth(s.escape, s.at)
+		f.escaping, _ = f.decide(s.escape, s.at)
 	}
 	left := f.exec(s.body)
 	f.escaping = before

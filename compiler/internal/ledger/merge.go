@@ -5,7 +5,10 @@ import (
 	"sync"
 
 	"github.com/saltern/saltern/compiler/diag"
+	"github.com/saltern/saltern/compiler/internal/memo"
 	"github.com/saltern/saltern/compiler/internal/tree"
+	"github.com/saltern/saltern/compiler/internal/value"
+	"github.com/saltern/saltern/compiler/internal/vocabulary"
 )
 
 // Reader reads notes in the light of one release and its settings. It is safe for concurrent use.
@@ -13,13 +16,19 @@ type Reader struct {
 	Layers     []*tree.Roots
 	Severities map[diag.Code]diag.Severity
 
-	mu    sync.Mutex
-	hints map[string]string
+	// Words, if set, keeps the words of each file from one release to the next.
+	Words        *memo.Store[any]
+	mu           sync.Mutex
+	hints        map[string]string
+	vocabularies map[string]vocabulary.Words
+	verdicts     map[*Note]vocabulary.Verdict
 }
 
-// Severity applies the settings.
+// Severity is what the gate goes by: a note's severity under the settings, whether it is sure or only possible.
 func (r *Reader) Severity(n *Note) diag.Severity {
 	switch chosen, ok := r.Severities[n.Code]; {
+	case n.Gap || (n.doubt != nil && !r.verdict(n).Stands):
+		return diag.Off
 	case n.Fatal:
 		return diag.Error
 	case ok:
@@ -28,11 +37,18 @@ func (r *Reader) Severity(n *Note) diag.Severity {
 	return n.Severity
 }
 
+// IsPossible reports whether a note holds for some answers only.
+func (r *Reader) IsPossible(n *Note) bool {
+	return n.Possible || (n.doubt != nil && !r.verdict(n).Sure)
+}
+
 // A hint may cost a pass over every path, so a flood of different mistakes goes without.
 const maxAdvised = 2000
 
 func (r *Reader) hint(n *Note) (hint string) {
-	if n.advise == nil {
+	if n.doubt != nil && r.verdict(n).Meant != "" {
+		return "did you mean '" + value.Show(r.verdict(n).Meant) + "'?"
+	} else if n.advise == nil {
 		return n.Hint
 	}
 	r.mu.Lock()
@@ -42,15 +58,11 @@ func (r *Reader) hint(n *Note) (hint string) {
 		return hint
 	}
 	// A tree that cannot be read costs only the hint.
-	defer func() {
-		if fault := recover(); fault != nil {
-			_ = fault.(tree.Fault)
-		}
-	}()
+	defer tree.IgnoreFault()
 	if r.hints == nil {
 		r.hints = map[string]string{}
 	}
-	r.hints[n.Message] = n.advise(r.Layers)
+	r.hints[n.Message] = value.Show(n.advise(r.Layers))
 	return r.hints[n.Message]
 }
 
@@ -77,7 +89,7 @@ func (m *Merger) Add(minion string, notes []*Note) {
 	for _, n := range notes {
 		i, known := m.byNote[n]
 		if !known {
-			i = m.admit(n)
+			i = m.admit(n, minion != "")
 			m.byNote[n] = i
 		}
 		if i < 0 || minion == "" {
@@ -91,7 +103,7 @@ func (m *Merger) Add(minion string, notes []*Note) {
 
 var weights = map[diag.Severity]int{diag.Note: 1, diag.Warning: 2, diag.Error: 3}
 
-func (m *Merger) admit(n *Note) int {
+func (m *Merger) admit(n *Note, ofMinion bool) int {
 	severity := m.Severity(n)
 	if severity == diag.Off {
 		return -1
@@ -101,12 +113,18 @@ func (m *Merger) admit(n *Note) int {
 		i, m.merged = len(m.merged), append(m.merged, diag.Diagnostic{})
 		m.byPlace[mistake{n.Code, n.Place}] = i
 	}
+	possible := severity == diag.Error && m.IsPossible(n)
+	if possible {
+		severity = diag.Warning
+	}
 	switch d := &m.merged[i]; {
-	case weights[severity] > weights[d.Severity]:
+	case weights[severity] > weights[d.Severity] || (possible && !d.Possible && d.Severity == severity):
 		minions := d.Minions
 		*d = n.Diagnostic
-		d.Severity, d.Hint, d.Minions = severity, m.hint(n), minions
-	case n.Message != d.Message && len(d.Variants) < maxVariants && !slices.Contains(d.Variants, n.Message):
+		d.Severity, d.Possible, d.Hint, d.Minions = severity, possible, m.hint(n), minions
+	case !ofMinion && d.Minions != nil:
+	// What the minions met says it better.
+	case severity == d.Severity && possible == d.Possible && n.Message != d.Message && len(d.Variants) < maxVariants && !slices.Contains(d.Variants, n.Message):
 		d.Variants = append(d.Variants, n.Message)
 	}
 	return i

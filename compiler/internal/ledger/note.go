@@ -5,20 +5,27 @@ package ledger
 import (
 	"encoding/binary"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/saltern/saltern/compiler/diag"
 	"github.com/saltern/saltern/compiler/internal/finding"
 	"github.com/saltern/saltern/compiler/internal/source"
 	"github.com/saltern/saltern/compiler/internal/tree"
+	"github.com/saltern/saltern/compiler/internal/value"
 )
 
 // Note is a finding with its places resolved. Minions that meet it in the same way share it.
 type Note struct {
 	diag.Diagnostic
 	// Fatal notes are errors whatever the settings say.
-	Fatal  bool
+	Fatal bool
+	// Gap notes are no diagnostics. They say why a file is checked only in part.
+	Gap bool
+	// Typed is the text of the note's line, even where Source must not show it.
+	Typed  string
 	advise func([]*tree.Roots) string
+	doubt  *finding.Doubt
 }
 
 // Recorder makes notes. It belongs to one goroutine.
@@ -44,6 +51,9 @@ func (r *Recorder) Record(findings finding.List) (notes []*Note) {
 	}
 	var seen map[*Note]bool
 	for _, met := range findings {
+		if met.Gap {
+			met.Via = nil
+		}
 		r.identify(met)
 		note, ok := r.known[string(r.key)]
 		if !ok {
@@ -67,8 +77,11 @@ func (r *Recorder) identify(met finding.Met) {
 	for _, text := range [...]string{string(met.Code), string(met.Severity), met.Message, met.Hint, met.State} {
 		r.key = append(append(r.key, text...), 0)
 	}
-	if met.Fatal {
-		r.key = append(r.key, 1)
+	for _, flag := range [...]bool{met.Fatal, met.Possible, met.Gap, met.Doubt != nil && met.Doubt.Alone} {
+		r.key = strconv.AppendBool(r.key, flag)
+	}
+	if met.Doubt != nil {
+		r.key = append(append(append(r.key, met.Doubt.Saltenv...), met.Doubt.Near...), met.Doubt.StateFile...)
 	}
 	r.add(met.At, "")
 	for _, related := range met.Related {
@@ -95,6 +108,7 @@ func Place(at source.Pos, label string) (diag.Place, string) {
 		return diag.Place{Label: label}, ""
 	}
 	line, column, text := at.Place()
+	label = value.Show(label)
 	return diag.Place{File: at.File.Name, Line: line, Column: column, Label: label}, text
 }
 
@@ -106,15 +120,17 @@ func shorten(text string) string {
 }
 
 func (r *Recorder) newNote(met finding.Met) *Note {
-	if !met.Fatal && isIgnored(met.At, met.Code) {
+	if !met.Fatal && !met.Gap && isIgnored(met.At, met.Code) {
 		return nil
 	}
-	n := &Note{Fatal: met.Fatal, advise: met.Advise}
+	n := &Note{Fatal: met.Fatal, Gap: met.Gap, advise: met.Advise, doubt: met.Doubt}
+	n.Possible = met.Possible
 	n.Code, n.Severity, n.Message, n.Hint, n.State = met.Code, met.Severity, met.Message, met.Hint, met.State
 	if rule, _ := met.Code.Rule(); n.Severity == "" {
 		n.Severity = rule.Severity
 	}
 	n.Place, n.Source = Place(met.At, "")
+	n.Typed = shorten(n.Source)
 	for _, related := range met.Related {
 		p, _ := Place(related.At, related.Label)
 		n.Related = append(n.Related, p)
@@ -136,7 +152,7 @@ func (r *Recorder) newNote(met finding.Met) *Note {
 	if r.Redact != nil {
 		r.Redact(&n.Diagnostic)
 	}
-	n.Message, n.Hint, n.State, n.Source = shorten(n.Message), shorten(n.Hint), shorten(n.State), shorten(n.Source)
+	n.Message, n.Hint, n.State, n.Source = shorten(value.Show(n.Message)), shorten(value.Show(n.Hint)), shorten(value.Show(n.State)), shorten(n.Source)
 	return n
 }
 

@@ -161,6 +161,11 @@ func (e *evaluator) and(depth int) bool {
 
 func (e *evaluator) not(depth int) bool {
 	negated := e.accept("not")
+	if negated {
+		// What favours the whole target is against what it negates.
+		e.minion.assumed = !e.minion.assumed
+		defer func() { e.minion.assumed = !e.minion.assumed }()
+	}
 	switch {
 	case depth > 190:
 		return e.fail("its brackets nest too deeply")
@@ -182,5 +187,5 @@ func (e *evaluator) not(depth int) bool {
 	if e.rest = e.rest[1:]; matcher == "range" {
 		return e.fail("R@ needs a range server")
 	}
-	return e.minion.Match(matcher, pattern, delimiter) != negated
+	return e.minion.term(matcher, pattern, delimiter) != negated
 }

@@ -25,6 +25,8 @@ type Minion struct {
 	MatchKeys bool
 	// ExactPillar takes each pattern against pillar as plain text.
 	ExactPillar bool
+	// assumed is the answer to a term that rests on an unknown, and guessed says that there was one.
+	assumed, guessed bool
 }
 
 // Matchers lists the matchers that need nothing but a Minion.
@@ -32,8 +34,33 @@ var Matchers = []string{
 	"compound", "glob", "grain", "grain_pcre", "ipcidr", "list", "nodegroup", "pcre", "pillar", "pillar_exact", "pillar_pcre",
 }
 
-// Match applies one of the Matchers. It raises where Salt's does.
+// Match reports whether one of the Matchers surely selects the minion. It raises where Salt's does.
 func (m *Minion) Match(matcher string, target Value, delimiter string) bool {
+	matched, known := m.Decide(matcher, target, delimiter)
+	return matched && known
+}
+
+// Decide is Match where grains or pillar may be unknown. The answer is known if
+// the target gives the same with each unknown term in its favour and against it.
+func (m *Minion) Decide(matcher string, target Value, delimiter string) (matched, known bool) {
+	m.assumed, m.guessed = true, false
+	if matched = m.term(matcher, target, delimiter); !m.guessed {
+		return matched, true
+	}
+	m.assumed = false
+	return matched, matched == m.term(matcher, target, delimiter)
+}
+
+func (m *Minion) term(matcher string, target Value, delimiter string) (matched bool) {
+	if !value.Try(func() { matched = m.apply(matcher, target, delimiter) }, value.UnknownError) {
+		m.guessed = true
+		return m.assumed
+	}
+	return matched
+}
+
+func (m *Minion) apply(matcher string, target Value, delimiter string) bool {
+	value.Known(target)
 	switch matcher {
 	case "compound":
 		matched, _ := m.compound(words(target))
@@ -92,7 +119,7 @@ func (m *Minion) matchAddress(target Value) bool {
 	if network.Addr().Is4() {
 		grain = "ipv4"
 	}
-	addresses, ok := m.Grains.GetString(grain)
+	addresses, ok := m.Grains.Lookup(grain)
 	if address, single := inet.Address(target); ok && single {
 		return value.Contains(addresses, inet.Format(address))
 	}
@@ -130,7 +157,13 @@ func (s dataSearch) within(root *value.Dict, expression, delimiter string, depth
 func (s dataSearch) matches(found Value, pattern string, depth int) bool {
 	switch found := found.(type) {
 	case *value.Dict:
-		return found.Len() > 0 && s.inDict(found, pattern, depth)
+		if found.Len() > 0 && s.inDict(found, pattern, depth) {
+			return true
+		}
+		if value.IsOpen(found) && !strings.Contains(pattern, ":") {
+			panic(value.ErrUnknown())
+		}
+		return false
 	case *value.List:
 		return slices.ContainsFunc(found.Items, func(member Value) bool {
 			d, ok := member.(*value.Dict)

@@ -118,7 +118,7 @@ func ListingDep(env tree.Env, dir string) Dep { return FileDep(env, dir) }
 // Door holds one minion's inputs. It belongs to one goroutine.
 type Door struct {
 	Layers []*tree.Roots
-	// Blind says that there is no minion. Nothing may be shared then.
+	// Blind says that there is no minion, so its name is unknown.
 	Blind bool
 	// OnPillarRead, if set, hears of each top-level key or path looked for in pillar.
 	OnPillarRead func(path string)
@@ -133,6 +133,8 @@ type Door struct {
 	CanDecrypt, MetEncrypted bool
 	// WorthKeeping says that the last Share made a costly result of the data and the files alone, which other minions cannot use.
 	WorthKeeping bool
+	// Wrote says that the last Share changed the data.
+	Wrote bool
 
 	id    string
 	facts map[string]Value
@@ -204,7 +206,7 @@ func (d *Door) observe(r Read) {
 	}
 }
 
-var absent, present = value.Sum{}, value.Sum{1}
+var absent, present, mayBePresent = value.Sum{}, value.Sum{1}, value.Sum{3}
 
 func sumOf(v Value, found bool) value.Sum {
 	if !found {
@@ -218,11 +220,12 @@ func (d *Door) answer(r Read) value.Sum {
 	v := &d.views[r.view]
 	switch r.kind {
 	case readKey:
-		return sumOf(v.frozen.GetString(r.name))
+		return v.sumOf(v.frozen.GetString(r.name))
 	case readHas:
 		if v.frozen.Has(r.name) {
 			return present
 		}
+		return v.sumOf(nil, false)
 	case readPath:
 		return sumOf(data.Traverse(v.frozen, r.name, r.within))
 	case readKeys:
@@ -276,11 +279,12 @@ func (d *Door) tell(view View, path string) {
 	}
 }
 
-// ID returns the minion's name.
+// ID returns the minion's name. It raises if there is no minion.
 func (d *Door) ID() string {
-	d.needMinion(Grains)
 	d.tell(Grains, "id")
-	d.observe(Read{kind: readID})
+	if d.observe(Read{kind: readID}); d.Blind {
+		panic(value.ErrUnknown())
+	}
 	return d.id
 }
 
@@ -298,15 +302,6 @@ func (d *Door) lookUp(env tree.Env, path string) *tree.File {
 	}
 	d.Deps = append(d.Deps, dep)
 	return file
-}
-
-// NoMinion is the Kind of the error that a blind door raises at a look at the minion.
-const NoMinion value.Kind = "NoMinion"
-
-func (d *Door) needMinion(id View) {
-	if d.Blind && !id.isOpts() && id != Context {
-		panic(&value.Error{Kind: NoMinion, Message: "there is no minion"})
-	}
 }
 
 // Listing returns a tree for its paths. Contents must be fetched with File.
@@ -377,7 +372,7 @@ func (d *Door) Current(id View) *value.Dict {
 
 // Snapshot returns a copy of the pillar as it was compiled.
 func (d *Door) Snapshot() *value.Dict {
-	d.needMinion(FreshPillar)
+
 	d.tell(FreshPillar, "*")
 	d.observe(Read{kind: readAll, view: FreshPillar})
 	d.observe(Read{kind: readAliases, view: FreshPillar})

@@ -26,7 +26,7 @@ type Outcome struct {
 // Share returns the result of compute, or an earlier one under the same key
 // whose reads all have the same answers now. table may be nil.
 func (d *Door) Share(table *Table, compute func() Outcome) (result any, reused bool) {
-	if d.WorthKeeping = false; d.live || table == nil {
+	if d.WorthKeeping, d.Wrote = false, false; d.live || table == nil {
 		return compute().Result, false
 	}
 	if e := d.find(table, d.answer); e != nil {

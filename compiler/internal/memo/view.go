@@ -97,7 +97,9 @@ func (v *view) Get(key string) (Value, bool) {
 	d := v.door
 	switch {
 	case v.id.isOpts() && key == "id":
-		return d.ID(), true
+		var id Value = &value.Unknown{}
+		value.Try(func() { id = d.ID() }, value.UnknownError)
+		return id, true
 	case v.id.isOpts() && key == "grains":
 		return d.Dict(v.id - Opts + Grains), true
 	case v.id.isOpts() && key == "pillar":
@@ -105,7 +107,6 @@ func (v *view) Get(key string) (Value, bool) {
 	case (v.id == Pillar || v.id == FunctionPillar) && d.OnPillarRead != nil:
 		d.OnPillarRead(key)
 	}
-	d.needMinion(v.id)
 	d.tell(v.id, key)
 	frozen, ok := v.frozen.GetString(key)
 	if !ok && v.id < Opts && d.OnColonKey != nil && strings.Contains(key, ":") {
@@ -113,13 +114,13 @@ func (v *view) Get(key string) (Value, bool) {
 	}
 	// The settings are part of every result's key, so opts needs no record.
 	if d.recording && !v.id.isOpts() {
-		d.note(Read{kind: readKey, view: v.id, name: key}, sumOf(frozen, ok))
+		d.note(Read{kind: readKey, view: v.id, name: key}, v.sumOf(frozen, ok))
 	}
 	return v.thaw(key, frozen), ok
 }
 
 func (v *view) thaw(key string, frozen Value) Value {
-	if value.IsScalar(frozen) {
+	if value.IsScalar(frozen) || value.IsUnknown(frozen) {
 		return frozen
 	}
 	d := v.door
@@ -141,23 +142,31 @@ func (v *view) thaw(key string, frozen Value) Value {
 
 // Has implements value.Lazy.
 func (v *view) Has(key string) bool {
-	v.door.needMinion(v.id)
 	if v.door.tell(v.id, key); !v.id.isOpts() {
 		v.door.observe(Read{kind: readHas, view: v.id, name: key})
 	}
 	return v.frozen.Has(key)
 }
 
+// IsOpen implements value.Lazy. The miss before it has recorded the answer.
+func (v *view) IsOpen() bool { return v.frozen.MayHaveMore() }
+
+// sumOf fingerprints the answer to a look-up of a key.
+func (v *view) sumOf(found Value, ok bool) value.Sum {
+	if !ok && v.IsOpen() {
+		return mayBePresent
+	}
+	return sumOf(found, ok)
+}
+
 // Keys implements value.Lazy. It serves hints, which may be reused too.
 func (v *view) Keys() []string {
-	v.door.needMinion(v.id)
 	v.door.observe(Read{kind: readKeys, view: v.id})
 	return v.frozen.StringKeys()
 }
 
 // All implements value.Lazy.
 func (v *view) All() []value.Entry {
-	v.door.needMinion(v.id)
 	v.door.observe(Read{kind: readAll, view: v.id})
 	v.door.tell(v.id, "*")
 	entries := slices.Clone(v.frozen.Entries())
@@ -215,6 +224,7 @@ func (d *Door) collectWrites() (writes []write, ok bool) {
 }
 
 func (d *Door) apply(writes []write) {
+	d.Wrote = len(writes) > 0
 	for _, w := range writes {
 		v := &d.views[w.view]
 		v.frozen, v.aliases = v.frozen.Copy(0), nil

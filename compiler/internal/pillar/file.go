@@ -15,6 +15,8 @@ type file struct {
 	data     *value.Dict
 	includes []include
 	findings []*finding.Finding
+	// open says that the file may hold more than is known.
+	open bool
 }
 
 type include struct {
@@ -28,14 +30,23 @@ func (f *file) fail(at source.Loc, message, hint string) {
 }
 
 // Inspect returns what is wrong with a rendered pillar file on its own.
-func Inspect(doc *render.Document) []*finding.Finding {
-	return render.Derived(doc, func() *file { return parse(doc) }).findings
+func Inspect(doc *render.Document) []*finding.Finding { return parsed(doc).findings }
+
+func parsed(doc *render.Document) *file {
+	return render.Derived(doc, func() *file {
+		if doc.Versions() != nil {
+			return parseVersions(doc)
+		}
+		return parse(doc)
+	})
 }
 
 func parse(doc *render.Document) *file {
 	f := &file{}
 	root, ok := doc.Value.(*value.Dict)
-	if !ok {
+	if f.open = value.IsUnknown(doc.Value); f.open {
+		return f
+	} else if !ok {
 		f.fail(doc.Start(), "a pillar file must be a mapping, but this one is a "+value.TypeName(doc.Value), "put its contents under a key; a key needs a colon and then a space")
 		return f
 	}
@@ -48,13 +59,18 @@ func parse(doc *render.Document) *file {
 	f.data = root.Copy(0)
 	names, _ := f.data.Delete("include")
 	list, ok := names.(*value.List)
-	if !ok {
+	if f.open = value.IsUnknown(names); f.open {
+		return f
+	} else if !ok {
 		f.fail(at, "include must be a list of SLS names", "start each name with a hyphen")
 		return f
 	}
 	for i, item := range list.Items {
 		inc := include{at: at.At(list.Mark(i).Val)}
-		if value.Catch(func() { inc.read(item) }) != nil {
+		if raised := value.Catch(func() { inc.read(item) }); raised != nil && raised.Kind == value.UnknownError {
+			f.open = true
+			continue
+		} else if raised != nil {
 			f.fail(inc.at, "an include is an SLS name, or one that maps to defaults and key", "indent defaults and key four spaces past the hyphen")
 			continue
 		}
@@ -66,7 +82,9 @@ func parse(doc *render.Document) *file {
 func (inc *include) read(item value.Value) {
 	entry, ok := item.(*value.Dict)
 	if !ok || entry.Len() == 0 {
-		inc.name = value.Text(item)
+		if inc.name, ok = value.Pattern(item); !ok {
+			inc.name = value.Text(item)
+		}
 		return
 	}
 	first := entry.Entries()[0]

@@ -63,16 +63,25 @@ func Compile(job *render.Job, minion match.Minion, onSource func(Source)) (*valu
 		pillar = c.merge(pillar, c.layer(layer))
 	}
 	if options.ExtPillarFirst {
-		c.minion.Pillar = pillar
-		job.Door().SetPillar(pillar)
+		if c.minion.Pillar = pillar; options.ForeignPillar != nil {
+			c.minion.Pillar, job.Unsure = value.Opened(pillar), true
+		}
+		job.Door().SetPillar(c.minion.Pillar)
 		pillar = c.merge(pillar, c.layer(Roots))
 	} else {
 		c.warnOfReads(pillar)
 	}
+	if job.Unsure {
+		pillar = withoutOptional(pillar)
+	}
 	for _, path := range options.DecryptPillar {
 		if !job.Door().Decrypts() {
-			job.Findings.Add(nil, finding.New(diag.Encrypted, source.Pos{}, "the keys of decrypt_pillar are left encrypted"))
-		} else if raised := value.Catch(func() { pillar = c.decryptAt(pillar, path).(*value.Dict) }); raised != nil {
+			job.Findings.Add(nil, finding.New(diag.Encrypted, source.Pos{}, "there is no key for the values of decrypt_pillar, so stand-ins take their place"))
+			if job.EachCall {
+				continue
+			}
+		}
+		if raised := value.Catch(func() { pillar = c.decryptAt(pillar, path).(*value.Dict) }); raised != nil {
 			job.Lose(nil, finding.Fatal(diag.Renderer, source.Pos{}, "in the pillar key %s, %s", strings.Join(path, ":"), raised.Message).WithHint(raised.Hint))
 		}
 	}
@@ -85,7 +94,7 @@ func Compile(job *render.Job, minion match.Minion, onSource func(Source)) (*valu
 
 func (c *compiler) decryptAt(v value.Value, path []string) value.Value {
 	if len(path) == 0 {
-		return c.Decrypted(v, source.Loc{})
+		return c.Decrypted(v, source.Loc{}, c.Door().Decrypts())
 	}
 	d, ok := v.(*value.Dict)
 	if !ok || !d.Has(path[0]) {
@@ -124,8 +133,8 @@ func (c *compiler) layer(layer tree.Layer) *value.Dict {
 			if seen[entry.SLS] {
 				continue
 			}
-			if seen[entry.SLS] = true; !c.HasEnv(c.env) {
-				c.Lose(nil, render.MissingEnv(c.env, entry.Link.At.Pos()))
+			if seen[entry.SLS] = !c.Unsure || entry.Link.Pos().Branch == 0; !c.HasEnv(c.env) {
+				c.Lose(nil, render.MissingEnv(c.env, entry.Link.Pos()))
 				continue
 			}
 			for _, name := range c.ExpandSLS(c.env, entry.SLS) {
@@ -143,15 +152,21 @@ func (c *compiler) layer(layer tree.Layer) *value.Dict {
 
 // load renders an SLS and merges its includes. It returns nil if the SLS gives nothing.
 func (c *compiler) load(name string, defaults *value.Dict, via *finding.Link, depth int) *value.Dict {
+	if c.Unsure && value.IsPattern(name) {
+		if c.LoseUnknown(); c.optional == nil {
+			c.LoseSLS(c.env, name, via)
+		}
+		return nil
+	}
 	stored := c.FindSLS(c.env, name)
 	switch {
 	case stored == nil && (slices.Contains(c.optional, name) || !c.Door().Layers[c.env.Layer].Has(c.env.Name)):
 		return nil
 	case stored == nil:
-		c.Lose(via.From, render.MissingSLS(c.env, name, via.At.Pos()))
+		c.Lose(via.From, render.MissingSLS(c.env, name, via.Pos()))
 		return nil
 	case depth > value.MaxDepth:
-		c.Lose(via.From, finding.Fatal(diag.Limit, via.At.Pos(), "includes nest deeper than the limit of %d", value.MaxDepth))
+		c.Lose(via.From, finding.Fatal(diag.Limit, via.Pos(), "includes nest deeper than the limit of %d", value.MaxDepth))
 		return nil
 	}
 	result := c.Collect(render.Request{Env: c.env, File: stored, SLS: name, Context: defaults}, via)
@@ -160,7 +175,10 @@ func (c *compiler) load(name string, defaults *value.Dict, via *finding.Link, de
 	if result.Document == nil {
 		return nil
 	}
-	f := render.Derived(result.Document, func() *file { return parse(result.Document) })
+	f := parsed(result.Document)
+	if f.open {
+		c.LoseUnknown()
+	}
 	c.Findings.Add(via, f.findings...)
 	for _, r := range result.PillarReads {
 		c.reads = append(c.reads, read{r, f.data, via})
@@ -169,6 +187,9 @@ func (c *compiler) load(name string, defaults *value.Dict, via *finding.Link, de
 		defer c.noteSource(result.Document, f.data)
 	}
 	own := rendering{f.data, defaults, result.Document.Aliased}
+	if c.Unsure && via.Pos().Branch != 0 && f.data != nil {
+		own.data = withOptional(value.NewDict(0), f.data)
+	}
 	c.rendered[name], c.aliased = own, c.aliased || own.aliased
 	if delete(c.overwritten, f.data); again {
 		own.data = own.separate()
@@ -201,6 +222,9 @@ func (c *compiler) withIncludes(own rendering, includes []include, name string, 
 			earlier, again := c.rendered[target]
 			earlier.data = c.current(earlier.data)
 			part := earlier.separate()
+			if again && part != nil && c.Unsure && link.Pos().Branch != 0 {
+				part = withOptional(value.NewDict(0), part)
+			}
 			if !again {
 				outer := c.nesting
 				if inc.key != "" {
@@ -208,7 +232,7 @@ func (c *compiler) withIncludes(own rendering, includes []include, name string, 
 				}
 				part = c.load(target, defaults, link, depth+1)
 				c.nesting = outer
-			} else if inc.defaults != nil && inc.defaults.Len() > 0 && (earlier.defaults == nil || !value.Equal(inc.defaults, earlier.defaults)) {
+			} else if inc.defaults != nil && inc.defaults.Len() > 0 && !c.Unsure && (earlier.defaults == nil || !value.Equal(inc.defaults, earlier.defaults)) {
 				c.Findings.Add(via, finding.New(diag.PillarIncludedTwice, inc.at.Pos(), "'%s' is rendered only once, so these defaults are ignored", target).
 					WithHint("use a Jinja macro or {% include %} to repeat a file with other values"))
 			}
@@ -285,8 +309,8 @@ func nest(part *value.Dict, key string) *value.Dict {
 // warnOfReads reports look-ups of keys that another pillar file sets, which the reader cannot see.
 func (c *compiler) warnOfReads(pillar *value.Dict) {
 	for _, r := range c.reads {
-		_, set := data.Traverse(pillar, r.Path, ":")
-		if _, own := data.Traverse(r.own, r.Path, ":"); set && !own {
+		found, set := data.Traverse(pillar, r.Path, ":")
+		if _, own := data.Traverse(r.own, r.Path, ":"); set && !own && !value.IsUnknown(found) {
 			c.Findings.Add(r.via, finding.New(diag.PillarReadsPillar, r.At, "pillar is still empty here, so this does not see '%s', which another pillar file sets", r.Path).
 				WithHint("keep the value in a YAML file that both load with import_yaml"))
 		}

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/saltern/saltern/compiler/internal/finding"
 	"github.com/saltern/saltern/compiler/internal/jinja"
 	"github.com/saltern/saltern/compiler/internal/memo"
 	"github.com/saltern/saltern/compiler/internal/saltlib"
@@ -80,8 +81,16 @@ type Document struct {
 
 	// ownFormat is the format of the text, if the document is one minion's own.
 	ownFormat string
-	once      sync.Once
-	derived   any
+	// Open says that the file may hold more than the document shows.
+	Open bool
+	// versions is set if the text holds unknowns. Then others holds a document for each version, and the rest is the first one's.
+	versions *finding.Versions
+	others   []*Document
+	in       finding.VersionSet
+	// common is what is true of all versions.
+	common  func() Value
+	once    sync.Once
+	derived any
 }
 
 // Derived returns what the next stage makes of the document, which is built once.

@@ -21,7 +21,7 @@ func explainData(f *finding.Finding, problem saltlib.DataProblem) {
 	case problem.Repeated:
 		f.Code, label = diag.DuplicateKey, "first given here"
 		f.Hint = "give each its own name, or merge the two"
-		if at.Pos() == other.Pos() {
+		if at.Pos().Same(other.Pos()) {
 			f.Hint = "this line is output more than once; put the loop's variable or the macro's argument into it"
 		}
 	case f.Hint == "":

@@ -11,9 +11,6 @@ import (
 	"github.com/saltern/saltern/compiler/internal/value"
 )
 
-// pending is the Kind of the error that ends a render at a call without an answer. Its Cause is the Call.
-const pending value.Kind = "Pending"
-
 // Call is a question that only a node, or for pillar only a master, can answer.
 type Call struct {
 	Function string
@@ -25,8 +22,10 @@ type Call struct {
 	Renderer string
 	// Site tells this call from an equal one elsewhere in the same run, or is "".
 	Site string
-	// Text is the call as JSON, once it is known to have no answer.
+	// Text is the call as JSON. It is "" unless the call is surely made, with arguments that are known.
 	Text string
+	// Possible says that only some answers lead to the call.
+	Possible bool
 }
 
 var sortedJSON = value.JSONStyle{Comma: ",", Colon: ":", Strict: true, SortKeys: true}
@@ -68,11 +67,19 @@ func (c *Call) String() string {
 func (h *host) Ask(function string, args []Value, keywords []value.Keyword) Value {
 	return h.answer(&Call{
 		Function: function, Args: args, Keywords: jinja.UpdateDict(value.NewDict(0), nil, keywords),
-		At: h.jinja.Pos(), Stack: h.jinja.Stack(),
+		At: h.jinja.Pos(), Stack: h.jinja.Stack(), Possible: h.jinja.InBranch() || h.inBranch,
 	})
 }
 
 func (h *host) answer(call *Call) Value {
+	if h.jinja.Unsure && (value.HoldsUnknown(value.NewList(call.Args)) || (call.Keywords != nil && value.HoldsUnknown(call.Keywords))) {
+		for _, arg := range call.Args {
+			value.Defined(arg)
+		}
+		// The arguments are live, and of no use to anyone.
+		call.Args, call.Keywords = slices.DeleteFunc(slices.Clone(call.Args), func(v Value) bool { return !value.IsScalar(v) }), nil
+		return h.leaveOpen(call)
+	}
 	key := call.Key()
 	// Salt makes each call anew, and two passwords that are made by equal calls must differ.
 	if h.EachCall && call.Function != saltlib.FactRender && call.Function != saltlib.FactLoaded {
@@ -87,6 +94,23 @@ func (h *host) answer(call *Call) Value {
 			return answer
 		}
 	}
-	call.Text = string(value.Compact.Append(nil, call.Fields()))
-	panic(&value.Error{Kind: pending, Message: "waiting for " + call.String(), Cause: call})
+	if !call.Possible && h.request.Branch == 0 {
+		call.Text = string(value.Compact.Append(nil, call.Fields()))
+	}
+	return h.leaveOpen(call)
+}
+
+// maxCalls bounds the calls that one render lists. A loop may make millions.
+const maxCalls = 1000
+
+// leaveOpen notes a call that has no answer.
+func (h *host) leaveOpen(call *Call) Value {
+	if len(h.calls) < maxCalls {
+		h.calls = append(h.calls, call)
+	}
+	if h.EachCall && !h.InPillar() {
+		panic(value.Errorf(jinja.Aborted, "waiting for %s", call))
+	}
+	h.jinja.Unsure = true
+	return &value.Unknown{}
 }

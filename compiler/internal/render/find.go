@@ -1,12 +1,14 @@
 package render
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/saltern/saltern/compiler/diag"
 	"github.com/saltern/saltern/compiler/internal/finding"
 	"github.com/saltern/saltern/compiler/internal/source"
 	"github.com/saltern/saltern/compiler/internal/tree"
+	"github.com/saltern/saltern/compiler/internal/value"
 	"github.com/saltern/saltern/internal/glob"
 	"github.com/saltern/saltern/internal/spell"
 )
@@ -39,6 +41,16 @@ func (s *Session) ExpandSLS(env tree.Env, pattern string) []string {
 		}
 	}
 	return []string{pattern}
+}
+
+// LoseSLS deals with an SLS name that has unknown parts. It is a mistake if no SLS fits the known ones.
+func (j *Job) LoseSLS(env tree.Env, pattern string, via *finding.Link) {
+	j.LoseUnknown()
+	dotted := strings.ReplaceAll(pattern, "/", ".")
+	if !glob.IsPattern(pattern) && strings.Trim(pattern, "."+value.Placeholder) != "" &&
+		!slices.ContainsFunc(j.door.Listing(env).SLSNames, func(name string) bool { return value.MayEqual(dotted, name) || value.MayEqual(dotted, name+".init") }) {
+		j.Findings.Add(via.From, MissingSLS(env, pattern, via.Pos()))
+	}
 }
 
 // MissingSLS reports a name that leads to no file.

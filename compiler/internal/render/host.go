@@ -28,14 +28,16 @@ type host struct {
 }
 
 type renderState struct {
+	request   Request
 	kind      Kind
 	env       tree.Env
 	path, sls string
 	syntax    jinja.Syntax
-	// keywords, depth and inPillar are set within slsutil.renderer.
+	// keywords, depth, inPillar and inBranch are set within slsutil.renderer.
 	keywords []value.Keyword
 	depth    int
 	inPillar bool
+	inBranch bool
 
 	// current describes the file that was loaded last, which is what Salt's tpldir follows.
 	current      *templatePath
@@ -46,8 +48,11 @@ type renderState struct {
 
 	findings    []*finding.Finding
 	pillarReads []PillarRead
-	failure     *jinja.Error
-	text        *part.Part
+	calls       []*Call
+	// unsure says that the output holds an unknown, or that part of the template could not be run.
+	unsure  bool
+	failure *jinja.Error
+	text    *part.Part
 }
 
 // templatePath holds tplfile, tpldir and tpldot.
@@ -95,7 +100,7 @@ func (h *host) resolve(name string) (file string, relative bool) {
 func (h *host) Load(name string, asModule bool) *jinja.Template {
 	l, known := h.loaded[name]
 	if known && l.elided && asModule {
-		panic(value.Errorf(restart, "an import that was reused has to run after all"))
+		panic(errRestart)
 	}
 	if !known {
 		file, relative := h.resolve(name)

@@ -7,11 +7,12 @@ import (
 	"github.com/saltern/saltern/compiler/internal/jinja"
 	"github.com/saltern/saltern/compiler/internal/memo"
 	"github.com/saltern/saltern/compiler/internal/saltlib"
+	"github.com/saltern/saltern/compiler/internal/source"
 	"github.com/saltern/saltern/compiler/internal/value"
 )
 
-// restart is the Kind of the error that has a render run again without reusing imports.
-const restart value.Kind = "Restart"
+// errRestart has a render run again without reusing imports.
+var errRestart = value.Errorf(jinja.Aborted, "an import that was reused has to run after all")
 
 // importEffects is what an import does to its render, besides making values.
 type importEffects struct {
@@ -19,6 +20,11 @@ type importEffects struct {
 	current     *templatePath
 	findings    []*finding.Finding
 	pillarReads []PillarRead
+	calls       []*Call
+	// depth is the height of the importer's stack, with which the stacks of the findings and calls start.
+	depth, firstFinding int
+	// forked and unsure say that it met an unknown condition, and that it left some unknown in its wake.
+	forked, unsure bool
 	// spoiled says that it used something that the importer had set up before.
 	spoiled bool
 }
@@ -52,7 +58,7 @@ func (w watched) Lookup(name string) (Value, bool) {
 // formulas, and every file of the formula imports it.
 func (h *host) Import(_ *jinja.Template, names string, context jinja.Variables, run func(jinja.Variables) []Value) []Value {
 	l := *h.lastLoaded
-	if !h.shareImports || l.exportsCode.Load() || !h.door.CanImport() {
+	if !h.shareImports || l.exportsCode.Load() || !h.door.CanImport() || h.jinja.InBranch() {
 		return run(context)
 	}
 	key := h.key(Request{Kind: h.kind, Env: h.env, File: l.file, SLS: names}).Then(h.Cache.syntaxSum(h.syntax)).
@@ -62,14 +68,17 @@ func (h *host) Import(_ *jinja.Template, names string, context jinja.Variables, 
 		Variable: func(name string) (value.Sum, bool) { return h.identify(context.Lookup(name)) },
 		Replay:   h.replay,
 		Run: func(note func(string)) ([]Value, any) {
-			effects, findings, reads := &importEffects{}, len(h.findings), len(h.pillarReads)
-			h.effects = effects
+			effects, reads, calls := &importEffects{depth: h.jinja.Depth() + 1, firstFinding: len(h.findings)}, len(h.pillarReads), len(h.calls)
+			forked, unsure := h.jinja.Forked, h.unsure
+			h.effects, h.jinja.Forked, h.unsure = effects, false, false
+			defer func() { h.effects, h.jinja.Forked, h.unsure = nil, h.jinja.Forked || forked, h.unsure || unsure }()
 			values := run(watched{context, note})
-			h.effects, effects.current = nil, h.current
+			effects.calls, effects.forked, effects.unsure = slices.Clone(h.calls[calls:]), h.jinja.Forked, h.unsure
+			effects.current = h.current
 			if slices.ContainsFunc(values, func(v Value) bool { _, code := v.(value.Callable); return code }) {
 				l.exportsCode.Store(true)
 			}
-			if effects.findings, effects.pillarReads = slices.Clone(h.findings[findings:]), slices.Clone(h.pillarReads[reads:]); effects.spoiled {
+			if effects.findings, effects.pillarReads = slices.Clone(h.findings[effects.firstFinding:]), slices.Clone(h.pillarReads[reads:]); effects.spoiled {
 				return values, nil
 			}
 			return values, effects
@@ -109,6 +118,22 @@ func (h *host) replay(recorded any) bool {
 		h.loaded[l.name] = l
 	}
 	h.current = effects.current
-	h.findings, h.pillarReads = append(h.findings, effects.findings...), append(h.pillarReads, effects.pillarReads...)
+	h.pillarReads = append(h.pillarReads, effects.pillarReads...)
+	restack := func(stack []source.Pos) []source.Pos {
+		if len(stack) < effects.depth {
+			return stack
+		}
+		return slices.Concat(h.jinja.Stack(), []source.Pos{h.jinja.Pos()}, stack[effects.depth:])
+	}
+	for _, f := range effects.findings {
+		own := *f
+		own.Stack, h.findings = restack(f.Stack), append(h.findings, &own)
+	}
+	for _, call := range effects.calls {
+		own := *call
+		own.Stack, h.calls = restack(call.Stack), append(h.calls, &own)
+	}
+	h.jinja.Forked, h.unsure = h.jinja.Forked || effects.forked, h.unsure || effects.unsure
+	h.jinja.Unsure = h.jinja.Unsure || effects.unsure || len(effects.calls) > 0
 	return true
 }

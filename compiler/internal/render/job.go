@@ -15,29 +15,50 @@ type Job struct {
 	*Session
 	Findings finding.List
 	Pending  []Waiting
-	// Partial says that some file gave nothing, so what seems missing may only be unseen.
+	// Partial says that some file gave nothing, or not all that it may, so what seems missing may only be unseen.
 	Partial bool
+	// Incomplete says that what has been compiled rests on some unknown.
+	Incomplete bool
 }
 
 // Waiting is a call without an answer, with the way to its file.
 type Waiting struct {
 	*Call
 	Via *finding.Link
+	// Saltenv is where the tree's own modules would come from.
+	Saltenv string
 }
 
 // Collect renders a file and keeps its findings.
 func (j *Job) Collect(req Request, via *finding.Link) *Result {
+	if via != nil && j.Unsure {
+		req.Branch = via.Pos().Branch
+	}
 	result := j.Render(req)
 	j.Findings.Add(via, result.Findings...)
-	if result.Pending != nil {
-		j.Pending = append(j.Pending, Waiting{result.Pending, via})
+	for _, call := range result.Calls {
+		j.Pending = append(j.Pending, Waiting{call, via, j.StatesEnv(req.Env)})
 	}
-	j.Partial = j.Partial || result.Document == nil
+	if result.Unsure || req.Branch != 0 {
+		j.Incomplete = true
+		j.Findings.Add(via, Gap(req.File, result))
+	}
+	j.Partial = j.Partial || result.Document == nil || result.Document.Open
 	return result
 }
 
 // Document is Collect for a caller that wants only the data, which is nil if there is none.
 func (j *Job) Document(req Request, via *finding.Link) *Document { return j.Collect(req, via).Document }
+
+// Settle sorts the findings into sure and possible ones, and drops those that depend on an unknown's value.
+func (j *Job) Settle() {
+	if j.Unsure || j.Incomplete {
+		j.Findings.Settle()
+	}
+}
+
+// LoseUnknown notes that there is more to compile, and that it is not known what.
+func (j *Job) LoseUnknown() { j.Partial, j.Incomplete = true, true }
 
 // Lose reports a mistake that keeps a file from being read.
 func (j *Job) Lose(via *finding.Link, f *finding.Finding) {
@@ -51,6 +72,22 @@ func (s *Session) Saltenv() string {
 		return "base"
 	}
 	return s.settings.Saltenv
+}
+
+// Lacks ends a message about a state that was not found.
+func (s *Session) Lacks() string {
+	if s.door.Blind {
+		return "which neither this SLS nor its includes declare"
+	}
+	return "which the minion does not have"
+}
+
+// StatesEnv names the saltenv that goes with an environment of states or of pillar.
+func (s *Session) StatesEnv(env tree.Env) string {
+	if env.Layer == tree.States {
+		return env.Name
+	}
+	return s.Saltenv()
 }
 
 // HasEnv reports whether an environment exists. To Salt, base always does.
@@ -69,4 +106,17 @@ func MissingEnv(env tree.Env, at source.Pos) *finding.Finding {
 		return "there are only: " + strings.Join(names, ", ")
 	}
 	return f
+}
+
+// Gap says why a file whose render rests on an unknown could be checked only in part.
+func Gap(file *tree.File, result *Result) *finding.Finding {
+	switch {
+	case len(result.Calls) > 0 && result.Calls[0].Renderer != "":
+		return finding.NewGap(file.Start(), "only Salt can run %s", result.Calls[0])
+	case len(result.Calls) > 0:
+		return finding.NewGap(file.Start(), "checked except for what rests on %s", result.Calls[0])
+	case result.Unsure:
+		return finding.NewGap(file.Start(), "checked except for what rests on grains or pillar that are not known")
+	}
+	return finding.NewGap(file.Start(), "checked, but whether a minion gets it is not known")
 }

@@ -49,7 +49,8 @@ func (s *Session) keep(key value.Sum, deps []memo.Dep, result *Result) {
 		out = binary.LittleEndian.AppendUint64(out, uint64(dep))
 	}
 	if doc := result.Document; doc != nil && doc.ownFormat != "" {
-		k.result, k.format = &Result{Findings: result.Findings, PillarReads: result.PillarReads}, doc.ownFormat
+		k.result, k.format = new(*result), doc.ownFormat
+		k.result.Document = nil
 		out = k.appendText(out, doc.At.Text)
 	}
 	k.packed, s.packing = s.pack(key.Then(keptBase), out), out

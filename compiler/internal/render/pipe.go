@@ -10,6 +10,7 @@ import (
 	"github.com/saltern/saltern/compiler/diag"
 	"github.com/saltern/saltern/compiler/internal/finding"
 	"github.com/saltern/saltern/compiler/internal/jinja"
+	"github.com/saltern/saltern/compiler/internal/partial"
 	"github.com/saltern/saltern/compiler/internal/saltlib"
 	"github.com/saltern/saltern/compiler/internal/settings"
 	"github.com/saltern/saltern/compiler/internal/source"
@@ -76,7 +77,7 @@ func (h *host) renderFile(req Request, key value.Sum) (*Document, int) {
 		// Salt copies a binary file as it is.
 		if utf8.ValidString(file.Text) || !strings.Contains(file.Text, "\x00") {
 			output, _ := h.runJinja(req.File, file)
-			if h.show(req, output); h.KeepTexts {
+			if output = h.show(req, output); h.KeepTexts {
 				h.text = h.pack(key.Then(textBase), output)
 				return nil, len(h.text.Data)
 			}
@@ -99,34 +100,57 @@ func (h *host) renderFile(req Request, key value.Sum) (*Document, int) {
 			panic(badFile(start, "there is no renderer '%s', so Salt treats the file as empty", stage).WithHint("did you mean '" + meant + "'?"))
 		}
 		call := &Call{Function: saltlib.FactRender, Args: []Value{req.File.Path, req.Env.Name, req.SLS}, At: start, Renderer: stage}
-		if answer := h.answer(call); value.Truth(answer) {
+		if answer := h.answer(call); value.IsUnknown(answer) {
+			return nil, 0
+		} else if value.Truth(answer) {
 			empty.Value = answer
 			empty.At.Text.Segments[0].Literal = false
 		}
 		return empty, 0
 	}
-	encrypted := slices.Contains(pipe, "gpg")
+	gpg := slices.Index(pipe, "gpg")
+	decryptsText := gpg >= 0 && gpg < len(pipe)-1
 	pipe = slices.DeleteFunc(pipe, func(stage string) bool { return stage == "gpg" })
 	output, segments, format := h.runText(req.File, file, pipe)
 	h.show(req, output)
 	if format == "" {
 		panic(badFile(start, "the renderers %s give text, where Salt needs data", strings.Join(pipe, "|")).WithHint("write #!jinja|yaml"))
 	}
-	doc, size := h.document(key, format, output, segments)
-	switch {
-	case !encrypted:
-	case h.InPillar() && h.door.Decrypts():
-		return &Document{Value: h.Decrypted(doc.Value, doc.At), Aliased: doc.Aliased, At: doc.At}, size + len(output)
-	default:
-		h.findings = append(h.findings, finding.New(diag.Encrypted, start, "the file's gpg blocks are left encrypted"))
+	if gpg < 0 {
+		return h.document(key, format, output, segments)
 	}
-	return doc, size
+	hasKey := h.InPillar() && h.door.Decrypts()
+	if !hasKey {
+		h.findings = append(h.findings, finding.New(diag.Encrypted, start, "there is no key for the file's gpg blocks, so stand-ins take their place"))
+	}
+	// A stand-in must never be deployed. Without its key, Salt too leaves a block as it is.
+	if !hasKey && h.EachCall {
+		return h.document(key, format, output, segments)
+	}
+	if decryptsText {
+		text := h.decryptedText(&source.Text{Text: string(output), Segments: segments}, hasKey)
+		return h.document(key, format, []byte(text.Text), text.Segments)
+	}
+	doc, size := h.document(key, format, output, segments)
+	if doc == nil {
+		return nil, 0
+	}
+	return doc.mapped(func(v Value, at source.Loc) Value { return h.Decrypted(v, at, hasKey) }), size + len(output)
 }
 
-func (h *host) show(req Request, output []byte) {
+// show returns Jinja's output as people see it.
+func (h *host) show(req Request, output []byte) []byte {
+	if h.isMarked(output) {
+		h.unsure, output = true, []byte(value.Show(string(output)))
+	}
 	if h.OnText != nil {
 		h.OnText(req, string(output))
 	}
+	return output
+}
+
+func (h *host) isMarked(output []byte) bool {
+	return h.jinja.Unsure && bytes.Contains(output, []byte(value.MarkPrefix)) && value.IsMarked(string(output))
 }
 
 // runText applies the Jinja stages, and returns the format that their output is in, if any.
@@ -144,6 +168,9 @@ func (h *host) runText(stored *tree.File, file *source.File, pipe []string) (out
 			format = stage
 		case i == 0:
 			output, segments = h.runJinja(stored, file)
+		case h.isMarked(output):
+			// An unknown may be Jinja itself.
+			panic(value.ErrUnknown())
 		default:
 			output, segments = h.runJinja(nil, &source.File{Name: file.Name, Text: string(output)})
 		}
@@ -198,6 +225,9 @@ func (h *host) applyHeader(text string) string {
 
 // document parses rendered text, unless another render gave the same text from the same places.
 func (h *host) document(key value.Sum, format string, output []byte, segments []source.Segment) (*Document, int) {
+	if h.request.Branch != 0 || h.isMarked(output) {
+		return h.partialDocument(format, &source.Text{Text: string(output), Segments: segments})
+	}
 	h.scratch = h.scratch[:0]
 	var last *source.File
 	for _, s := range segments {
@@ -229,14 +259,7 @@ func parseData(format string, text *source.Text, dialect yaml.Dialect) (parsed y
 			parsed = yaml.Load(text.Text, dialect)
 			return
 		}
-		body := text.Text
-		if strings.HasPrefix(body, "#!") {
-			shebang, rest, _ := strings.Cut(body, "\n")
-			body = strings.Repeat(" ", len(shebang)+1) + rest
-		}
-		if strings.TrimSpace(body) != "" {
-			parsed.Value = value.ParseJSON(body, true)
-		}
+		parsed.Value = partial.ParseJSON(text.Text)
 	})
 	if raised != nil {
 		panic(saltlib.Locate(raised, text.Text, text))
@@ -261,7 +284,11 @@ func (h *host) RenderInline(file *source.File, env tree.Env, usual string, varia
 	}
 	inner := h.newHost(SLS, env, file.Name, "")
 	defer inner.release()
-	inner.depth, inner.keywords, inner.inPillar = h.depth+1, variables, h.InPillar()
+	inner.depth, inner.keywords, inner.inPillar, inner.inBranch = h.depth+1, variables, h.InPillar(), h.inBranch || h.jinja.InBranch()
+	inner.request, inner.jinja.Unsure = h.request, h.jinja.Unsure
+	defer func() {
+		h.findings, h.calls, h.unsure = append(h.findings, inner.findings...), append(h.calls, inner.calls...), h.unsure || inner.unsure
+	}()
 	for _, k := range variables {
 		if more, ok := k.Val.(*value.Dict); ok && k.Name == "context" {
 			for _, name := range more.StringKeys() {
@@ -271,8 +298,12 @@ func (h *host) RenderInline(file *source.File, env tree.Env, usual string, varia
 	}
 	h.jinja.Made(1<<12 + len(file.Text))
 	output, segments, format := inner.runText(nil, file, pipe)
-	h.findings = append(h.findings, inner.findings...)
-	if h.jinja.Absorb(&inner.jinja); format == "" {
+	switch h.jinja.Absorb(&inner.jinja); {
+	case inner.isMarked(output) && format == "":
+		return value.FromText(string(output)), true
+	case inner.isMarked(output):
+		return h.LoadPartial(string(output), format, &source.Text{Text: string(output), Segments: segments}), true
+	case format == "":
 		return string(output), true
 	}
 	return parseData(format, &source.Text{Text: string(output), Segments: segments}, yaml.Renderer).Value, true

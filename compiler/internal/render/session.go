@@ -4,6 +4,7 @@ package render
 
 import (
 	"context"
+	"encoding/binary"
 	"time"
 
 	"github.com/saltern/saltern/compiler/internal/finding"
@@ -39,19 +40,24 @@ type Request struct {
 	SLS string
 	// Context holds extra variables, frozen. It may be nil.
 	Context *value.Dict
+	// Branch is set if only some answers lead to the file.
+	Branch source.Branch
+	// Unsure says that Context may hold unknowns.
+	Unsure bool
 }
 
 // Result is the outcome of a render. It is shared, and never changed.
 type Result struct {
-	// Document is nil for a managed file, and if the render failed or is pending.
+	// Document is nil for a managed file, and if the render failed or nothing of its data is known.
 	Document *Document
 	Findings []*finding.Finding
-	// Pending is the call that the render stopped at, for want of an answer.
-	Pending *Call
+	// Calls lists those that have no answer. In a run, the render stops at the first.
+	Calls []*Call
+	// Unsure says that the result rests on some unknown.
+	Unsure bool
 	// Text is a managed file's output, if the session keeps texts.
 	Text *part.Part
-	// NeedsMinion says that a render without a minion stopped at its first look at one.
-	NeedsMinion bool
+
 	// PillarReads lists what a pillar file looked for in pillar.
 	PillarReads []PillarRead
 }
@@ -75,8 +81,11 @@ type Session struct {
 	Carry *Carry
 	// KeepTexts has each managed file's result hold its output.
 	KeepTexts bool
-	// EachCall asks the node anew for each call, as Salt does, and turns off reuse.
+	// EachCall asks the node anew for each call, as Salt does, and turns off reuse. A call without an answer
+	// ends its render, so that the node is never asked what it would not come to.
 	EachCall bool
+	// Unsure says that the minion's grains or pillar may hold unknowns.
+	Unsure bool
 	// TimedOut says that one of the minion's renders ran out of time.
 	TimedOut bool
 	// OnText, if set, is given the output of Jinja for each render, and turns off reuse.
@@ -106,7 +115,7 @@ func NewSession(ctx context.Context, cache *Cache, options *settings.Settings, l
 
 // Start turns the session to a minion.
 func (s *Session) Start(id string, facts map[string]Value, version settings.Version, share bool) {
-	s.version, s.last, s.TimedOut = version, nil, false
+	s.version, s.last, s.TimedOut, s.Unsure = version, nil, false, false
 	s.door.Start(id, facts, share && s.OnText == nil && s.OnRender == nil && !s.EachCall)
 }
 
@@ -134,6 +143,10 @@ func (s *Session) key(req Request) value.Sum {
 	if s.KeepTexts && req.Kind == Managed {
 		names[0] |= 0x80
 	}
+	if s.door.Blind {
+		names[0] |= 0x40
+	}
+	names = binary.LittleEndian.AppendUint32(names, uint32(req.Branch))
 	names = append(append(append(names, req.Env.Name...), 0), req.SLS...)
 	return s.settings.Sum.Then(req.File.ID()).Then(value.SumBytes(names))
 }
@@ -154,13 +167,14 @@ func (s *Session) Render(req Request) *Result {
 	if s.Carry != nil && len(s.Carry.Before) > 0 {
 		s.door.SetContext(req.Context)
 		if result := s.takeOver(key); result != nil {
+			s.Unsure = s.Unsure || result.Unsure
 			return result
 		}
 	}
 	table, firstDep := s.Cache.results.For(key), len(s.door.Deps)
-	for shareImports := true; ; shareImports = false {
+	for again := false; ; again = true {
 		s.door.SetContext(req.Context)
-		result, reused := s.door.Share(table, func() memo.Outcome { return s.compute(req, key, shareImports) })
+		result, reused := s.door.Share(table, func() memo.Outcome { return s.compute(req, key, again) })
 		if result == nil {
 			continue
 		}
@@ -173,14 +187,19 @@ func (s *Session) Render(req Request) *Result {
 		if s.Profile != nil {
 			s.Profile.add(req.File.Name, time.Since(started), reused, table.Obstacle())
 		}
+		// It may have put an unknown into grains or pillar.
+		s.Unsure = s.Unsure || (result.(*Result).Unsure && (req.Kind != Managed || s.door.Live() || s.door.Wrote))
 		return result.(*Result)
 	}
 }
 
-func (s *Session) compute(req Request, key value.Sum, shareImports bool) memo.Outcome {
+// compute renders a file. again says that an attempt has been abandoned, so this one takes no short cuts.
+func (s *Session) compute(req Request, key value.Sum, again bool) memo.Outcome {
 	h := s.newHost(req.Kind, req.Env, req.File.Path, req.SLS)
 	defer h.release()
-	h.shareImports = shareImports
+	h.request, h.shareImports = req, !again
+	wasUnsure := s.Unsure || req.Unsure || again
+	h.jinja.Unsure = wasUnsure
 	result := &Result{}
 	s.door.OnPillarRead, s.door.OnColonKey = nil, h.noteColonKey
 	if h.InPillar() && s.version < settings.Salt3008 {
@@ -189,21 +208,21 @@ func (s *Session) compute(req Request, key value.Sum, shareImports bool) memo.Ou
 	size := 0
 	raised := value.Catch(func() { result.Document, size = h.renderFile(req, key) })
 	s.door.OnPillarRead, s.door.OnColonKey = nil, nil
-	result.Findings, result.PillarReads, result.Text = h.findings, h.pillarReads, h.text
-	outcome := memo.Outcome{Result: result, Bytes: size}
+	outcome := memo.Outcome{Result: result, Bytes: size, Transient: raised != nil && raised.Kind == jinja.Interrupted}
+	s.TimedOut = s.TimedOut || outcome.Transient
 	switch {
 	case raised == nil:
-	case raised.Kind == restart:
+	case raised == errRestart || (raised.Kind == value.UnknownError && !wasUnsure):
+		// The statement in which the first unknown appears is not ready for it.
 		return memo.Outcome{Abandoned: true}
-	case raised.Kind == memo.NoMinion:
-		result.NeedsMinion = true
-	case raised.Kind == pending:
-		result.Pending = raised.Cause.(*Call)
+	case raised.Kind == jinja.Aborted:
+	case raised.Kind == value.UnknownError || (h.jinja.Forked && (raised.Kind == value.LimitError || outcome.Transient)):
+		h.giveUp(raised)
 	default:
-		result.Findings = append(result.Findings, explain(raised, h.failure, req))
-		outcome.Transient = raised.Kind == jinja.Interrupted
-		s.TimedOut = s.TimedOut || outcome.Transient
+		h.findings = append(h.findings, h.explain(raised, h.failure))
 	}
+	result.Findings, result.PillarReads, result.Text, result.Calls = inBranch(h.findings, req.Branch), h.pillarReads, h.text, h.calls
+	result.Unsure = h.unsure || h.jinja.Forked || len(h.calls) > 0
 	return outcome
 }
 
@@ -216,6 +235,7 @@ func (s *Session) newHost(kind Kind, env tree.Env, path, sls string) *host {
 		h.jinja = jinja.Render{Host: h, Library: saltlib.Library(), Context: s.context, Lenient: s.settings.AllowUndefined}
 	}
 	h.renderState = renderState{kind: kind, env: env, path: path, sls: sls, syntax: s.settings.Jinja}
+	h.jinja.Unsure, h.jinja.KeepGoing, h.jinja.Forked = false, s.door.Blind, false
 	if sls != "" {
 		h.syntax = s.settings.JinjaSLS
 	}

@@ -59,7 +59,7 @@ func (g globals) Lookup(name string) (Value, bool) {
 		return g.env.Name, true
 	}
 	if g.kind == Managed {
-		return nil, false
+		return g.suppliedLater(name)
 	}
 	return g.slsVariable(name)
 }
@@ -98,4 +98,17 @@ func (h *host) Variables() *value.Dict {
 		}
 	}
 	return all
+}
+
+// suppliedLater finds the variables of a managed file that only the run knows.
+func (h *host) suppliedLater(name string) (Value, bool) {
+	mayBeInContext := h.depth == 0 && h.door.Dict(memo.Context).MayHaveMore() && saltlib.Library().Globals[name] == nil
+	if name != "accumulator" && !mayBeInContext {
+		return nil, false
+	}
+	if name != "accumulator" {
+		h.Guessed(name)
+	}
+	h.jinja.Unsure, h.unsure = true, true
+	return &value.Unknown{}, true
 }

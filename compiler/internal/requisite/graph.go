@@ -9,6 +9,7 @@ import (
 	"sort"
 	"strings"
 
+	"github.com/saltern/saltern/compiler/internal/finding"
 	"github.com/saltern/saltern/compiler/internal/highstate"
 	"github.com/saltern/saltern/compiler/internal/render"
 	"github.com/saltern/saltern/compiler/internal/settings"
@@ -48,6 +49,8 @@ type Context interface {
 	CanWatch(chunk *highstate.Chunk) bool
 	ExcludedAt(id string) (source.Loc, bool)
 	HasSLS(name string) bool
+	// Absent returns what can be said of a state that was not found, or nil.
+	Absent(f *finding.Finding, module, target string) *finding.Finding
 }
 
 type node struct {
@@ -243,7 +246,12 @@ func (r *Resolver) connectAll(n *node, k kind, arg *highstate.Arg) {
 			module = "id"
 		}
 		target, isText := ref.Target.(string)
-		if !isText {
+		if ref.IsUnknown() {
+			if isText && ref.Written != nil {
+				r.reportMissing(n, arg.Key, ref, module, target)
+			}
+			continue
+		} else if !isText {
 			r.reportMalformed(n, arg, ref)
 			continue
 		}

@@ -53,10 +53,15 @@ func (r *Resolver) reportMalformed(n *node, arg *highstate.Arg, ref *highstate.R
 const maxHints = 100
 
 func (r *Resolver) reportMissing(n *node, key string, ref *highstate.Ref, module, target string) {
-	if r.job.Partial {
+	f := finding.Fatal(diag.RequisiteMissing, ref.At.Pos(), "%s names %s: %s, %s", key, module, target, r.job.Lacks())
+	// Salt looks for a listen_in's target only once the state has changed something.
+	f.Fatal = key != "listen_in"
+	if f = r.context.Absent(f, module, target); f == nil {
+		return
+	} else if f.Doubt != nil || f.Hint != "" {
+		r.report(n, f)
 		return
 	}
-	f := finding.Fatal(diag.RequisiteMissing, ref.At.Pos(), "%s names %s: %s, which the minion does not have", key, module, target)
 	others := r.appendNamed(nil, "id", target)
 	excludedAt, excluded := r.context.ExcludedAt(target)
 	switch {
@@ -89,22 +94,25 @@ func (r *Resolver) checkListen(n *node, arg *highstate.Arg) {
 	refs := r.references(n, arg)
 	for i := range refs {
 		ref := &refs[i]
-		module, target := ref.Module, value.Str(ref.Target)
+		module, target := ref.Module, value.Placeholder
+		if !value.HoldsUnknown(ref.Target) {
+			target = value.Str(ref.Target)
+		}
 		if module == "" {
 			module = "id"
 		}
 		switch found := ref.Module != "id" && len(r.appendNamed(nil, module, target)) > 0; {
+		case target == value.Placeholder:
 		case arg.Key == "listen_in" && ref.Module == "":
 			r.report(n, finding.Fatal(diag.RequisiteStructure, ref.At.Pos(), "the bare name '%s' in listen_in crashes Salt after the run", target).WithHint("write `- module: "+target+"`"))
-		case found || r.job.Partial:
+		case found || (ref.Module == "" && (r.job.Partial || r.job.Unsure)):
 		case ref.Module == "":
 			r.report(n, finding.New(diag.RequisiteIgnored, ref.At.Pos(), "Salt silently drops this listen, since the minion has no state '%s'", target).
 				WithHint(spell.Hint(target, slices.Collect(maps.Keys(r.named)))))
 		default:
-			before := len(r.job.Findings)
+
 			r.reportMissing(n, arg.Key, ref, module, target)
-			// Salt looks for a listen_in's target only once the state has changed something.
-			r.job.Findings[before].Fatal = arg.Key == "listen"
+
 		}
 	}
 }

@@ -58,7 +58,24 @@ func loadable(v Value) string {
 	return rawBytes(v)
 }
 
+// loadPartial reads an input that holds unknowns. ok is false for any other.
+func loadPartial(c value.Call, input Value, format string) (loaded Value, ok bool) {
+	if !jinja.Of(c).Unsure {
+		return nil, false
+	}
+	text := ""
+	if u, isUnknown := input.(*value.Unknown); isUnknown {
+		text = u.Marked()
+	} else if text = loadable(input); !value.IsMarked(text) {
+		return nil, false
+	}
+	return hostOf(c).LoadPartial(text, format, jinja.Of(c).Origin(input)), true
+}
+
 func loadJSON(c value.Call, input Value) (loaded Value) {
+	if partly, ok := loadPartial(c, input, "json"); ok {
+		return partly
+	}
 	text := loadable(input)
 	jinja.Of(c).Made(len(text) / 8)
 	if raised := value.Catch(func() { loaded = value.ParseJSON(text, false) }); raised != nil {
@@ -193,11 +210,16 @@ func addSerializerFilters(add adder) {
 	add("yaml_squote(text)", func(c value.Call) Value { return yaml.SingleQuote(c.Str(0)) })
 	add("yaml_encode(data)", yamlEncode)
 	add("load_yaml(value)", func(c value.Call) Value {
+		if partly, ok := loadPartial(c, c.Args[0], "yaml"); ok {
+			return partly
+		}
 		return hostOf(c).LoadYAML(loadable(c.Args[0]), yaml.Filter, jinja.Of(c).Origin(c.Args[0]))
 	})
 	add("load_json(value)", func(c value.Call) Value { return loadJSON(c, c.Args[0]) })
 	add("load_text(value)", func(c value.Call) Value {
-		if module, ok := c.Args[0].(*jinja.Module); ok {
+		if module, ok := c.Args[0].(*jinja.Module); ok && jinja.Of(c).Unsure {
+			return value.FromText(module.String())
+		} else if ok {
 			return module.String()
 		}
 		return c.Args[0]

@@ -88,7 +88,7 @@ func configOption(c value.Call) Value {
 		return optionsLike(c, sources)
 	}
 	for _, source := range sources {
-		if found, ok := source.Get(c.Args[0]); ok {
+		if found, ok := source.Lookup(c.Args[0]); ok {
 			return found
 		}
 	}
@@ -104,6 +104,9 @@ func configOption(c value.Call) Value {
 func optionsLike(c value.Call, sources []*value.Dict) Value {
 	found := value.NewDict(0)
 	for _, source := range slices.Backward(sources) {
+		if value.IsOpen(source) {
+			return &value.Unknown{}
+		}
 		for _, key := range glob.Filter(c.Text(0), source.StringKeys()) {
 			found.Set(key, source.At(key))
 		}
@@ -125,7 +128,8 @@ func configMerge(c value.Call) Value {
 		if c.Bool(2 + i) {
 			continue
 		}
-		next, _ := source.Get(c.Args[0])
+		next, _ := source.Lookup(c.Args[0])
+		value.Known(next)
 		switch sofar := merged.(type) {
 		case nil:
 			merged = next

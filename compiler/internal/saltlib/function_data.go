@@ -45,15 +45,21 @@ func pillarGet(c value.Call) Value {
 	}
 	found, ok := lookup(c, memo.FunctionPillar, key, delimiter)
 	if c.Bool(2) {
+		if _, isDict := fallback.(*value.Dict); isDict && value.IsUnknown(found) {
+			found = mergeable(found)
+		}
+		if !value.IsScalar(found) {
+			value.Known(fallback)
+		}
 		mergeLists := c.Bool(3) || (c.Args[3] == nil && options.MergeLists)
 		if _, isDict := fallback.(*value.Dict); isDict && !ok {
 			return deepCopy(c, fallback)
-		} else if from, mergeable := found.(*value.Dict); isDict && mergeable {
+		} else if from, isMergeable := found.(*value.Dict); isDict && isMergeable {
 			return data.Update(deepCopy(c, fallback).(*value.Dict), from, mergeLists)
 		}
 		if _, isList := value.AsList(fallback); isList && !ok {
 			return deepCopy(c, fallback)
-		} else if from, mergeable := value.AsList(found); isList && mergeable {
+		} else if from, isMergeable := value.AsList(found); isList && isMergeable {
 			return data.AppendNew(deepCopy(c, fallback).(*value.List), from)
 		}
 	}
@@ -125,7 +131,7 @@ func addPillarFunctions(add adder) {
 		if !c.Bool(0) {
 			return dictOf(c, memo.FunctionPillar).Copy(0)
 		}
-		if found, ok := dictOf(c, memo.FunctionPillar).Get(c.Args[0]); ok {
+		if found, ok := dictOf(c, memo.FunctionPillar).Lookup(c.Args[0]); ok {
 			return found
 		}
 		return value.NewDict(0)
@@ -151,7 +157,8 @@ func addGrainsFunctions(add adder) {
 		return found
 	}, "grains.fetch")
 	add("grains.has_value(key)", func(c value.Call) Value {
-		_, ok := lookup(c, memo.FunctionGrains, c.Args[0], ":")
+		found, ok := lookup(c, memo.FunctionGrains, c.Args[0], ":")
+		value.Known(found)
 		return ok
 	})
 	add("grains.equals(key, value)", func(c value.Call) Value {
@@ -203,14 +210,16 @@ func filterBy(view memo.View) func(value.Call) Value {
 			row = chooseRow(table, wanted)
 		}
 		if row == nil {
-			row, _ = table.Get(c.Args[3])
+			row, _ = table.Lookup(c.Args[3])
 		}
 		if c.Bool(4) {
-			base, _ := table.Get(c.Args[4])
+			base, _ := table.Lookup(c.Args[4])
 			if _, isDict := base.(*value.Dict); row == nil {
 				row = base
 			} else if isDict {
-				row = data.Update(deepCopy(c, base).(*value.Dict), value.Mapping(row), false)
+				row = data.Update(deepCopy(c, base).(*value.Dict), mergeable(row), false)
+			} else {
+				value.Known(base)
 			}
 		}
 		return mergeIntoRow(c, row, c.Args[2], false)
@@ -219,11 +228,15 @@ func filterBy(view memo.View) func(value.Call) Value {
 
 // mergeIntoRow changes the table's own row, as Salt does.
 func mergeIntoRow(c value.Call, row, more Value, mergeLists bool) Value {
-	if !value.Truth(more) {
+	if truth, known := value.Decide(more); known && !truth {
 		return row
+	} else if !known && row == nil {
+		return &value.Unknown{}
 	}
-	if from := value.Mapping(more); row == nil {
+	from := mergeable(more)
+	if row == nil {
 		return from
 	}
-	return data.Update(value.Mapping(row), deepCopy(c, more).(*value.Dict), mergeLists)
+	jinja.Of(c).Changing(row)
+	return data.Update(value.Mapping(row), deepCopy(c, from).(*value.Dict), mergeLists)
 }

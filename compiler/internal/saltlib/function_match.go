@@ -19,7 +19,11 @@ func matches(c value.Call, matcher string, target, minionID, delimiter Value) (m
 	if value.Truth(minionID) {
 		minion.ID = func() string { return value.Str(minionID) }
 	}
-	value.Try(func() { matched = minion.Match(matcher, target, value.Text(delimiter)) }, value.TypeError, value.ValueError, value.UndefinedError)
+	known := true
+	value.Try(func() { matched, known = minion.Decide(matcher, target, value.Text(delimiter)) }, value.TypeError, value.ValueError, value.UndefinedError)
+	if !known {
+		panic(value.ErrUnknown())
+	}
 	return matched
 }
 

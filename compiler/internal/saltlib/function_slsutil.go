@@ -17,7 +17,7 @@ func orEmpty(v Value, convertNone bool) *value.Dict {
 	if v == nil && convertNone {
 		return value.NewDict(0)
 	}
-	return value.Mapping(v)
+	return mergeable(v)
 }
 
 // destination is the first argument of defaults.merge or defaults.update, or a copy of it.
@@ -74,7 +74,12 @@ func mergeBy(c value.Call, a, b Value) Value {
 		strategy = "aggregate"
 	}
 	if strategy == "smart" || strategy == "recurse" {
-		return data.Update(deepCopy(c, value.Mapping(a)).(*value.Dict), value.Mapping(b), c.Bool(last))
+		return data.Update(deepCopy(c, value.Mapping(a)).(*value.Dict), mergeable(b), c.Bool(last))
+	}
+	if r := jinja.Of(c); r.Unsure && (value.HoldsUnknown(a) || value.HoldsUnknown(b)) {
+		return &value.Unknown{}
+	} else if strategy == "overwrite" {
+		r.Changing(a)
 	}
 	jinja.Of(c).Made(value.Mapping(a).Len())
 	return data.Merge(value.Mapping(a), value.Mapping(b), strategy, c.Bool(last))
@@ -168,9 +173,9 @@ func banner(c value.Call) Value {
 func addSLSUtilFunctions(add adder) {
 	add("slsutil.update(dest, upd, recursive_update=True, merge_lists=False)", func(c value.Call) Value {
 		if c.Bool(2) {
-			return data.Update(c.Dict(0), c.Dict(1), c.Bool(3))
+			return data.Update(c.Dict(0), mergeable(c.Args[1]), c.Bool(3))
 		}
-		c.Dict(0).Update(c.Dict(1))
+		c.Dict(0).Update(mergeable(c.Args[1]))
 		return c.Args[0]
 	})
 	add("slsutil.merge(obj_a, obj_b, strategy='smart', renderer='yaml', merge_lists=False)", func(c value.Call) Value {

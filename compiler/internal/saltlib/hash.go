@@ -14,6 +14,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/saltern/saltern/compiler/internal/standin"
 	"github.com/saltern/saltern/compiler/internal/value"
 	"github.com/saltern/saltern/compiler/internal/yaml"
 )
@@ -74,6 +75,10 @@ func base64Encode(c value.Call) Value {
 
 // base64Decode passes over what is not base64, and stops at the padding, as Python's does.
 func base64Decode(c value.Call) Value {
+	// Nobody knows what the secret decodes to, so its stand-in does for that too.
+	if text := strings.TrimSpace(rawBytes(c.Args[0])); standin.Is(text) {
+		return text
+	}
 	kept := strings.Map(func(r rune) rune {
 		if r < utf8.RuneSelf && (r == '+' || r == '/' || r == '=' || value.IsDigit(byte(r)) || (r|0x20 >= 'a' && r|0x20 <= 'z')) {
 			return r

@@ -25,10 +25,12 @@ type Host interface {
 	Version() settings.Version
 	// InPillar reports whether pillar is being rendered, which happens on the master.
 	InPillar() bool
-	// Ask returns the node's answer to a call, or ends the render without one.
+	// Ask returns the node's answer to a call. Without one it returns an unknown, or in a run ends the render.
 	Ask(function string, args []Value, keywords []value.Keyword) Value
 	// LoadYAML returns a live value. origin may be nil.
 	LoadYAML(text string, dialect yaml.Dialect, origin *source.Text) Value
+	// LoadPartial is LoadYAML for a text with unknowns, in the format "yaml" or "json".
+	LoadPartial(text, format string, origin *source.Text) Value
 	// RenderInline is slsutil.renderer. ok is false if only Salt has the renderers.
 	RenderInline(file *source.File, env tree.Env, pipe string, variables []value.Keyword) (result Value, ok bool)
 	// Variables lists the names that the render started with.
@@ -46,6 +48,9 @@ const (
 	// FactRender takes a file's path, its saltenv and its SLS name, and answers with its data.
 	FactRender = "saltern.render"
 )
+
+// Raised is the Kind of the error that a template raises on purpose.
+const Raised value.Kind = "Raised"
 
 // nodeFilters depend on the node's disk, network, users, clock or luck.
 var nodeFilters = []string{
@@ -80,6 +85,7 @@ var Library = sync.OnceValue(func() *jinja.Library {
 		return regexOf(c, 2, true).Groups(c.Text(0)) != nil
 	})
 	addGlobals(lib.Globals.Add)
+	setLibraryFlows(lib)
 	return lib
 })
 
@@ -87,7 +93,9 @@ type adder func(signature string, run func(value.Call) Value, aliases ...string)
 
 func addGlobals(add adder) {
 	add("raise(msg)", func(c value.Call) Value {
-		panic(value.Errorf(value.RuntimeError, "the template raised: %s", c.Str(0)))
+		message := value.Shown
+		value.Try(func() { message = c.Str(0) }, value.UnknownError)
+		panic(value.Errorf(Raised, "the template raised: %s", message))
 	})
 	add("odict(*args, **kwargs)", func(c value.Call) Value {
 		return jinja.UpdateDict(&value.Dict{Ordered: true}, c.Rest, c.Keywords)

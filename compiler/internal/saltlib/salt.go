@@ -26,6 +26,7 @@ var functions = sync.OnceValue(func() map[string]Value {
 	table.Add("test.echo(text)", func(c value.Call) Value { return c.Args[0] })
 	table.Add("test.true()", func(value.Call) Value { return true })
 	table.Add("test.false()", func(value.Call) Value { return false })
+	setFunctionFlows(table)
 	all := map[string]Value{}
 	for name, builtin := range table {
 		all[name] = builtin

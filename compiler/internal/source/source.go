@@ -2,6 +2,8 @@
 package source
 
 import (
+	"fmt"
+	"hash/fnv"
 	"hash/maphash"
 	"sort"
 	"strings"
@@ -35,7 +37,24 @@ func (f *File) Sum() uint64 {
 type Pos struct {
 	File   *File
 	Offset int32
+	// Branch is set if the byte was output for some answers only.
+	Branch Branch
 }
+
+// Branch identifies one side of a condition that rests on an unknown. Zero is none.
+type Branch uint32
+
+// BranchAt names the n-th branch of what starts at a position.
+func BranchAt(at Pos, n int) Branch {
+	hash := fnv.New32a()
+	if at.File != nil {
+		_, _ = fmt.Fprint(hash, at.File.Name, at.Offset, at.Branch, n) // a hash cannot fail
+	}
+	return Branch(hash.Sum32() | 1)
+}
+
+// Same reports whether two positions are one byte of one file, however it came to be output.
+func (p Pos) Same(other Pos) bool { return p.File == other.File && p.Offset == other.Offset }
 
 // Place gives the position's line and column, both from 1, and the line's text.
 func (p Pos) Place() (line, column int, text string) {
@@ -63,6 +82,7 @@ type Segment struct {
 	// Literal output is a copy of the source. Other output is an expression's
 	// value, and all of it leads back to that expression.
 	Literal bool
+	Branch  Branch
 }
 
 // Text is rendered output with its origins.
@@ -103,9 +123,9 @@ func (l Loc) segment() Segment {
 func (l Loc) Pos() Pos {
 	s := l.segment()
 	if s.Literal {
-		return Pos{s.File, s.Offset + max(l.Offset-s.Start, 0)}
+		return Pos{s.File, s.Offset + max(l.Offset-s.Start, 0), s.Branch}
 	}
-	return Pos{s.File, s.Offset}
+	return Pos{s.File, s.Offset, s.Branch}
 }
 
 // Literal reports whether the author typed the byte, as opposed to computing it.

@@ -34,6 +34,8 @@ type Target struct {
 	expression   value.Value
 	matcher      string
 	namesMatcher bool
+	// unknown says that the expression or its matcher is not known.
+	unknown bool
 	// findings apply to every minion, and ifMatched to those that the target selects.
 	findings, ifMatched []*finding.Finding
 }
@@ -49,6 +51,8 @@ type file struct {
 	includes []Entry
 	sections []section
 	findings []*finding.Finding
+	// open says that there may be more targets, which are not known.
+	open bool
 }
 
 func malformed(at source.Loc, format string, args ...any) *finding.Finding {
@@ -58,12 +62,21 @@ func malformed(at source.Loc, format string, args ...any) *finding.Finding {
 func parse(doc *render.Document, layer tree.Layer, nodegroups *value.Dict) *file {
 	f := &file{}
 	root, ok := doc.Value.(*value.Dict)
-	if !ok {
+	if f.open = value.IsUnknown(doc.Value); f.open {
+		return f
+	} else if !ok {
 		f.findings = append(f.findings, malformed(doc.At, "a top file must map saltenvs to targets, but this one is a %s", value.TypeName(doc.Value)))
 		return f
 	}
 	for i, e := range root.Entries() {
 		at := doc.At.At(root.Mark(i).Key)
+		if pattern, ok := value.Pattern(e.Key); ok {
+			e.Key = pattern
+		}
+		if value.IsUnknown(e.Val) || value.IsPattern(value.Str(e.Key)) || (e.Key == "include" && value.HoldsUnknown(e.Val)) {
+			f.open = true
+			continue
+		}
 		if e.Key != "include" {
 			f.sections = append(f.sections, parseSection(e, at, layer, nodegroups))
 			continue
@@ -95,14 +108,21 @@ func parseSection(e value.Entry, at source.Loc, layer tree.Layer, nodegroups *va
 	}
 	for i, target := range targets.Entries() {
 		t := &Target{Env: tree.Env{Name: s.env, Layer: layer}, At: at.At(targets.Mark(i).Key), expression: target.Key, matcher: "compound"}
-		t.readBody(target.Val)
-		t.checkMatcher(nodegroups)
+		if pattern, ok := value.Pattern(target.Key); ok {
+			t.expression, t.unknown = pattern, value.IsPattern(pattern)
+		}
+		if t.readBody(target.Val); !t.unknown {
+			t.checkMatcher(nodegroups)
+		}
 		s.targets = append(s.targets, t)
 	}
 	return s
 }
 
 func (t *Target) readBody(body value.Value) {
+	if value.IsUnknown(body) {
+		body = value.NewList([]value.Value{value.Rest})
+	}
 	list, ok := body.(*value.List)
 	if ok {
 		for i, item := range list.Items {
@@ -135,6 +155,12 @@ func (t *Target) readBody(body value.Value) {
 func (t *Target) readItem(item value.Value, at source.Loc) {
 	inStates := t.Env.Layer == tree.States
 	link := &finding.Link{At: at, Label: "top entry for " + value.Repr(t.expression)}
+	if d, ok := item.(*value.Dict); ok && value.HoldsUnknown(d) {
+		t.unknown, item = true, value.Rest
+	}
+	if pattern, ok := value.Pattern(item); ok {
+		item = pattern
+	}
 	if name, isText := item.(string); inStates && (isText && strings.Contains(name, "subfilter") || hasKey(item, "subfilter")) {
 		t.ifMatched = append(t.ifMatched, malformed(at, "subfilter crashes Salt's compiler").WithHint("use a compound target"))
 		return

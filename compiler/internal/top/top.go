@@ -8,6 +8,7 @@ import (
 	"github.com/saltern/saltern/compiler/internal/finding"
 	"github.com/saltern/saltern/compiler/internal/match"
 	"github.com/saltern/saltern/compiler/internal/render"
+	"github.com/saltern/saltern/compiler/internal/source"
 	"github.com/saltern/saltern/compiler/internal/tree"
 	"github.com/saltern/saltern/compiler/internal/value"
 )
@@ -89,7 +90,15 @@ func loadEnv(job *render.Job, env tree.Env) []*file {
 		if doc == nil {
 			return nil
 		}
-		f := render.Derived(doc, func() *file { return parse(doc, env.Layer, job.Settings().Nodegroups) })
+		f := render.Derived(doc, func() *file {
+			if doc.Versions() != nil {
+				return parseVersions(doc, env.Layer, job.Settings().Nodegroups)
+			}
+			return parse(doc, env.Layer, job.Settings().Nodegroups)
+		})
+		if f.open {
+			job.LoseUnknown()
+		}
 		job.Findings.Add(via, f.findings...)
 		return []*file{f}
 	}
@@ -179,7 +188,7 @@ func (m *merger) add(s section) {
 	}
 	for _, t := range s.targets {
 		switch j, repeated := positions.Get(t.expression); {
-		case !repeated:
+		case !repeated || t.unknown || t.At.Pos().Branch != 0:
 			targets = append(targets, t)
 		case m.combine:
 			targets[j.(int)] = combined(targets[j.(int)], t)
@@ -216,12 +225,20 @@ func (top Top) Match(job *render.Job, minion *match.Minion) []Match {
 		return i
 	}
 	for _, t := range top.Targets {
-		if !t.selects(job, minion) {
+		selected, known := t.selects(job, minion)
+		if known && !selected {
 			continue
 		}
-		job.Findings.Add(nil, t.ifMatched...)
+		var maybe *finding.Link
+		if !known {
+			job.Incomplete, maybe = true, &finding.Link{Branch: source.BranchAt(t.At.Pos(), 0)}
+		}
+		job.Findings.Add(maybe, t.ifMatched...)
 		own := position(t.Env.Name)
 		for _, e := range t.Entries {
+			if !known {
+				e.Link = &finding.Link{At: e.Link.At, Label: e.Link.Label, Branch: maybe.Branch}
+			}
 			i := own
 			if e.Env != "" {
 				if !job.HasEnv(tree.Env{Name: e.Env}) {
@@ -235,14 +252,14 @@ func (top Top) Match(job *render.Job, minion *match.Minion) []Match {
 	return matches
 }
 
-func (t *Target) selects(job *render.Job, minion *match.Minion) (selected bool) {
-	if !slices.Contains(match.Matchers, t.matcher) {
-		return false
+func (t *Target) selects(job *render.Job, minion *match.Minion) (selected, known bool) {
+	if known = !t.unknown; !known || !slices.Contains(match.Matchers, t.matcher) {
+		return false, known
 	}
-	if raised := value.Catch(func() { selected = minion.Match(t.matcher, t.expression, ":") }); raised != nil {
+	if raised := value.Catch(func() { selected, known = minion.Decide(t.matcher, t.expression, ":") }); raised != nil {
 		job.Findings.Add(nil, finding.Fatal(diag.TopTarget, t.At.Pos(), "matching the target %s fails: %s", value.Repr(t.expression), raised.Message))
 	}
-	return selected
+	return selected, known
 }
 
 // Check reports what is wrong with a target whether or not any minion matches it.

@@ -17,6 +17,15 @@ import (
 // Fault is a panic that carries a failure to read the tree. It is no mistake of the tree's author.
 type Fault struct{ Err error }
 
+// IgnoreFault is deferred by a function that can do without the tree if that cannot be read.
+func IgnoreFault() {
+	if raised := recover(); raised != nil {
+		if _, isFault := raised.(Fault); !isFault {
+			panic(raised)
+		}
+	}
+}
+
 // MaxText is the size of the largest file that is read as a template or as data.
 const MaxText = 16 << 20
 

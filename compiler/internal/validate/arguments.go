@@ -19,7 +19,7 @@ func (k *checked) add(code diag.Code, arg *highstate.Arg, format string, args ..
 }
 
 func (k *checked) examine(c *highstate.Chunk, m *module) {
-	if order := c.OrderArg; order != nil && order.Val != nil && !value.IsNumber(order.Val) && order.Val != "first" && order.Val != "last" {
+	if order := c.OrderArg; order != nil && order.Val != nil && !value.IsUnknown(order.Val) && !value.IsNumber(order.Val) && order.Val != "first" && order.Val != "last" {
 		k.add(diag.Ignored, order, "Salt ignores the order %s", value.Repr(order.Val)).WithHint("write first, last or a number without quotes")
 	}
 	if k.signature != nil {
@@ -39,13 +39,13 @@ func (k *checked) checkKeys(c *highstate.Chunk, m *module) {
 	var meant []string
 	for i := range c.Args {
 		arg := &c.Args[i]
-		if k.signature.takes(arg.Key) || slices.Contains(globalArguments, arg.Key) || strings.HasPrefix(arg.Key, "__") {
+		if k.signature.takes(arg.Key) || slices.Contains(globalArguments, arg.Key) || strings.HasPrefix(arg.Key, "__") || value.IsPattern(arg.Key) {
 			continue
 		}
 		candidates := slices.DeleteFunc(slices.Concat(k.signature.required, k.signature.optional, globalArguments),
 			func(key string) bool { return c.Arg(key) != nil || (key == "name" && c.NameArg != nil) })
 		near := spell.Nearest(arg.Key, append(candidates, requisiteNames...))
-		if renamed := renamedArguments[[2]string{function, arg.Key}]; renamed != "" && c.Arg(renamed) == nil && (renamed != "runas" || arg.Val != "root") {
+		if renamed := renamedArguments[[2]string{function, arg.Key}]; renamed != "" && c.Arg(renamed) == nil && (renamed != "runas" || (arg.Val != "root" && !value.IsUnknown(arg.Val))) {
 			near = renamed
 		} else if near != "" && k.signature.anyKeyword && !strings.EqualFold(near[:1], arg.Key[:1]) {
 			// People rarely mistype a first letter, and match is not watch.
@@ -104,11 +104,18 @@ var passedOn = map[string][]string{
 
 var absolutePaths = strings.Fields("managed directory recurse absent symlink append prepend touch comment uncomment copy rename hardlink")
 
+// given returns an argument that is known to have a value.
 func given(c *highstate.Chunk, key string) *highstate.Arg {
-	if arg := c.Arg(key); arg != nil && arg.Val != nil {
+	if arg := c.Arg(key); arg != nil && arg.Val != nil && !value.IsUnknown(arg.Val) {
 		return arg
 	}
 	return nil
+}
+
+// isUnknown reports whether an argument's value is not known.
+func isUnknown(c *highstate.Chunk, key string) bool {
+	arg := c.Arg(key)
+	return arg != nil && value.IsUnknown(arg.Val)
 }
 
 func (k *checked) checkFile(c *highstate.Chunk) {
@@ -119,7 +126,7 @@ func (k *checked) checkFile(c *highstate.Chunk) {
 		}
 	}
 	for _, key := range []string{"context", "defaults"} {
-		if arg := given(c, key); arg != nil && k.signature.takes(key) && value.Truth(arg.Val) && !isSlot(arg.Val) {
+		if arg := given(c, key); arg != nil && k.signature.takes(key) && isTrue(c, key) && !isSlot(arg.Val) {
 			if _, ok := arg.Val.(*value.Dict); !ok {
 				k.add(diag.InvalidArgument, arg, "%s must be a mapping, but is a %s", key, value.TypeName(arg.Val)).WithHint("write its keys without hyphens, four spaces past this line's hyphen")
 			}
@@ -135,6 +142,9 @@ func (k *checked) checkFile(c *highstate.Chunk) {
 }
 
 func (k *checked) checkMode(arg *highstate.Arg) {
+	if value.HoldsUnknown(arg.Val) {
+		return
+	}
 	mode := saltlib.NormalMode(arg.Val)
 	if text := value.Str(mode); !strings.EqualFold(text, "keep") && (strings.Trim(text, "01234567") != "" || len(text) > 5) {
 		hint := "write up to four octal digits, such as '0644'"
@@ -149,14 +159,14 @@ func (k *checked) checkContents(c *highstate.Chunk) {
 	var first *highstate.Arg
 	for _, key := range []string{"source", "contents", "contents_pillar", "contents_grains"} {
 		switch arg := given(c, key); {
-		case arg == nil || (key == "source" && !value.Truth(arg.Val)):
+		case arg == nil || (key == "source" && !isTrue(c, key)):
 		case first != nil:
 			k.add(diag.InvalidArgument, arg, "file.managed takes only one of %s and %s", first.Key, key).WithHint("remove one").Also(first.At.Pos(), "the other")
 		default:
 			first = arg
 		}
 	}
-	if source := given(c, "source"); source != nil && !isTrue(c, "source_hash") && !isTrue(c, "skip_verify") && !isTrue(c, "use_etag") {
+	if source := given(c, "source"); source != nil && !mayBeTrue(c, "source_hash") && !mayBeTrue(c, "skip_verify") && !mayBeTrue(c, "use_etag") {
 		if url, _ := source.Val.(string); slices.ContainsFunc([]string{"http://", "https://", "ftp://", "s3://"}, func(p string) bool { return strings.HasPrefix(url, p) }) {
 			k.lacking = append(k.lacking, finding.New(diag.MissingArgument, source.At.Pos(), "file.managed needs a source_hash for a source that is downloaded").
 				WithHint("add `- source_hash: sha256=...`, or `- skip_verify: true`").In(k.id))
@@ -165,6 +175,11 @@ func (k *checked) checkContents(c *highstate.Chunk) {
 }
 
 func isTrue(c *highstate.Chunk, key string) bool {
-	arg := c.Arg(key)
-	return arg != nil && value.Truth(arg.Val)
+	if arg := c.Arg(key); arg != nil {
+		truth, known := value.Decide(arg.Val)
+		return truth && known
+	}
+	return false
 }
+
+func mayBeTrue(c *highstate.Chunk, key string) bool { return isTrue(c, key) || isUnknown(c, key) }

@@ -11,22 +11,23 @@ import (
 	"github.com/saltern/saltern/compiler/internal/value"
 )
 
-const customFolder = "_states/"
+// The folders of a tree's own state modules and execution modules.
+const statesFolder, modulesFolder = "_states/", "_modules/"
 
-// customFile is what could be read from one file of _states.
+// customFile is what could be read from one file of them.
 type customFile struct {
 	names  []string
 	module *module
 }
 
-// customModules returns the modules in a saltenv's _states, by every name that they may load under.
-func (v *Validator) customModules(env string) map[string]*module {
+// customModules returns the modules in one of a saltenv's folders, by every name that they may load under.
+func (v *Validator) customModules(env, customFolder string) map[string]*module {
 	door := v.job.Door()
 	files := door.Below(tree.Env{Name: env}, customFolder).Under(customFolder)
 	for _, f := range files {
 		door.File(tree.Env{Name: env}, f.Path)
 	}
-	if modules, ok := v.customByEnv[env]; ok {
+	if modules, ok := v.customByEnv[[2]string{env, customFolder}]; ok {
 		return modules
 	}
 	modules := map[string]*module{}
@@ -43,9 +44,9 @@ func (v *Validator) customModules(env string) map[string]*module {
 		}
 	}
 	if v.customByEnv == nil {
-		v.customByEnv = map[string]map[string]*module{}
+		v.customByEnv = map[[2]string]map[string]*module{}
 	}
-	v.customByEnv[env] = modules
+	v.customByEnv[[2]string{env, customFolder}] = modules
 	return modules
 }
 
@@ -67,7 +68,7 @@ var python = sync.OnceValue(func() (p struct{ skipped, def, virtual, returned, a
 	p.aliases = regexp.MustCompile(`(?m)^__func_alias__\s*=\s*\{([^}]*)\}`)
 	p.pair = regexp.MustCompile(`["'](\w+)["']`)
 	p.assigned = regexp.MustCompile(`(?m)^([a-z]\w*)\s*=`)
-	p.dynamic = regexp.MustCompile(`(?m)globals\(\)|setattr\(\s*sys\.modules|^from\s+(?:\.|salt\.states)|^from\s.*import\s+\*`)
+	p.dynamic = regexp.MustCompile(`(?m)globals\(\)|setattr\(\s*sys\.modules|^from\s+(?:\.|salt\.(?:states|modules))|^from\s.*import\s+\*`)
 	return p
 })
 

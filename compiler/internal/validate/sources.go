@@ -23,6 +23,8 @@ type use struct {
 	at         source.Loc
 	// elsewhere says that a candidate lies outside the tree, so the file may exist after all.
 	elsewhere bool
+	// unknown says that a candidate is not known, and may be the one that is used.
+	unknown bool
 	// deployed says that the file is the state's content, and may be a template.
 	deployed, isDir bool
 }
@@ -39,11 +41,11 @@ func (u *use) add(entry value.Value) {
 	if d, ok := entry.(*value.Dict); ok && d.Len() == 1 {
 		entry = d.Entries()[0].Key
 	}
-	url, _ := entry.(string)
-	if path, env, ok := tree.ParseURL(url); ok {
+	url, _ := value.Pattern(entry)
+	if path, env, ok := tree.ParseURL(url); ok && !value.IsPattern(env) {
 		u.candidates = append(u.candidates, candidate{url, path, env})
 	} else {
-		u.elsewhere = true
+		u.elsewhere, u.unknown = true, u.unknown || value.IsPattern(url)
 	}
 }
 
@@ -99,10 +101,13 @@ func saltenvOf(c *highstate.Chunk) string {
 }
 
 func (v *Validator) checkUses(c *highstate.Chunk, known *checked) {
+	if isUnknown(c, "saltenv") {
+		return
+	}
 	for i := range known.uses {
 		v.resolve(c, known, &known.uses[i])
 	}
-	if name, _ := c.Name.(string); strings.HasPrefix(name, "salt://") && given(c, "source") == nil && slices.Contains(nameIsSource, c.State+"."+c.Function) {
+	if name, _ := c.Name.(string); strings.HasPrefix(name, "salt://") && given(c, "source") == nil && !isUnknown(c, "source") && slices.Contains(nameIsSource, c.State+"."+c.Function) {
 		u := use{at: c.NameAt, deployed: true}
 		// What follows a script's URL is its arguments.
 		u.add(strings.Fields(name)[0])
@@ -120,11 +125,19 @@ func (v *Validator) checkUses(c *highstate.Chunk, known *checked) {
 }
 
 func (v *Validator) resolve(c *highstate.Chunk, known *checked, u *use) {
-	door, usual := v.job.Door(), saltenvOf(c)
+	door, usual, unknown := v.job.Door(), saltenvOf(c), u.unknown
 	for _, option := range u.candidates {
 		env := tree.Env{Name: option.env}
 		if option.env == "" {
 			env.Name = usual
+		}
+		if v.job.Unsure && value.IsPattern(option.path) {
+			unknown = v.noteFitting(c, u, env, option.path) || unknown
+			continue
+		}
+		if unknown {
+			// An earlier candidate may be used in this one's place.
+			c = c.Possibly(u.at)
 		}
 		if u.isDir {
 			if files := door.Below(env, folder(option.path)); files.HasDir(option.path) {
@@ -138,9 +151,38 @@ func (v *Validator) resolve(c *highstate.Chunk, known *checked, u *use) {
 			return
 		}
 	}
-	if !u.elsewhere {
+	if !u.elsewhere && !unknown {
 		v.report(c, v.missing(u, usual))
 	}
+}
+
+// A source that fits more files than this says too little about any of them.
+const maxFitting = 20
+
+// noteFitting reports whether a source with unknown parts may name something, and notes the files that it may name as unchecked.
+func (v *Validator) noteFitting(c *highstate.Chunk, u *use, env tree.Env, pattern string) bool {
+	start, _, _ := strings.Cut(pattern, value.Placeholder)
+	dir := start[:strings.LastIndexByte(start, '/')+1]
+	files := v.job.Door().Below(env, dir)
+	// An unknown may be empty or hold slashes, and the path is then cleaned to something else.
+	for _, around := range []string{"/" + value.Placeholder + "/", "/" + value.Placeholder, value.Placeholder + "/"} {
+		pattern = strings.ReplaceAll(pattern, around, value.Placeholder)
+	}
+	if u.isDir {
+		return slices.ContainsFunc(files.Dirs, func(dir string) bool { return value.MayEqual(pattern, dir) })
+	}
+	var fitting []*tree.File
+	for _, file := range files.Under(dir) {
+		if value.MayEqual(pattern, file.Path) {
+			if fitting = append(fitting, file); len(fitting) > maxFitting {
+				return true
+			}
+		}
+	}
+	for _, file := range fitting {
+		v.job.Findings.Add(nil, finding.NewGap(source.Pos{File: &source.File{Name: file.Name}}, "not checked, since it is not known whether it is the source of '%s'", c.ID))
+	}
+	return fitting != nil
 }
 
 func folder(path string) string {
@@ -197,7 +239,7 @@ func (v *Validator) recurse(c *highstate.Chunk, known *checked, env tree.Env, di
 
 func (v *Validator) checkData(c *highstate.Chunk, known *checked, key string, view memo.View) {
 	arg, delimiter := given(c, key), ":"
-	if arg == nil || !known.signature.takes(key) || isSlot(arg.Val) || v.Blind {
+	if arg == nil || !known.signature.takes(key) || isSlot(arg.Val) || v.Blind || isUnknown(c, "contents_delimiter") {
 		return
 	}
 	if other := given(c, "contents_delimiter"); other != nil && value.Truth(other.Val) {
@@ -205,7 +247,9 @@ func (v *Validator) checkData(c *highstate.Chunk, known *checked, key string, vi
 	}
 	for _, path := range texts(arg.Val) {
 		found, ok := data.Traverse(v.job.Door().Current(view), path, delimiter)
-		if ok {
+		if ok && value.HoldsUnknown(found) {
+			continue
+		} else if ok {
 			if v.job.KeepTexts && engineOf(c, known) == "" {
 				v.Deployed = append(v.Deployed, Deployed{ID: c.ID + " " + path, Destination: value.Str(c.Name), Text: part.New([]byte(strings.TrimSuffix(value.Str(found), "\n") + "\n"))})
 			}

@@ -10,9 +10,11 @@ import (
 	"github.com/saltern/saltern/compiler/diag"
 	"github.com/saltern/saltern/compiler/internal/finding"
 	"github.com/saltern/saltern/compiler/internal/highstate"
+	"github.com/saltern/saltern/compiler/internal/partial"
 	"github.com/saltern/saltern/compiler/internal/pyre"
 	"github.com/saltern/saltern/compiler/internal/render"
 	"github.com/saltern/saltern/compiler/internal/saltlib"
+	"github.com/saltern/saltern/compiler/internal/source"
 	"github.com/saltern/saltern/compiler/internal/tree"
 	"github.com/saltern/saltern/compiler/internal/value"
 	"github.com/saltern/saltern/internal/glob"
@@ -25,7 +27,9 @@ var engines = strings.Fields("jinja mako py wempy genshi cheetah")
 func engineOf(c *highstate.Chunk, known *checked) string {
 	switch arg := c.Arg("template"); {
 	case !known.signature.takes("template"):
-	case arg != nil && value.Truth(arg.Val):
+	case isUnknown(c, "template") || (arg == nil && c.Open):
+		return value.Placeholder
+	case isTrue(c, "template"):
 		return value.Str(arg.Val)
 	case arg == nil && c.State == "file" && (c.Function == "append" || c.Function == "prepend" || c.Function == "blockreplace"):
 		return "jinja"
@@ -41,9 +45,14 @@ func (v *Validator) deploy(c *highstate.Chunk, known *checked, u *use, env tree.
 		// Imports are looked for in the state's saltenv, wherever the template came from.
 		env.Name = saltenvOf(c)
 		via := &finding.Link{At: u.at, Label: "source of '" + c.ID + "'", From: c.Via()}
+		if arg := c.Arg("template"); arg != nil && v.job.Unsure {
+			via.Branch = arg.At.Pos().Branch
+		}
 		v.job.Findings.Add(via, v.render(render.Request{Kind: render.Managed, Env: env, File: file, Context: known.context(c, destination, url)})...)
 	case engine == "" && c.Function == "managed" && c.State == "file":
 		v.checkUnrendered(c, u, file, destination)
+	case engine == value.Placeholder:
+		v.report(c, finding.NewGap(source.Pos{File: &source.File{Name: file.Name}}, "not checked, since it is not known whether '%s' renders it", c.ID))
 	case engine == "" || isSlot(engine):
 	case slices.Contains(engines, engine):
 		v.report(c, finding.New(diag.NotChecked, u.at.Pos(), "the %s template %s is not checked", engine, file.Path))
@@ -64,30 +73,26 @@ func (v *Validator) noteDeployed(d Deployed) {
 
 // render renders the file that was noted last.
 func (v *Validator) render(req render.Request) []*finding.Finding {
+	req.Unsure = v.job.Unsure
 	result := v.job.Render(req)
 	if result.Text != nil {
 		last := &v.Deployed[len(v.Deployed)-1]
 		last.File, last.Text, last.Unrendered = nil, result.Text, false
 	}
-	switch {
-	case result.NeedsMinion:
-		return v.job.Inspect(req)
-	case result.Pending != nil:
-		f := finding.New(diag.NotChecked, result.Pending.At, "the template is not checked beyond %s, which only the node can answer", result.Pending)
-		f.Stack = result.Pending.Stack
-		return slices.Concat(result.Findings, v.job.Inspect(req), []*finding.Finding{f})
+	findings := slices.Clip(result.Findings)
+	if result.Unsure && req.File.Name != inlineName {
+		findings = append(findings, render.Gap(req.File, result))
 	}
-	for i, f := range result.Findings {
-		switch {
-		case f.Code != diag.JinjaUndefined:
-		case strings.Contains(f.Message, "'accumulator'"):
-			return append(slices.Clip(result.Findings[:i]), finding.New(diag.NotChecked, f.At, "the template is not checked beyond accumulator, which the run fills"))
-		case v.Blind:
-			// An extend in another file may add to the context.
-			return result.Findings[:i]
+	for i, call := range result.Calls {
+		if f := v.CheckCall(v.job, req.Env.Name, call); f != nil && !v.job.EachCall {
+			// The node renders managed files, so the plan itself stands.
+			f.Fatal, findings = false, append(findings, f)
+		} else if i == 0 {
+			f := finding.New(diag.NotChecked, call.At, "the template is checked except for what rests on %s, which only the node can answer", call)
+			f.Stack, findings = call.Stack, append(findings, f)
 		}
 	}
-	return result.Findings
+	return findings
 }
 
 // inlineName stands for a text that is no file of the tree.
@@ -95,7 +100,7 @@ const inlineName = "(contents)"
 
 // renderInline checks contents that are given as text, and are a template.
 func (v *Validator) renderInline(c *highstate.Chunk, known *checked, arg *highstate.Arg, contents value.Value) {
-	if engineOf(c, known) != "jinja" || isSlot(contents) {
+	if engineOf(c, known) != "jinja" || isSlot(contents) || value.HoldsUnknown(contents) {
 		return
 	}
 	text := strings.Join(texts(contents), "\n")
@@ -127,28 +132,37 @@ func (k *checked) context(c *highstate.Chunk, destination, url string) *value.Di
 	d := value.NewDict(12)
 	if url != "" {
 		for _, arg := range c.Args {
-			if !k.signature.takes(arg.Key) && !slices.Contains(globalArguments, arg.Key) {
+			if !k.signature.takes(arg.Key) && !slices.Contains(globalArguments, arg.Key) && !value.IsPattern(arg.Key) {
 				d.Set(arg.Key, arg.Val)
 			}
 		}
-		d.Set("name", destination)
+		d.Set("name", value.FromText(destination))
 		d.Set("source", url)
 		for _, key := range []string{"user", "group", "attrs", "mode"} {
-			if d.Set(key, nil); given(c, key) != nil {
+			if d.Set(key, nil); c.Arg(key) != nil {
 				d.Set(key, c.Arg(key).Val)
 			}
 		}
-		if mode := given(c, "file_mode"); mode != nil && c.Function == "recurse" {
+		if mode := c.Arg("file_mode"); mode != nil && mode.Val != nil && c.Function == "recurse" {
 			d.Set("mode", mode.Val)
 		}
-		d.Set("mode", saltlib.NormalMode(d.At("mode")))
+		if !value.HoldsUnknown(d.At("mode")) {
+			d.Set("mode", saltlib.NormalMode(d.At("mode")))
+		}
 	}
 	for _, key := range []string{"defaults", "context"} {
-		if arg := given(c, key); arg != nil {
-			if more, ok := arg.Val.(*value.Dict); ok {
+		if arg := c.Arg(key); arg != nil {
+			if more, ok := arg.Val.(*value.Dict); ok && value.IsOpen(more) {
+				d.Update(partial.WithoutRepeats(more).(*value.Dict))
+			} else if ok {
 				d.Update(more)
+			} else if value.IsUnknown(arg.Val) {
+				d.Blur()
 			}
 		}
+	}
+	if c.Open {
+		d.Blur()
 	}
 	k.variables.Store(&variables{destination, url, d})
 	return d
@@ -167,7 +181,7 @@ var templateExtensions = []string{".jinja", ".j2", ".jinja2", ".sls", ".tmpl", "
 type jinjaSigns struct{ tags, saltNames bool }
 
 func (v *Validator) checkUnrendered(c *highstate.Chunk, u *use, file *tree.File, destination string) {
-	if file.Size() > maxSearched || c.Arg("template") != nil || slices.Contains(templateExtensions, path.Ext(destination)) || v.Blind {
+	if file.Size() > maxSearched || c.Arg("template") != nil || slices.Contains(templateExtensions, path.Ext(destination)) || v.Blind || strings.HasSuffix(destination, value.Placeholder) {
 		return
 	}
 	signs := v.job.Cache.Derived.Get(file.ID(), func() any {
@@ -183,6 +197,11 @@ func (v *Validator) checkUnrendered(c *highstate.Chunk, u *use, file *tree.File,
 
 // isSelected applies a file.recurse's maxdepth, include_pat and exclude_pat.
 func isSelected(c *highstate.Chunk, relative string) bool {
+	for _, key := range []string{"maxdepth", "include_pat", "exclude_pat"} {
+		if arg := c.Arg(key); arg != nil && value.HoldsUnknown(arg.Val) {
+			panic(value.ErrUnknown())
+		}
+	}
 	if arg := given(c, "maxdepth"); arg != nil {
 		if depth, ok := value.AsInt(arg.Val); ok && strings.Count(relative, "/") > depth {
 			return false

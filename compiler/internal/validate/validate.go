@@ -49,7 +49,9 @@ type Validator struct {
 	job         *render.Job
 	builtin     map[string]*module
 	custom      []map[string]*module
-	customByEnv map[string]map[string]*module
+	customByEnv map[[2]string]map[string]*module
+	// calls holds the verdict on each function that a template has called.
+	calls map[[2]string]*finding.Finding
 }
 
 // Start turns the validator to a minion, which loads custom modules from the given saltenvs.
@@ -57,7 +59,7 @@ func (v *Validator) Start(job *render.Job, envs []string) {
 	v.job, v.builtin = job, catalogs[job.Version()]()
 	v.Sources, v.Deployed, v.custom = v.Sources[:0], v.Deployed[:0], v.custom[:0]
 	for _, env := range envs {
-		if modules := v.customModules(env); len(modules) > 0 {
+		if modules := v.customModules(env, statesFolder); len(modules) > 0 {
 			v.custom = append(v.custom, modules)
 		}
 	}
@@ -107,24 +109,35 @@ type checked struct {
 // Check validates a lowstate.
 func (v *Validator) Check(chunks []*highstate.Chunk) {
 	for _, c := range chunks {
-		m, s, found := v.lookup(c.State, c.Function)
-		if !found {
-			v.report(c, v.unknown(c, m))
+		if !v.job.Unsure {
+			v.check(c)
+		} else if !value.Try(func() { v.check(c) }, value.UnknownError) {
+			v.report(c, finding.NewGap(c.At.Pos(), "the state '%s' is checked only in part, since it needs a value that is not known", c.ID))
 		}
-		known, _ := c.Checked.Load().(*checked)
-		if known == nil || known.signature != s || known.state != c.State || known.id != c.ID {
-			known = &checked{state: c.State, id: c.ID, signature: s}
-			known.examine(c, m)
-			c.Checked.Store(known)
-		}
-		v.job.Findings.Add(c.Via(), known.findings...)
-		if !v.job.Partial {
-			v.job.Findings.Add(c.Via(), known.lacking...)
-		}
-		v.checkName(c, known)
-		v.checkUses(c, known)
 	}
 }
+
+func (v *Validator) check(c *highstate.Chunk) {
+	m, s, found := v.lookup(c.State, c.Function)
+	if !found && !value.IsPattern(c.State) && (m == nil || !value.IsPattern(c.Function)) {
+		v.report(c, v.unknown(c, m))
+	}
+	known, _ := c.Checked.Load().(*checked)
+	if known == nil || known.signature != s || known.state != c.State || known.id != c.ID {
+		known = &checked{state: c.State, id: c.ID, signature: s}
+		known.examine(c, m)
+		c.Checked.Store(known)
+	}
+	v.job.Findings.Add(c.Via(), known.findings...)
+	if !v.mayGetMore(c) {
+		v.job.Findings.Add(c.Via(), known.lacking...)
+	}
+	v.checkName(c, known)
+	v.checkUses(c, known)
+}
+
+// mayGetMore reports whether a state may have arguments that are not seen, of its own or by an extend.
+func (v *Validator) mayGetMore(c *highstate.Chunk) bool { return v.job.Partial || v.Blind || c.Open }
 
 func (v *Validator) report(c *highstate.Chunk, f *finding.Finding) {
 	v.job.Findings.Add(c.Via(), f.In(c.ID))
@@ -203,7 +216,7 @@ func (v *Validator) checkName(c *highstate.Chunk, known *checked) {
 	switch {
 	case !isText && value.Truth(c.Name):
 		v.report(c, finding.New(diag.InvalidArgument, c.NameAt.Pos(), "a name must be text, which %.80s is not", value.Repr(c.Name)).WithHint("put it in quotes"))
-	case known.needsPath && !isAbsolute(name) && !isSlot(name) && (!v.job.Partial || c.NameArg != nil):
+	case known.needsPath && !isAbsolute(name) && !isSlot(name) && !strings.HasPrefix(name, value.Placeholder) && (!v.mayGetMore(c) || c.NameArg != nil):
 		f := finding.New(diag.InvalidArgument, c.NameAt.Pos(), "%s.%s needs an absolute path, but its name is %s", c.State, c.Function, value.Repr(name))
 		if f.Hint = "start the path with a slash"; c.NameArg == nil && !strings.Contains(name, "/") {
 			f.Hint = "without a name, the ID is the path; add `- name: /path`"

@@ -73,6 +73,9 @@ type Builtin struct {
 	positional     int
 	rest, keywords bool
 	run            func(Call) Value
+	// Flow and Change matter only where there are unknowns.
+	Flow   Flow
+	Change Change
 }
 
 type omitted struct{}
@@ -131,6 +134,15 @@ func (b *Builtin) TypeName() string { return "function" }
 // Call implements Callable.
 func (b *Builtin) Call(caller any, args []Value, keywords []Keyword) Value {
 	call := Call{Caller: caller}
+	b.Bind(&call, args, keywords)
+	return b.run(call)
+}
+
+// Run runs the builtin on arguments that Bind has matched.
+func (b *Builtin) Run(call Call) Value { return b.run(call) }
+
+// Bind matches arguments to the builtin's parameters.
+func (b *Builtin) Bind(call *Call, args []Value, keywords []Keyword) {
 	given := len(args)
 	if given > b.positional {
 		if !b.rest {
@@ -157,7 +169,6 @@ func (b *Builtin) Call(caller any, args []Value, keywords []Keyword) Value {
 			panic(Errorf(TypeError, "%s() needs the argument %s", b.Name, Repr(b.params[i])))
 		}
 	}
-	return b.run(call)
 }
 
 // Table holds builtins by name.

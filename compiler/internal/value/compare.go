@@ -32,7 +32,8 @@ func equal(a, b Value, depth int, visited *int) bool {
 		u.Use()
 		return false
 	}
-	switch x := a.(type) {
+	Known(b)
+	switch x := Known(a).(type) {
 	case string, Markup:
 		left, _ := AsString(x)
 		right, ok := AsString(b)
@@ -72,6 +73,9 @@ func descend(depth int, visited *int, items int) {
 }
 
 func equalDicts(x, y *Dict, depth int, visited *int) bool {
+	if IsOpen(x) || IsOpen(y) {
+		panic(ErrUnknown())
+	}
 	if x.Len() != y.Len() {
 		return false
 	}

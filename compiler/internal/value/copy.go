@@ -68,7 +68,7 @@ func (c *Copier) copy(v Value, depth int) Value {
 		if set, ok := v.(*Set); ok {
 			v = NewSet(set.Members.Keys())
 		}
-		c.Impure = c.Impure || !IsScalar(v)
+		c.Impure = c.Impure || (!IsScalar(v) && !IsUnknown(v))
 		return v
 	}
 	// A container remembers its place in from, which saves a map.

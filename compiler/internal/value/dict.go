@@ -19,6 +19,8 @@ type Lazy interface {
 	Has(key string) bool
 	Keys() []string
 	All() []Entry
+	// IsOpen reports whether a key that was just missed may be there after all.
+	IsOpen() bool
 }
 
 // Dict is a dict that keeps insertion order.
@@ -26,6 +28,8 @@ type Dict struct {
 	header
 	// Ordered marks an OrderedDict, which prints and compares differently.
 	Ordered bool
+	// open says that some key is unknown.
+	open    bool
 	entries []Entry
 	extra   *dictExtra
 	lazy    Lazy
@@ -35,6 +39,8 @@ type Dict struct {
 type dictExtra struct {
 	index []int32 // open addressing; an entry's position plus one
 	marks []Mark
+	// name is what a dict that was lazy is called in messages.
+	name string
 }
 
 // Up to this size a scan beats hashing.
@@ -90,7 +96,8 @@ func (d *Dict) Lazy() Lazy { return d.lazy }
 func (d *Dict) Entries() []Entry {
 	if d.lazy != nil {
 		source := d.lazy
-		d.entries, d.lazy = source.All(), nil
+		d.entries, d.open, d.lazy = source.All(), source.IsOpen(), nil
+		d.extra = &dictExtra{name: source.Name()}
 		d.reindex()
 	}
 	return d.entries
@@ -191,17 +198,24 @@ func (d *Dict) Find(key Value) int {
 	}
 	hash := hashKey(key, 0)
 	if d.extra == nil || d.extra.index == nil {
-		return slices.IndexFunc(entries, func(e Entry) bool { return Equal(e.Key, key) })
+		return slices.IndexFunc(entries, func(e Entry) bool { return sameKey(e.Key, key) })
 	}
 	index := d.extra.index
 	for mask := uint64(len(index) - 1); index[hash&mask] != 0; hash++ {
-		if i := index[hash&mask] - 1; Equal(entries[i].Key, key) {
+		if i := index[hash&mask] - 1; sameKey(entries[i].Key, key) {
 			return int(i)
 		}
 	}
 	return -1
 }
 
+// sameKey tells unknown keys apart by their identity.
+func sameKey(a, b Value) bool {
+	if IsUnknown(a) || IsUnknown(b) {
+		return a == b
+	}
+	return Equal(a, b)
+}
 func (d *Dict) findString(key string) int {
 	if d.extra == nil || d.extra.index == nil {
 		for i := range d.entries {
@@ -229,14 +243,17 @@ func (d *Dict) findString(key string) int {
 // Set stores a value and reports whether the key is new.
 func (d *Dict) Set(key, val Value) bool {
 	if i := d.Find(key); i >= 0 {
-		if d.watch != nil && !identical(d.entries[i].Val, val) {
+		if d.watch != nil && !Identical(d.entries[i].Val, val) {
 			d.watch.Dirty = true
 		}
 		d.entries[i].Val = val
 		return false
 	}
-	if _, ok := key.(*Dict); ok {
+	switch key.(type) {
+	case *Dict:
 		hashKey(key, 0) // raises
+	case *Unknown:
+		d.open = true
 	}
 	d.touch()
 	d.entries = append(d.entries, Entry{key, val})
@@ -269,12 +286,15 @@ func (d *Dict) Delete(key Value) (Value, bool) {
 func (d *Dict) Clear() {
 	if d.Len() > 0 {
 		d.touch()
-		d.entries, d.extra = nil, nil
+		d.entries, d.extra, d.open = nil, nil, false
 	}
 }
 
 // Update stores each of other's items.
 func (d *Dict) Update(other *Dict) {
+	if IsOpen(other) {
+		d.Blur()
+	}
 	for _, e := range other.Entries() {
 		d.Set(e.Key, e.Val)
 	}
@@ -284,7 +304,7 @@ func (d *Dict) Update(other *Dict) {
 func (d *Dict) Copy(room int) *Dict {
 	entries := d.Entries()
 	c := NewDict(len(entries) + room)
-	c.Ordered, c.entries = d.Ordered, append(c.entries, entries...)
+	c.Ordered, c.open, c.entries = d.Ordered, d.open, append(c.entries, entries...)
 	if d.extra != nil && d.extra.index != nil {
 		c.extra = &dictExtra{index: slices.Clone(d.extra.index)}
 	}
@@ -328,6 +348,8 @@ func hashKey(key Value, depth int) uint64 {
 		return maphash.Comparable(keySeed, math.Float64bits(f+0))
 	case *Undefined:
 		k.Use()
+	case *Unknown:
+		return maphash.Comparable(keySeed, k)
 	case *List:
 		if k.Tuple {
 			hash := uint64(len(k.Items))
@@ -357,8 +379,8 @@ func Hashable(v Value) bool {
 	return true
 }
 
-// identical reports whether replacing a with b would change nothing.
-func identical(a, b Value) bool {
+// Identical reports whether replacing a with b would change nothing.
+func Identical(a, b Value) bool {
 	if x, ok := a.(float64); ok {
 		y, ok := b.(float64)
 		return ok && math.Float64bits(x) == math.Float64bits(y)

@@ -61,6 +61,9 @@ func (v *View) TypeName() string {
 
 // Of returns what the view shows of one entry.
 func (v *View) Of(e Entry) Value {
+	if v.Dict.open && isRest(e.Key) {
+		return Rest
+	}
 	switch v.Kind {
 	case KeysView:
 		return e.Key
@@ -115,6 +118,8 @@ func Iterable(v Value) bool {
 	case *Undefined:
 		v.Use()
 		return true
+	case *Unknown:
+		panic(ErrUnknown())
 	}
 	return false
 }
@@ -139,7 +144,10 @@ func Iterate(v Value) Next {
 		size := v.Dict.Len()
 		return func() (Value, bool) {
 			// An OrderedDict notices only if it has more to yield.
-			if len(v.Dict.entries) != size && (i < size || !v.Dict.Ordered) {
+			if v.Dict.open {
+				// Whether its size has changed is not known.
+				size = len(v.Dict.entries)
+			} else if len(v.Dict.entries) != size && (i < size || !v.Dict.Ordered) {
 				panic(Errorf(RuntimeError, "the dictionary changed size during a loop over it").
 					WithHint("loop over a copy, such as mapping.items() | list"))
 			}

@@ -3,6 +3,7 @@ package value
 import (
 	"math"
 	"math/big"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf16"
@@ -38,6 +39,10 @@ func (s *JSONStyle) append(out []byte, v Value, depth int) []byte {
 		return AppendJSONString(out, v, s.ASCII)
 	case Markup:
 		return AppendJSONString(out, string(v), s.ASCII)
+	case *Unknown:
+		if s.Strict {
+			return AppendJSONString(out, Show(v.Marked()), s.ASCII)
+		}
 	case nil:
 		return append(out, "null"...)
 	case bool:
@@ -59,7 +64,10 @@ func (s *JSONStyle) append(out []byte, v Value, depth int) []byte {
 		return append(s.finish(out, len(v.Items), depth), ']')
 	case *Dict:
 		entries := v.Entries()
-		if s.SortKeys {
+		if v.open && s.Strict {
+			// That there may be other keys is true of every dict of some pillars, and goes without saying.
+			entries = slices.DeleteFunc(slices.Clone(entries), func(e Entry) bool { return isRest(e.Key) })
+		} else if s.SortKeys {
 			entries = SortedEntries(v)
 		}
 		out = append(out, '{')
@@ -86,6 +94,9 @@ func (s *JSONStyle) append(out []byte, v Value, depth int) []byte {
 }
 
 func (s *JSONStyle) key(key Value) string {
+	if u, ok := key.(*Unknown); ok && s.Strict {
+		return Show(u.Marked())
+	}
 	if _, text := AsString(key); s.Strict && !text && key != nil && !IsNumber(key) {
 		return Str(key)
 	}

@@ -12,13 +12,15 @@ func Item(container, key Value) (Value, bool) {
 		if !Hashable(key) {
 			return nil, false
 		}
-		return c.Get(key)
+		return c.Lookup(key)
+	case *Unknown:
+		return &Unknown{}, true
 	case *Undefined:
 		panic(c.Error())
 	case HasItems:
 		return c.Item(key)
 	case *List, string, Markup, Bytes, *Range:
-		i, ok := AsInt(key)
+		i, ok := AsInt(Known(key))
 		length := Len(c)
 		if i < 0 {
 			i += length

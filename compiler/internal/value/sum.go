@@ -83,6 +83,12 @@ func appendCanonical(buf []byte, v Value) []byte {
 		return append(buf, 6)
 	case *List, *Dict:
 		return Fingerprint(v).appendTo(append(buf, 7))
+	case *Unknown:
+		return appendCanonical(appendCanonical(appendCanonical(appendCanonical(append(buf, 9), v == Rest), v.Truthy), v.Falsy), v.Text)
+	case *Set:
+		if v.Members.open {
+			return append(buf, 10)
+		}
 	}
 	return SumText(Repr(v)).appendTo(append(buf, 8))
 }

@@ -125,6 +125,8 @@ func (p *printer) object(v Value, depth int) {
 		p.items("range(", bounds, ")", depth)
 	case *Undefined:
 		p.write("Undefined")
+	case *Unknown:
+		panic(ErrUnknown())
 	case interface{ Repr() string }:
 		p.write(v.Repr())
 	default:

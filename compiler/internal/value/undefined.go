@@ -44,6 +44,8 @@ func (u *Undefined) Error() *Error {
 		e.Message = "the dictionary has no key " + name
 		if owner.lazy != nil {
 			e.Message = fmt.Sprintf("%s has no key %s", owner.lazy.Name(), name)
+		} else if owner.extra != nil && owner.extra.name != "" {
+			e.Message = fmt.Sprintf("%s has no key %s", owner.extra.name, name)
 		}
 		e.Hint = missingKeyHint(owner, u.Name)
 	case *List:

@@ -175,6 +175,9 @@ func TypeName(v Value) string {
 		return "dict"
 	case Object:
 		return v.TypeName()
+	case *Unknown:
+		// Nearly every type error names a type, and none is certain of an unknown.
+		panic(ErrUnknown())
 	}
 	return "object"
 }
@@ -192,8 +195,14 @@ func Truth(v Value) bool {
 		return v != 0
 	case float64:
 		return v != 0
-	case Markup, Bytes, *List, *Dict, *Set, *View, *Range, *Undefined:
+	case Markup, Bytes, *Range, *Undefined:
 		return Len(v) > 0
+	case *List, *Dict, *Set, *View, *Unknown:
+		truth, known := Decide(v)
+		if !known {
+			panic(ErrUnknown())
+		}
+		return truth
 	}
 	return true
 }

@@ -17,6 +17,8 @@ type builder struct {
 	anchors map[string]*yaml.Node
 	built   map[*yaml.Node]built
 	aliased bool
+	// repeated, if set, hears of a repeated key, which is then no error.
+	repeated func(key Value, at Problem)
 	// size counts values as if each alias were written out.
 	size int
 }
@@ -167,6 +169,10 @@ func (b *builder) mapping(n *yaml.Node, depth int) *value.Dict {
 			key = b.scalar(target(pair[0]))
 		}
 		mark := value.Mark{Key: b.offset(pair[0]), Val: b.offset(pair[1])}
+		if b.repeated != nil && d.Has(key) {
+			b.repeated(key, Problem{mark.Key, marks[d.Find(key)].Key, true})
+			key = &value.Unknown{Text: value.Str(key)}
+		}
 		if d.Set(key, b.build(pair[1], depth+1)) {
 			marks = append(marks, mark)
 		} else if b.dialect != Stock {

@@ -67,8 +67,21 @@ func Load(text string, dialect Dialect) Document {
 	return loadGeneral(text, dialect)
 }
 
+// LoadRepeats is Load for a text in which a key may be repeated, as by both sides of a condition. repeated
+// hears of each, and the later entry gets a key of its own: an unknown whose text is the key.
+func LoadRepeats(text string, dialect Dialect, repeated func(key Value, at Problem)) Document {
+	if v, ok := loadPlain(text, dialect); ok {
+		return Document{Value: v}
+	}
+	return (&builder{dialect: dialect, repeated: repeated}).load(text)
+}
+
 func loadGeneral(text string, dialect Dialect) Document {
-	b := builder{dialect: dialect, lines: newLineIndex(text), anchors: map[string]*yaml.Node{}, built: map[*yaml.Node]built{}}
+	return (&builder{dialect: dialect}).load(text)
+}
+
+func (b *builder) load(text string) Document {
+	b.lines, b.anchors, b.built = newLineIndex(text), map[string]*yaml.Node{}, map[*yaml.Node]built{}
 	root := b.parse(text)
 	if root == nil {
 		return Document{}

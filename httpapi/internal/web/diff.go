@@ -44,6 +44,14 @@ func partsOf(d *plan.Diff) (parts []part) {
 	}
 	addDiagnostics(d.NewErrors, "new error", false)
 	addMinions(d.Emptied, " would lose every state", "")
+	for lines := range slices.Chunk(report.UncheckedLines(&d.Change), linesInPart) {
+		piece := part{Heading: report.UncheckedHeading(&d.Change)}
+		for _, text := range lines {
+			piece.Lines = append(piece.Lines, diffLine{Text: text})
+		}
+		parts = append(parts, piece)
+	}
+	addMinions(d.Incomplete, " would get an incomplete plan", report.IncompleteNote)
 	for _, g := range d.Groups {
 		piece := part{Heading: "The change on " + report.Count(len(g.Minions), "minion"), Minions: someOf(g.Minions, maxNames)}
 		for lines := range slices.Chunk(report.GroupLines(g), linesInPart) {
@@ -54,7 +62,7 @@ func partsOf(d *plan.Diff) (parts []part) {
 		}
 	}
 	addDiagnostics(d.NewWarnings, "new warning", false)
-	addMinions(d.Unverified, " could not be verified", "Their plans wait for a fact or for outside pillar, or failed already.")
+	addMinions(d.Unverified, " could not be verified", report.UnverifiedNote)
 	addDiagnostics(d.FixedErrors, "fixed error", true)
 	addDiagnostics(d.OldErrors, "earlier error", true)
 	return parts

@@ -35,8 +35,8 @@ def export(
     Export the cached grains, mine data and finished pillar.
 
     pillar : True
-        False for none, or the top-level keys to send. What is sent wins over the pillar in git until the
-        next export, so send only the keys that come from Vault or another ext_pillar.
+        The top-level keys to send, or True for all. The server keeps only what git does not give.
+        False sends none, and clears what was exported before.
 
     refresh : False
         Compile each minion's pillar now, instead of taking the cached one.
@@ -83,6 +83,8 @@ def _minions(ids: list[str], keys: bool | str | list[str], refresh: bool, warnin
                 data["pillar"] = own
             elif keys:
                 data["pillar"] = {key: own[key] for key in salt.utils.args.split_input(keys) if key in own}
+            else:
+                data["pillar"] = None
             cached = None if refresh else cache.updated(f"minions/{name}", "data")
             if cached:
                 data["cached"] = datetime.datetime.fromtimestamp(cached, datetime.timezone.utc).isoformat()

@@ -1,0 +1,143 @@
+package pipeline
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/saltern/saltern/compiler"
+	"github.com/saltern/saltern/httpapi/api"
+)
+
+// Pillar that is exported or imported holds a copy of git's. That is taken out before it is used, or it would hide a later push.
+
+// maxEarlierReleases is how far back an old copy of a value is recognised.
+const maxEarlierReleases = 10
+
+// releasesAt names the releases whose pillar a master may have had at a time: the one served, and the head.
+// For a time before the first release, it names that.
+func (e *env) releasesAt(moment time.Time) [2]string {
+	served, head := e.Served, e.Head
+	for _, promotion := range e.History {
+		if served = promotion.Release; !promotion.At.After(moment) {
+			break
+		}
+	}
+	if len(e.Builds) > 0 && e.Builds[0].At.After(moment) {
+		head = served
+		if i := slices.IndexFunc(e.Builds, func(b api.Build) bool { return !b.At.After(moment) }); i >= 0 {
+			head = e.Builds[i].Release
+		}
+	}
+	return [2]string{cmp.Or(served, head), cmp.Or(head, served)}
+}
+
+func (m *minionData) needsSifting() bool { return m.Pillar != "" && m.PillarFills == "" }
+
+// siftPillar sifts the pillar of the records that need it, in place. takenAt says when a minion's copy was made, and
+// is nil for now. A record stays as it is while its saltenv has no release.
+func (p *Pipeline) siftPillar(records []minionData, takenAt func(id string) time.Time) error {
+	type group struct {
+		env      *env
+		releases [2]string
+	}
+	groups, s := map[group][]*minionData{}, p.state.Load()
+	for i := range records {
+		m, moment := &records[i], time.Now()
+		if e := s.envs[cmp.Or(m.Saltenv, p.usual)]; m.needsSifting() && e != nil && e.Head+e.Served != "" {
+			if takenAt != nil {
+				moment = takenAt(m.ID)
+			}
+			key := group{e, e.releasesAt(moment)}
+			groups[key] = append(groups[key], m)
+		}
+	}
+	p.sweeping.RLock()
+	defer p.sweeping.RUnlock()
+	for g, members := range groups {
+		releases := p.storedReleases(slices.Compact(g.releases[:]))
+		if releases == nil {
+			// That release is gone, and the oldest one that is left comes closest.
+			if releases = p.storedReleases(g.env.pastReleases()); releases == nil {
+				continue
+			}
+			releases = releases[len(releases)-1:]
+		}
+		if err := p.siftAgainst(members, releases, p.storedReleases(g.env.pastReleases())); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// pastReleases names the head and the latest releases that were served, newest first.
+func (e *env) pastReleases() []string {
+	ids := []string{e.Head}
+	for _, promotion := range e.History[:min(len(e.History), maxEarlierReleases)] {
+		ids = append(ids, promotion.Release)
+	}
+	return slices.Compact(ids)
+}
+
+// storedReleases returns those of the releases that have not been swept.
+func (p *Pipeline) storedReleases(ids []string) (releases []*release) {
+	for _, id := range ids {
+		if r, err := p.release(id); id != "" && err == nil {
+			releases = append(releases, r)
+		}
+	}
+	return releases
+}
+
+func (p *Pipeline) siftAgainst(records []*minionData, releases, past []*release) (err error) {
+	var minions []compiler.Minion
+	// A record that cannot be read is left for saveMinions to refuse.
+	records = slices.DeleteFunc(records, func(data *minionData) bool {
+		m := minion{minionData: *data}
+		if m.prepare() != nil || m.compiled.Check(compiler.Options{}) != nil {
+			return true
+		}
+		minions = append(minions, m.compiled)
+		return false
+	})
+	var earlier []*compiler.Release
+	for _, r := range past {
+		earlier = append(earlier, p.compilerRelease(r))
+	}
+	for _, r := range releases {
+		if minions, err = p.compiler.SiftPillar(p.life, p.compilerRelease(r), minions, p.options(r), earlier...); err != nil {
+			return err
+		}
+	}
+	for i, m := range minions {
+		records[i].Pillar, records[i].PillarFills = m.Pillar, m.PillarFills
+	}
+	return nil
+}
+
+// siftStoredPillar sifts what was stored before there was a release, by the configuration's inventory, or by an earlier version.
+func (p *Pipeline) siftStoredPillar() error {
+	unsifted := func() []*minion { return p.inventory.filter((*minion).needsSifting) }
+	if p.config.ReplacePillar || !p.leads() || unsifted() == nil {
+		return nil
+	}
+	p.inventory.writing.Lock()
+	defer p.inventory.writing.Unlock()
+	var records []minionData
+	takenAt := map[string]time.Time{}
+	for _, m := range unsifted() {
+		data := m.minionData
+		if data.FromFile && data.FilePillar == "" {
+			data.FilePillar = shortHash([]byte(data.Pillar))
+		}
+		records, takenAt[m.ID] = append(records, data), m.Updated
+		if cached := p.inventory.activityOf(m.ID).Cached; !cached.IsZero() && cached.Before(m.Updated) && m.FilePillar == "" {
+			takenAt[m.ID] = cached
+		}
+	}
+	if err := p.siftPillar(records, func(id string) time.Time { return takenAt[id] }); err != nil {
+		return err
+	}
+	_, err := p.saveMinions(records, nil, nil)
+	return err
+}
