@@ -210,6 +210,8 @@ func besideAMaster(s *saltSite) {
 	s.ends(s.salt("master", "salt-run", "--out=json", "saltern.export", "pillar=vault"), 0, `"added": 1`)
 	s.holds("/v1/plans/node1", `"vault":"from-outside"`)
 	s.holds("/v1/envs", `"export":{"minions":1`)
+	s.ends(s.salt("master", "salt-run", "--out=json", "saltern.export", "pillar=False"), 0, `"changed": 1`)
+	s.holds("/v1/minions/node1", `"has_pillar":false`)
 	if got := s.do(adminToken, "POST", "/v1/minions/web1/mine", `{"target": "node*", "functions": ["greeting"]}`); !strings.Contains(got.body, "hello from the mine") {
 		s.t.Errorf("the mine has %s", got.body)
 	}

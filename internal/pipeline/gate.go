@@ -155,7 +155,7 @@ func (p *Pipeline) regressionHold(h *hearing) *api.Hold {
 	case len(worse.Errors) > 0:
 		first := worse.Errors[0]
 		hold := &api.Hold{Reason: "errors", Errors: worse.Errors[:min(len(worse.Errors), maxQuotedErrors)]}
-		hold.Detail = fmt.Sprintf("%s, first in %s:%d: %s", report.CountErrors(worse.Errors, "new"), first.File, first.Line, first.Message)
+		hold.Detail = fmt.Sprintf("%s, first in %s:%d: %s", report.CountDiagnostics(worse.Errors, "new error"), first.File, first.Line, first.Message)
 		for i := range hold.Errors {
 			hold.Errors[i].Minions = slices.Clone(hold.Errors[i].Minions[:min(len(hold.Errors[i].Minions), maxQuotedMinions)])
 		}

@@ -17,7 +17,7 @@ func Headline(d *plan.Diff) string {
 	}
 	parts := []string{"no new errors"}
 	if len(d.NewErrors) > 0 {
-		parts[0] = CountErrors(d.NewErrors, "new")
+		parts[0] = CountDiagnostics(d.NewErrors, "new error")
 	}
 	if len(d.Emptied) > 0 {
 		parts = append(parts, Count(len(d.Emptied), "minion")+" would lose every state")
@@ -76,7 +76,7 @@ func changeSections(c *diag.Change) (all []section) {
 }
 func sections(d *plan.Diff) (all []section) {
 	diagnostics := func(list []diag.Diagnostic, noun string, folded bool) {
-		s := section{heading: Count(len(list), noun), folded: folded}
+		s := section{heading: CountDiagnostics(list, noun), folded: folded}
 		for i := range list {
 			if folded {
 				s.lines = append(s.lines, " "+where(list[i].Place)+": "+clip(Message(&list[i])))

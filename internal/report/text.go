@@ -76,19 +76,19 @@ func Message(d *diag.Diagnostic) string {
 	return d.Message
 }
 
-// CountErrors writes the number of sure and possible errors, each with an adjective such as "new".
-func CountErrors(list []diag.Diagnostic, adjective string) string {
+// CountDiagnostics counts a list under a noun such as "new error", and the possible errors in it apart.
+func CountDiagnostics(list []diag.Diagnostic, noun string) string {
 	possible := 0
 	for i := range list {
 		if list[i].Possible {
 			possible++
 		}
 	}
-	switch sure := Count(len(list)-possible, adjective+" error"); possible {
+	switch sure := Count(len(list)-possible, noun); possible {
 	case 0:
 		return sure
 	case len(list):
-		return Count(possible, adjective+" possible error")
+		return Count(possible, strings.Replace(noun, "error", "possible error", 1))
 	default:
 		return sure + " and " + Count(possible, "possible one")
 	}

@@ -20,15 +20,35 @@ type Texts struct{ known sync.Map }
 // A larger file is not compared line by line, and a longer diff is cut.
 const maxCompared, maxLines = 1 << 20, 200
 
+// fileKey tells a managed file from the minion's others. Where IDs are unknown, or a state has several forms, it takes the SLS and a count too.
+type fileKey struct {
+	id, destination, sls string
+	count                int
+}
+
+func keysOf(files []validate.Deployed) []fileKey {
+	keys, counts := make([]fileKey, len(files)), make(map[fileKey]int, len(files))
+	for i, file := range files {
+		key := fileKey{id: file.ID, destination: file.Destination}
+		if value.IsPattern(file.ID) {
+			key.sls = file.SLS
+		}
+		keys[i] = key
+		keys[i].count = counts[key]
+		counts[key]++
+	}
+	return keys
+}
+
 // compareFiles leaves out the files of states that came or went, which the states show already.
 func (t *Texts) compareFiles(before, after []validate.Deployed) (changes []plan.FileChange) {
-	old, oldStates, newStates := map[[2]string]*validate.Deployed{}, map[string]bool{}, map[string]bool{}
+	old, oldStates, newStates := map[fileKey]*validate.Deployed{}, map[string]bool{}, map[string]bool{}
+	oldKeys := keysOf(before)
 	for i := range before {
-		old[[2]string{before[i].ID, before[i].Destination}], oldStates[before[i].ID] = &before[i], true
+		old[oldKeys[i]], oldStates[before[i].ID] = &before[i], true
 	}
-	for i := range after {
+	for i, key := range keysOf(after) {
 		now := &after[i]
-		key := [2]string{now.ID, now.Destination}
 		if was := old[key]; (was != nil && sumOf(was) != sumOf(now)) || (was == nil && now.InFolder && oldStates[now.ID]) {
 			changes = append(changes, plan.FileChange{Path: value.Show(now.Destination), Diff: t.diff(was, now)})
 		}
@@ -36,7 +56,7 @@ func (t *Texts) compareFiles(before, after []validate.Deployed) (changes []plan.
 		newStates[now.ID] = true
 	}
 	for i := range before {
-		if was := &before[i]; was.InFolder && newStates[was.ID] && old[[2]string{was.ID, was.Destination}] != nil {
+		if was := &before[i]; was.InFolder && newStates[was.ID] && old[oldKeys[i]] != nil {
 			changes = append(changes, plan.FileChange{Path: value.Show(was.Destination), Diff: "(no longer deployed)\n"})
 		}
 	}

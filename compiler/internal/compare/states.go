@@ -38,6 +38,13 @@ func (t *Texts) Compare(before, after Side) (g plan.Group, changed bool) {
 func pair(old, now lowstate) map[*state]*state {
 	pairs, taken := make(map[*state]*state, len(now)), make(map[*state]bool, len(now))
 	for _, key := range []func(*state) [3]string{
+		// States with unknown IDs may look alike, and those that are as they were go first.
+		func(s *state) [3]string {
+			if strings.Contains(s.id, plan.Unknown) || strings.Contains(s.text, `"__possible__"`) {
+				return [3]string{s.function, s.unnumbered}
+			}
+			return [3]string{s.module, s.id, s.name}
+		},
 		func(s *state) [3]string { return [3]string{s.module, s.id, s.name} },
 		func(s *state) [3]string { return [3]string{s.module, s.id} },
 	} {

@@ -61,7 +61,7 @@ type builder struct {
 	// later holds the loads that only some answers make. They come last, so that a file which is surely loaded counts as that.
 	later []func()
 	// known and patterns are made when first needed, by declaredNames.
-	known, patterns []declared
+	known, patterns nameIndex
 	nearSearches    int
 
 	loaded     map[[2]string]bool

@@ -93,7 +93,9 @@ func (f *frame) runSide(run func()) side {
 	f.branches, f.journal, f.Forked = append(f.branches, len(f.stack)), own, true
 	run()
 	f.branches, f.journal = f.branches[:len(f.branches)-1], outer
-	f.steps += (len(before) + own.Size) / 16
+	// Each item that was saved is copied and compared several times.
+	f.steps += len(before)/16 + 4*own.Size
+	f.checkLimits()
 	after := side{slices.Clone(f.slots), own.Undo()}
 	copy(f.slots, before)
 	return after

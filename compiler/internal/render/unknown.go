@@ -119,7 +119,9 @@ func (h *host) parsePartial(text *source.Text, format string, dialect yaml.Diale
 		for _, repeat := range v.Repeats {
 			raised := &value.Error{Message: "the key " + value.Repr(repeat.Key) + " is given twice", Cause: repeat.Problem}
 			at := source.Loc{Text: v.Text}
-			if first, second := at.At(repeat.Other).Pos(), at.At(repeat.Offset).Pos(); first.Branch == second.Branch || first.Branch == branch || second.Branch == branch {
+			first, second := at.At(repeat.Other).Pos(), at.At(repeat.Offset).Pos()
+			// Two different sides may exclude each other, and a loop's unknown turns need not be there beside its known ones.
+			if first.Branch == second.Branch || ((first.Branch == branch || second.Branch == branch) && !first.Same(second)) {
 				f := explain(saltlib.Locate(raised, v.Text.Text, v.Text), nil, h.request)
 				f.Possible, f.At.Branch = first.Branch != 0 || second.Branch != 0 || h.jinja.InBranch(), 0
 				h.note(f)

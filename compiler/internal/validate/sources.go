@@ -151,9 +151,20 @@ func (v *Validator) resolve(c *highstate.Chunk, known *checked, u *use) {
 			return
 		}
 	}
-	if !u.elsewhere && !unknown {
+	if !u.elsewhere && !unknown && !v.isOptionalOwnFile(u) {
 		v.report(c, v.missing(u, usual))
 	}
+}
+
+// isOptionalOwnFile reports whether a source is named after the minion, and needed for some answers only.
+// Such a file exists for just the minions that take the branch.
+func (v *Validator) isOptionalOwnFile(u *use) bool {
+	if !v.job.Unsure || v.Blind || u.at.Pos().Branch == 0 {
+		return false
+	}
+	host, _, _ := strings.Cut(v.job.Door().ID(), ".")
+	_, _, typed := u.at.Pos().Place()
+	return !strings.Contains(typed, host) && slices.ContainsFunc(u.candidates, func(c candidate) bool { return strings.Contains(c.path, host) })
 }
 
 // A source that fits more files than this says too little about any of them.
@@ -251,7 +262,7 @@ func (v *Validator) checkData(c *highstate.Chunk, known *checked, key string, vi
 			continue
 		} else if ok {
 			if v.job.KeepTexts && engineOf(c, known) == "" {
-				v.Deployed = append(v.Deployed, Deployed{ID: c.ID + " " + path, Destination: value.Str(c.Name), Text: part.New([]byte(strings.TrimSuffix(value.Str(found), "\n") + "\n"))})
+				v.Deployed = append(v.Deployed, Deployed{ID: c.ID + " " + path, SLS: c.SLS, Destination: value.Str(c.Name), Text: part.New([]byte(strings.TrimSuffix(value.Str(found), "\n") + "\n"))})
 			}
 			v.renderInline(c, known, arg, found)
 			continue

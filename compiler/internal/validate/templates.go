@@ -39,7 +39,7 @@ func engineOf(c *highstate.Chunk, known *checked) string {
 
 func (v *Validator) deploy(c *highstate.Chunk, known *checked, u *use, env tree.Env, file *tree.File, destination, url string) {
 	engine := engineOf(c, known)
-	v.noteDeployed(Deployed{ID: c.ID, Destination: destination, File: file, Unrendered: engine != "", InFolder: u.isDir})
+	v.noteDeployed(Deployed{ID: c.ID, SLS: c.SLS, Destination: destination, File: file, Unrendered: engine != "", InFolder: u.isDir})
 	switch {
 	case engine == "jinja":
 		// Imports are looked for in the state's saltenv, wherever the template came from.
@@ -108,7 +108,7 @@ func (v *Validator) renderInline(c *highstate.Chunk, known *checked, arg *highst
 		return
 	}
 	file := tree.Inline(inlineName, text)
-	v.noteDeployed(Deployed{ID: c.ID, Destination: value.Str(c.Name), File: file, Unrendered: true})
+	v.noteDeployed(Deployed{ID: c.ID, SLS: c.SLS, Destination: value.Str(c.Name), File: file, Unrendered: true})
 	for _, f := range v.render(render.Request{Kind: render.Managed, Env: tree.Env{Name: c.Env}, File: file, Context: known.context(c, "", "")}) {
 		moved := *f
 		if moved.Stack, moved.Related = nil, nil; f.At.File.Name == inlineName {

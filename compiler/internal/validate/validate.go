@@ -30,9 +30,9 @@ type Source struct {
 
 // Deployed is the contents of a managed file: Text if they were rendered or come from data, and else File.
 type Deployed struct {
-	ID, Destination string
-	File            *tree.File
-	Text            *part.Part
+	ID, SLS, Destination string
+	File                 *tree.File
+	Text                 *part.Part
 	// Unrendered says that File is a template, and InFolder that a file.recurse brings it.
 	Unrendered, InFolder bool
 }

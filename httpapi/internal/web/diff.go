@@ -32,7 +32,7 @@ const linesInPart, diagnosticsInPart = 300, 10
 
 func partsOf(d *plan.Diff) (parts []part) {
 	addDiagnostics := func(list []diag.Diagnostic, noun string, folded bool) {
-		heading := report.Count(len(list), noun)
+		heading := report.CountDiagnostics(list, noun)
 		for some := range slices.Chunk(list, diagnosticsInPart) {
 			parts, heading = append(parts, part{Heading: heading, Folded: folded, unshown: some}), "More "+noun+"s"
 		}
