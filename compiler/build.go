@@ -82,6 +82,9 @@ type outcome struct {
 	saltenvs []string
 }
 
+// isWhole reports whether the plan waits for nothing.
+func (o *outcome) isWhole() bool { return o.status == plan.OK || o.status == plan.Assumed }
+
 // Build compiles a release for the minions. previous may be nil; if not, the
 // minions that the differences from it cannot affect are not compiled again.
 func (c *Compiler) Build(ctx context.Context, release *Release, minions []Minion, options Options, previous *Build) (b *Build, err error) {
@@ -143,6 +146,9 @@ func newBuild(release *Release, options Options) (*Build, error) {
 		return nil, fmt.Errorf("the Salt version must be 3006 or 3008, not %d", version)
 	}
 	parsed, err := settings.Parse(release.Settings, release.Saltenv)
+	if err == nil {
+		parsed, err = withSite(parsed, &options)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -40,7 +40,7 @@ func (w *worker) inputs() inputs {
 	}
 	return inputs{
 		found: unique.Make(string(w.scratch)), missed: slices.Clone(slices.Compact(w.missed)),
-		unsure: w.unsure || w.session.TimedOut, encrypted: w.session.Door().MetEncrypted,
+		unsure: w.unsure || w.session.TimedOut || w.session.Door().MetUntrusted, encrypted: w.session.Door().MetEncrypted,
 	}
 }
 

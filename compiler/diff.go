@@ -29,6 +29,8 @@ func (b *Build) Diff(ctx context.Context, before *Build) (*plan.Diff, error) {
 	for o, old := range b.beside(before) {
 		if o.status == plan.Incomplete || (o.status == plan.Failed && (old == nil || old.status == plan.Failed)) {
 			d.Unverified = append(d.Unverified, o.minion.ID)
+		} else if o.status == plan.Assumed {
+			d.Assumed = append(d.Assumed, o.minion.ID)
 		}
 		if old != nil && old != o {
 			pairs = append(pairs, [2]*outcome{old, o})
@@ -44,7 +46,7 @@ func (b *Build) sortDiagnostics(d *plan.Diff, before *Build, pairs [][2]*outcome
 	lost := ledger.Merger{Reader: before.reader}
 	for _, pair := range pairs {
 		// A plan that has failed, or that is not all seen, may only hide an error.
-		if old, o := pair[0], pair[1]; o.status == plan.OK || (o.status == plan.Incomplete && old.status == plan.Incomplete && (old.unseen || !o.unseen)) {
+		if old, o := pair[0], pair[1]; o.isWhole() || (o.status == plan.Incomplete && old.status == plan.Incomplete && (old.unseen || !o.unseen)) {
 			lost.Add(o.minion.ID, before.notIn(b.known(diag.Error, o.notes), diag.Error, old.notes, false))
 		}
 	}

@@ -40,6 +40,11 @@ func (w *worker) inspectFile(env tree.Env, file *tree.File) {
 	job := &w.job
 	req := render.Request{Env: env, File: file, SLS: tree.SLSName(file.Path)}
 	switch {
+	case path.Ext(file.Path) == ".py":
+		if f := job.InspectPython(env, file); f != nil {
+			job.Findings.Add(nil, f)
+		}
+		return
 	case path.Ext(file.Path) != ".sls":
 		// It may be meant for another tool.
 		req.Kind, req.SLS = render.Managed, ""

@@ -15,6 +15,7 @@ import (
 	"github.com/saltern/saltern/compiler/internal/render"
 	"github.com/saltern/saltern/compiler/internal/requisite"
 	"github.com/saltern/saltern/compiler/internal/settings"
+	"github.com/saltern/saltern/compiler/internal/source"
 	"github.com/saltern/saltern/compiler/internal/top"
 	"github.com/saltern/saltern/compiler/internal/tree"
 	"github.com/saltern/saltern/compiler/internal/validate"
@@ -37,6 +38,9 @@ type worker struct {
 	saltenvs             []string
 	// waits says that pillar is not known in full, and unsure that saltern itself has failed.
 	waits, unsure bool
+	// lacks says that pillar waits for a call or for one of the foreign sources of ext_pillar.
+	lacks   bool
+	foreign []string
 	secrets
 	replacer *replacer
 	// trace is nil, except in a Trace.
@@ -56,6 +60,8 @@ type stages struct {
 func (b *Build) newWorker(ctx context.Context, cache *render.Cache) *worker {
 	w := &worker{build: b, session: render.NewSession(ctx, cache, b.settings, b.layers)}
 	w.replacer, w.session.KeepTexts = b.newReplacer(), b.options.KeepTexts
+	w.session.Python, w.session.Door().Trusted = b.options.Python, b.options.Trusted
+	w.session.StateFunctions = func() value.Value { return validate.StateFunctions(w.session.Version()) }
 	w.session.EachCall, w.encoder.Tagged = b.options.OneRun, b.options.OneRun
 	w.session.Decrypt, w.session.Door().CanDecrypt = b.options.Decrypt, b.options.Decrypt != nil
 	if b.options.HideSecrets {
@@ -79,7 +85,7 @@ func (w *worker) start(id string, facts map[string]value.Value, version settings
 	w.session.Door().Blind, w.Blind = blind, blind
 	w.job = render.Job{Session: w.session, Findings: w.job.Findings[:0]}
 	w.content, w.targets, w.waits, w.unsure = encode.Content{Pillar: value.NewDict(0)}, w.targets[:0], false, false
-	w.secrets, w.saltenvs = secrets{}, nil
+	w.secrets, w.saltenvs, w.lacks = secrets{}, nil, false
 }
 
 // guard runs a stage. A limit that it passes, or a fault of ours, fails this compile and no other.
@@ -149,8 +155,8 @@ func (w *worker) settle() plan.Status {
 	w.checkCalls()
 	for _, call := range w.job.Pending {
 		if call.Text != "" {
-			f := finding.New(diag.NeedsFact, call.At, "the plan waits for %s, which only the node can answer", call).
-				WithHint("supply the answer with --facts; until then, what rests on it is not checked")
+			f := finding.New(diag.NeedsFact, call.At, "the plan waits for %s, %s", call, call.Reason("node")).
+				WithHint("supply the answer with --facts, or under saltern.assume; until then, what rests on it is not checked")
 			f.Stack = call.Stack
 			w.job.Findings.Add(call.Via, f)
 		}
@@ -161,7 +167,14 @@ func (w *worker) settle() plan.Status {
 		w.content = encode.Content{Pillar: value.NewDict(0), Pending: w.job.Pending}
 		return plan.Failed
 	case !w.waits && !w.job.Incomplete && len(w.job.Pending) == 0:
+		if w.met(diag.AssumedAnswer) {
+			return plan.Assumed
+		}
 		return plan.OK
+	case len(w.job.Pending) == 0 && !w.lacks && w.met(diag.AssumedAnswer) && !w.met(diag.NotChecked):
+		// All that is not known is a stand-in.
+		w.content.Partial = true
+		return plan.Assumed
 	case w.build.options.OneRun:
 		w.content = encode.Content{Pillar: w.content.Pillar}
 	}
@@ -169,6 +182,10 @@ func (w *worker) settle() plan.Status {
 		w.content.Pillar = value.NewDict(0)
 	}
 	return plan.Incomplete
+}
+
+func (w *worker) met(code diag.Code) bool {
+	return slices.ContainsFunc(w.job.Findings, func(met finding.Met) bool { return met.Code == code && !met.Gap })
 }
 
 // checkCalls looks for the functions of the calls without an answer in the tree's own modules. In a run, the node says what it has.
@@ -184,6 +201,9 @@ func (w *worker) checkCalls() {
 func (w *worker) run(r *record) {
 	options, job, minion := w.build.settings, &w.job, w.subject(r)
 	minion.Pillar = w.hidePillar(w.pillar(minion, r))
+	if r.grains.Has(MadeUpGrain) {
+		job.Findings.Add(nil, finding.New(diag.AssumedAnswer, source.Pos{}, "the minion and its grains are made up").WithHint("pass --inventory FILE, as `salt '*' grains.items --out=json --static` prints it"))
+	}
 	w.secrets = secrets{compiled: minion.Pillar, outside: r.pillar, fills: r.fills}
 	if (w.waits && w.build.options.OneRun) || job.Findings.Failed() {
 		return

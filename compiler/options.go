@@ -1,6 +1,7 @@
 package compiler
 
 import (
+	"crypto/sha256"
 	"slices"
 
 	"github.com/saltern/saltern/compiler/diag"
@@ -30,6 +31,15 @@ type Options struct {
 	StandIns StandIns
 	// HideSecrets keeps pillar's lines, decrypted values and values under secret-looking keys out of diagnostics.
 	HideSecrets bool
+
+	// Site says what lies outside the trees.
+	Site Site
+	// Python, if set, runs the site's modules, other renderers and ext_pillar. One Compiler must always be given the same.
+	Python Python
+	// Trusted, if set, tells by its SHA-256 whether a file may be given to Python. The others are only parsed.
+	Trusted func(sha [sha256.Size]byte) bool
+	// AskNode makes plans for nodes to run: nothing is assumed, and Python serves pillar alone. OneRun implies it.
+	AskNode bool
 
 	// KeepPlans encodes each plan, which a check does not need.
 	KeepPlans bool

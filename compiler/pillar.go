@@ -19,8 +19,9 @@ func (w *worker) treePillar(minion match.Minion) outside.Tree {
 	if w.trace != nil {
 		onSource = func(s pillar.Source) { w.trace.sources = append(w.trace.sources, s) }
 	}
-	compiled, targets := pillar.Compile(&w.job, minion, onSource)
-	w.targets = append(w.targets, targets...)
+	result := pillar.Compile(&w.job, minion, onSource)
+	compiled := result.Pillar
+	w.targets, w.foreign = append(w.targets, result.Targets...), result.Foreign
 	w.checkCalls()
 	w.job.Settle()
 	if w.job.Partial {
@@ -28,8 +29,8 @@ func (w *worker) treePillar(minion match.Minion) outside.Tree {
 	}
 	options := w.build.settings
 	return outside.Tree{
-		Pillar: compiled, Foreign: options.ForeignPillar != nil,
-		Overridable: w.job.Partial || (options.ForeignPillar != nil && !options.ExtPillarFirst),
+		Pillar: compiled, Foreign: w.foreign != nil,
+		Overridable: w.job.Partial || (w.foreign != nil && !options.ExtPillarFirst),
 	}
 }
 
@@ -54,6 +55,7 @@ func (w *worker) pillar(minion match.Minion, r *record) (compiled *value.Dict) {
 		compiled, w.waits = tree.Pillar, job.Incomplete
 	}
 	if w.waits {
+		w.lacks = len(job.Pending) > 0 || (r.pillar == nil && tree.Foreign)
 		w.askForPillar(r.pillar == nil && tree.Foreign)
 	}
 	if job.Pending = nil; r.override != nil {
@@ -94,11 +96,11 @@ func (w *worker) askForPillar(foreign bool) {
 	const hint = "supply the master's pillar with --pillar FILE, as `salt '*' pillar.items --out=json --static` prints it"
 	for _, call := range w.job.Pending {
 		if call.Text != "" {
-			w.job.Findings.Add(call.Via, finding.New(diag.NeedsPillar, call.At, "pillar waits for %s, which only the master can answer", call).WithHint(hint))
+			w.job.Findings.Add(call.Via, finding.New(diag.NeedsPillar, call.At, "pillar waits for %s, %s", call, call.Reason("master")).WithHint(hint))
 		}
 	}
 	if foreign {
-		names := strings.Join(w.build.settings.ForeignPillar, ", ")
+		names := strings.Join(w.foreign, ", ")
 		w.job.Findings.Add(nil, finding.New(diag.NeedsPillar, source.Pos{}, "pillar waits for the ext_pillar %s, which only the master can run", names).WithHint(hint))
 	}
 }

@@ -26,7 +26,7 @@ func (b *Build) Regressions(before *Build) (r Regressions) {
 		case old == nil || old == o || o.status == plan.Failed:
 		case o.states == 0 && !o.unseen && (old.states > 0 || (old.status == plan.Incomplete && old.unseen)):
 			r.Emptied = append(r.Emptied, o.minion.ID)
-		case o.status == plan.Incomplete && old.status == plan.OK:
+		case o.status == plan.Incomplete && old.isWhole():
 			r.Incomplete = append(r.Incomplete, o.minion.ID)
 		}
 	}

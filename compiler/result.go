@@ -25,7 +25,7 @@ func (b *Build) Report() *diag.Report {
 	for _, f := range b.lone {
 		merger.Add("", f.notes)
 	}
-	report.Summary = diag.Summary{Minions: len(b.minions), OK: counts[plan.OK], Failed: counts[plan.Failed], Incomplete: counts[plan.Incomplete]}
+	report.Summary = diag.Summary{Minions: len(b.minions), OK: counts[plan.OK], Failed: counts[plan.Failed], Incomplete: counts[plan.Incomplete], Assumed: counts[plan.Assumed]}
 	report.Diagnostics, report.Unchecked = merger.Diagnostics(), b.unchecked(nil)
 	report.Tally()
 	return report
@@ -33,15 +33,11 @@ func (b *Build) Report() *diag.Report {
 
 // CountErrors counts the places that have an error, at a fraction of a report's cost.
 func (b *Build) CountErrors() int {
-	type mistake struct {
-		diag.Code
-		diag.Place
-	}
-	seen, mistakes := map[*ledger.Note]bool{}, map[mistake]bool{}
+	seen, mistakes := map[*ledger.Note]bool{}, map[ledger.Mistake]bool{}
 	add := func(notes []*ledger.Note) {
 		for _, n := range notes {
 			if !seen[n] && b.reader.Severity(n) == diag.Error && !b.reader.IsPossible(n) {
-				seen[n], mistakes[mistake{n.Code, n.Place}] = true, true
+				seen[n], mistakes[b.reader.Mistake(n)] = true, true
 			}
 		}
 	}
@@ -86,6 +82,16 @@ func (b *Build) Matched(id string) []string {
 		return o.saltenvs
 	}
 	return nil
+}
+
+// FileOfSLS names the file of an SLS as diagnostics show it, or is "".
+func (b *Build) FileOfSLS(saltenv, sls string) string {
+	defer tree.IgnoreFault()
+	files, base := b.layers[tree.States].Tree(saltenv), strings.ReplaceAll(sls, ".", "/")
+	if file := cmp.Or(files.File(base+".sls"), files.File(base+"/init.sls")); file != nil {
+		return file.Name
+	}
+	return ""
 }
 
 // Recompiled lists the minions whose outcomes were not taken over from an earlier build, which may be nil.

@@ -4,7 +4,6 @@ import (
 	"maps"
 	"path"
 	"slices"
-	"strings"
 
 	"github.com/saltern/saltern/compiler/diag"
 	"github.com/saltern/saltern/compiler/internal/ledger"
@@ -34,6 +33,10 @@ func (b *Build) unchecked(reasons map[string]string) (files []diag.Unchecked) {
 	// A file that is also checked for some minion in full is not listed for what it is without one.
 	reached := b.reachedNames()
 	for _, f := range b.lone {
+		if path.Ext(f.path) == ".py" {
+			add(f.notes, "")
+			continue
+		}
 		add(slices.DeleteFunc(slices.Clone(f.notes), func(n *ledger.Note) bool { return reached[n.File] }), "no minion is known to get it; ")
 	}
 	add(b.general, "")
@@ -60,7 +63,7 @@ func (b *Build) reachedNames() map[string]bool {
 func (b *Build) Change(before *Build) (c diag.Change, err error) {
 	defer catchFault(&err)
 	for o, old := range b.beside(before) {
-		if old != nil && old.status == plan.OK && o.status == plan.Incomplete {
+		if old != nil && old.isWhole() && o.status == plan.Incomplete {
 			c.Incomplete = append(c.Incomplete, o.minion.ID)
 		}
 	}
@@ -78,8 +81,8 @@ func (b *Build) Change(before *Build) (c diag.Change, err error) {
 		}
 		switch changed[file.Name] = true; path.Ext(file.Path) {
 		case ".py":
-			if env.Layer == tree.States && strings.HasPrefix(file.Path, "_") {
-				reasons[file.Name] = "it is Python, which saltern does not run"
+			if isPython(env, file) && b.options.Python == nil {
+				reasons[file.Name] = "it is Python, which saltern does not run without the python setting"
 			}
 		case ".jinja", ".j2":
 			if !used[memo.FileDep(env, file.Path)] {

@@ -31,7 +31,9 @@ func (b *Build) checkWholeTree(ctx context.Context, cache *render.Cache, changes
 	var stale []*loneFile
 	for _, env := range b.checkedEnvs() {
 		for _, file := range b.layers[env.Layer].Tree(env.Name).Files {
-			if extension := path.Ext(file.Path); (extension != ".sls" && extension != ".jinja" && extension != ".j2") || reached[memo.FileDep(env, file.Path)] {
+			extension, skip := path.Ext(file.Path), b.options.Site.Skip
+			isTemplate := (extension == ".sls" || extension == ".jinja" || extension == ".j2") && !reached[memo.FileDep(env, file.Path)]
+			if (!isTemplate && (b.options.Python == nil || !isPython(env, file))) || settings.Covers(skip, file.Name) || settings.Covers(skip, file.Path) {
 				continue
 			}
 			f := earlier[loneKey{env, file.Path}]
@@ -56,6 +58,15 @@ func (b *Build) checkWholeTree(ctx context.Context, cache *render.Cache, changes
 	b.general = w.recorder.Record(withoutPlan(w.job.Findings))
 	return context.Cause(ctx)
 }
+
+// isPython reports whether a file is part of one of the site's modules.
+func isPython(env tree.Env, file *tree.File) bool {
+	folder, _, _ := strings.Cut(file.Path, "/")
+	return env.Layer == tree.States && path.Ext(file.Path) == ".py" && slices.Contains(moduleFolders, folder) && file.Size() <= tree.MaxText
+}
+
+var moduleFolders = strings.Fields(`_auth _beacons _cache _clouds _engines _executors _fileserver _grains _log_handlers _matchers _modules _output _pillar
+	_proxy _queues _renderers _returners _roster _runners _sdb _serializers _states _thorium _tokens _tops _utils _wheel _wrapper`)
 
 // unknownData is the grains and the pillar of a minion of which nothing is known.
 var unknownData = value.Opened(value.NewDict(0))

@@ -526,7 +526,7 @@ components:
     Plan:
       type: object
       properties:
-        status: {enum: [ok, failed, incomplete]}
+        status: {enum: [ok, failed, incomplete, assumed]}
         digest: {type: string}
         states: {type: array, items: {type: object}}
         run_order: {type: array, items: {type: string}}
@@ -568,7 +568,7 @@ components:
     Report:
       type: object
       properties:
-        verdict: {enum: [passed, failed, unverified]}
+        verdict: {enum: [passed, failed, unverified, assumed]}
         summary: {$ref: '#/components/schemas/Summary'}
         diagnostics: {type: array, items: {$ref: '#/components/schemas/Diagnostic'}}
         unchecked: {$ref: '#/components/schemas/Unchecked'}
@@ -584,6 +584,7 @@ components:
         ok: {type: integer}
         failed: {type: integer}
         incomplete: {type: integer}
+        assumed: {type: integer}
         errors: {type: integer}
         warnings: {type: integer}
         notes: {type: integer}
@@ -688,7 +689,7 @@ components:
       type: object
       properties:
         minion: {type: string}
-        status: {enum: [ok, failed, incomplete]}
+        status: {enum: [ok, failed, incomplete, assumed]}
         states: {type: array, items: {$ref: '#/components/schemas/State'}}
         edges: {type: array, items: {properties: {from: {type: integer}, to: {type: integer}, requisite: {type: string}}}}
         truncated: {type: boolean}
@@ -750,6 +751,7 @@ components:
         unverified: {type: array, items: {type: string}}
         emptied: {type: array, items: {type: string}}
         unchecked: {$ref: '#/components/schemas/Unchecked'}
+        assumed: {type: array, items: {type: string}, description: The minions whose plans rest on an assumed answer.}
         incomplete: {type: array, items: {type: string}, description: The minions whose plans were complete and no longer are.}
         new_errors: {type: array, items: {$ref: '#/components/schemas/Diagnostic'}}
         old_errors: {type: array, items: {$ref: '#/components/schemas/Diagnostic'}}

@@ -82,3 +82,12 @@ func TestStoredPillarHidesNoPush(t *testing.T) {
 		t.Error(plan.body)
 	}
 }
+
+func TestANodeNeverGetsAnAssumedAnswer(t *testing.T) {
+	site := with(smallSite, files{"states/web.sls": "web: {test.nop: [kernel: {{ salt['cmd.run']('uname -r') }}]}"})
+	h := serve(t, site, "assume: [{function: cmd.run, value: guessed}]")
+	h.holds("/v1/report", `"verdict":"assumed"`)
+	if plan := h.holds("/v1/plans/web1", `"status":"incomplete"`); strings.Contains(plan.body, "guessed") {
+		t.Error(plan.body)
+	}
+}

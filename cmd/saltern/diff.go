@@ -51,10 +51,7 @@ func (f *treeFlags) diff(cmd *cobra.Command, revisions ...string) (*plan.Diff, e
 	if err != nil {
 		return nil, err
 	}
-	local, err := repo.Local(t.config)
-	if err != nil {
-		return nil, err
-	}
+	local := repo.Local(t.config, true)
 	scratch, err := os.MkdirTemp("", "saltern-")
 	if err != nil {
 		return nil, err

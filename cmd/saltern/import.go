@@ -45,7 +45,7 @@ files and compiles, and list on standard error what could not be carried over.`,
 func writeNew(path, text string) error {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if errors.Is(err, fs.ErrExist) {
-		return fmt.Errorf("%s exists already; name another file with --output", path)
+		return fmt.Errorf("%s exists already; move it away, or for import name another file with --output", path)
 	}
 	if err != nil {
 		return err

@@ -103,7 +103,8 @@ func TestEveryCodeHasAWrongAndARightExample(t *testing.T) {
 		_, section, found := strings.Cut(string(page), "\n### "+string(rule.Code)+"\n")
 		section, _, _ = strings.Cut(section, "\n##")
 		example := exampleBlock.FindStringSubmatch(section)
-		if !found || (example == nil && rule.Code != diag.Internal) {
+		// These need more than a tree to arise.
+		if !found || (example == nil && !slices.Contains([]diag.Code{diag.Internal, diag.PythonError, diag.AssumedAnswer}, rule.Code)) {
 			t.Errorf("%s has no example", rule.Code)
 		}
 		for i := 0; example != nil && i < 2; i++ {

@@ -18,6 +18,7 @@ import (
 	"github.com/saltern/saltern/internal/config"
 	"github.com/saltern/saltern/internal/glob"
 	"github.com/saltern/saltern/internal/inventory"
+	"github.com/saltern/saltern/internal/pyworker"
 	"github.com/saltern/saltern/internal/report"
 	"github.com/saltern/saltern/internal/site"
 	"github.com/saltern/saltern/internal/spell"
@@ -25,18 +26,20 @@ import (
 
 // treeFlags are those of the commands that compile without a server.
 type treeFlags struct {
-	config, saltenv, cpuProfile string
-	files                       inventory.Files
-	noCache, profile            bool
+	config, saltenv, cpuProfile, python string
+	files                               inventory.Files
+	noCache, profile, pushed            bool
 }
 
 func (f *treeFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVarP(&f.config, "config", "c", "", "the configuration `file` (default: saltern.yaml, or else the tree found here)")
-	flags.StringVarP(&f.files.Grains, "inventory", "i", "", "the minions' grains: a `file` or folder of what grains.items prints, as JSON or YAML")
+	flags.StringVarP(&f.files.Grains, "inventory", "i", "", "the minions' grains: a `file` or folder of what grains.items prints, as JSON or YAML; or a server's URL, with a token in SALTERN_TOKEN")
 	flags.StringVar(&f.files.Pillar, "pillar", "", "pillar from outside the tree: a `file` or folder of what pillar.items prints")
 	flags.StringVar(&f.files.Facts, "facts", "", "a `file` of the nodes' answers to calls such as cmd.run")
 	flags.StringVar(&f.saltenv, "saltenv", "", "pin the highstate to the saltenv of this `name`")
+	flags.BoolVar(&f.pushed, "pushed", false, "read every remote as it is pushed, even within a clone of one")
+	flags.StringVar(&f.python, "python", "", "run the tree's own modules with the Python at this `path`, which must import Salt (default: $SALTERN_PYTHON)")
 }
 
 func (f *treeFlags) registerTuning(cmd *cobra.Command) {
@@ -51,6 +54,8 @@ type tree struct {
 	release *compiler.Release
 	minions []compiler.Minion
 	options compiler.Options
+	// python may be nil.
+	python *pyworker.Pool
 }
 
 // with reads the inputs and calls use. dir is where to look if no configuration is named.
@@ -86,25 +91,34 @@ func (f *treeFlags) with(cmd *cobra.Command, dir string, use func(*tree) error) 
 func (f *treeFlags) load(cmd *cobra.Command, dir string) (t *tree, err error) {
 	tuneCollector(commandGrowth)
 	if t = (&tree{}); f.config != "" {
-		t.config, err = config.Load(f.config)
+		t.config, err = config.LoadForChecks(f.config)
 	} else {
 		t.config, err = config.Find(dir)
 	}
 	if err != nil {
 		return nil, err
 	}
-	usual := t.config.Inventory
-	loaded, err := inventory.Load(inventory.Files{
-		Grains: cmp.Or(f.files.Grains, usual.Grains), Pillar: cmp.Or(f.files.Pillar, usual.Pillar), Facts: cmp.Or(f.files.Facts, usual.Facts),
-	})
-	if err != nil {
+	if len(t.config.Remotes)+len(t.config.GitPillar) > 0 && !f.pushed && cmp.Or(f.saltenv, t.config.Saltenv, "base") == "base" {
+		useWorkingCopy(cmd, t, dir)
+	}
+	t.config.Python = cmp.Or(f.python, t.config.Python)
+	if t.minions, err = loadMinions(cmd, f.files, t.config.Inventory); err != nil {
 		return nil, err
 	}
-	t.minions = loaded.Minions
-	for _, warning := range loaded.Warnings {
-		warn(cmd.ErrOrStderr(), "warning: "+warning)
+	return t, t.openPython(cmd)
+}
+
+func (t *tree) openPython(cmd *cobra.Command) (err error) {
+	if t.config.Python == "" {
+		return nil
 	}
-	return t, nil
+	if t.python, err = pyworker.Open(cmd.Context(), t.config.Python); err != nil {
+		return err
+	}
+	if cobra.OnFinalize(t.python.Close); t.python.Isolation == "" {
+		warn(cmd.ErrOrStderr(), "warning: "+pyworker.NoIsolation)
+	}
+	return nil
 }
 
 // open fetches any remotes into a folder, and makes the release.
@@ -116,7 +130,9 @@ func (f *treeFlags) open(cmd *cobra.Command, t *tree, mirrors string) error {
 	if err = state.Check(); err != nil {
 		return err
 	}
-	t.options = t.config.CompilerOptions()
+	if t.options = t.config.CompilerOptions(); t.python != nil {
+		t.options.Python = t.python
+	}
 	if t.options.NoCache, t.options.Profile = f.noCache, f.profile; f.saltenv != "" || len(t.config.Remotes) > 0 {
 		t.options.Saltenvs = []string{cmp.Or(f.saltenv, t.config.Saltenv, "base")}
 	}
@@ -181,7 +197,7 @@ func progress(to io.Writer) (update func(done, total int), finish func()) {
 func (t *tree) pathsStart() string {
 	here, _ := os.Getwd()
 	relative, err := filepath.Rel(here, t.config.Dir)
-	if err != nil || len(t.config.Remotes) > 0 {
+	if err != nil || (len(t.config.Remotes) > 0 && t.config.WorkingCopy.Dir == "") {
 		return "."
 	}
 	return filepath.ToSlash(relative)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -10,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/saltern/saltern/compiler"
+	"github.com/saltern/saltern/internal/config"
 	"github.com/saltern/saltern/internal/inventory"
 	"github.com/saltern/saltern/internal/report"
 	"github.com/saltern/saltern/internal/verify"
@@ -35,11 +37,11 @@ It exits 1 unless every one of them is the same.`,
 			return err
 		}
 		return flags.with(cmd, ".", func(t *tree) error {
-			verdicts, err := verifyAll(cmd, t, printed.Entries)
+			verdicts, err := verifyAll(cmd, t, args[0], printed.Entries)
 			if err == nil {
 				err = write(cmd, *format, map[string]any{"minions": verdicts}, func() string { return verdictsText(verdicts) })
 			}
-			if err == nil && slices.ContainsFunc(verdicts, func(v verify.Verdict) bool { return v.Outcome != verify.Same }) {
+			if err == nil && slices.ContainsFunc(verdicts, func(v verify.Verdict) bool { return v.Outcome != verify.Same && v.Outcome != verify.OrderOnly }) {
 				return errTree
 			}
 			return err
@@ -48,7 +50,7 @@ It exits 1 unless every one of them is the same.`,
 	return cmd
 }
 
-func verifyAll(cmd *cobra.Command, t *tree, printed map[string]string) (verdicts []verify.Verdict, err error) {
+func verifyAll(cmd *cobra.Command, t *tree, file string, printed map[string]string) (verdicts []verify.Verdict, err error) {
 	if err := t.choose(nil); err != nil {
 		return nil, err
 	}
@@ -65,17 +67,18 @@ func verifyAll(cmd *cobra.Command, t *tree, printed map[string]string) (verdicts
 	if err != nil {
 		return nil, err
 	}
+	files := verify.Files{Printed: file, Config: cmp.Or(t.config.Path, config.DefaultName), SLS: b.FileOfSLS}
 	for _, id := range slices.Sorted(maps.Keys(printed)) {
 		encoded := b.Plan(id)
 		if encoded == nil {
-			verdicts = append(verdicts, verify.Verdict{Minion: id, Outcome: verify.Unverified, Details: []string{"the inventory has no such minion"}})
+			verdicts = append(verdicts, verify.Verdict{Minion: id, Outcome: verify.Unverified, Details: []string{file + ": the inventory has no such minion"}})
 			continue
 		}
 		p, err := encoded.Decode()
 		if err != nil {
 			return nil, err
 		}
-		verdicts = append(verdicts, verify.Compare(id, p, printed[id]))
+		verdicts = append(verdicts, files.Compare(id, p, printed[id]))
 	}
 	return verdicts, nil
 }
@@ -93,7 +96,10 @@ func verdictsText(verdicts []verify.Verdict) string {
 			fmt.Fprintf(&out, "  %s\n", report.Printable(detail))
 		}
 	}
-	fmt.Fprintf(&out, "%s: %d the same as in Salt (%s), %d different, %d unverified\n",
+	fmt.Fprintf(&out, "%s: %d the same as in Salt (%s), %d different, %d unverified",
 		report.Count(len(verdicts), "minion"), counts[verify.Same], report.Count(states, "state"), counts[verify.Different], counts[verify.Unverified])
-	return out.String()
+	if n := counts[verify.OrderOnly]; n > 0 {
+		fmt.Fprintf(&out, ", %d the same but for order numbers", n)
+	}
+	return out.String() + "\n"
 }

@@ -48,6 +48,8 @@ const (
 	PillarReadsPillar   Code = "pillar-reads-pillar"
 	PillarIncludedTwice Code = "pillar-included-twice"
 	ColonKey            Code = "colon-key"
+	PythonError         Code = "python-error"
+	AssumedAnswer       Code = "assumed"
 	NeedsFact           Code = "needs-fact"
 	NeedsPillar         Code = "needs-pillar"
 	OutsidePillar       Code = "outside-pillar"
@@ -106,6 +108,8 @@ var rules = []Rule{
 	{PillarReadsPillar, Warning, "A pillar file reads pillar, which is still empty"},
 	{PillarIncludedTwice, Warning, "A pillar file is included twice with different defaults"},
 	{ColonKey, Warning, "A path with colons is used as a plain dictionary key"},
+	{PythonError, Error, "The site's own Python fails"},
+	{AssumedAnswer, Note, "A plan rests on an assumed answer"},
 	{NeedsFact, Warning, "A plan waits for a node's answer"},
 	{NeedsPillar, Warning, "A plan waits for pillar from outside the tree"},
 	{OutsidePillar, Warning, "Supplied pillar may be an old copy of what git gave"},

@@ -76,6 +76,8 @@ type Summary struct {
 	Errors     int `json:"errors"`
 	Warnings   int `json:"warnings"`
 	Notes      int `json:"notes"`
+	// Assumed counts the minions whose plans rest on an assumed answer.
+	Assumed int `json:"assumed,omitempty"`
 	// Possible counts the warnings that are possible errors.
 	Possible int `json:"possible,omitempty"`
 	// Known counts the diagnostics that a baseline left out.
@@ -86,11 +88,12 @@ type Summary struct {
 type Verdict string
 
 // The verdicts. Unverified means no sure errors, but a possible one, no minions, no top file,
-// some plans that are not ok, or supplied pillar that may hide a mistake.
+// some plans that are not ok, or supplied pillar that may hide a mistake. Assumed is Passed with assumed answers.
 const (
 	Passed     Verdict = "passed"
 	Failed     Verdict = "failed"
 	Unverified Verdict = "unverified"
+	Assumed    Verdict = "assumed"
 )
 
 // Report is the outcome of checking a release for an inventory.
@@ -136,8 +139,10 @@ func (r *Report) Tally() {
 	switch {
 	case s.Errors > 0:
 		r.Verdict = Failed
-	case s.Minions == 0 || s.OK < s.Minions || inDoubt:
+	case s.Minions == 0 || s.OK+s.Assumed < s.Minions || inDoubt:
 		r.Verdict = Unverified
+	case s.Assumed > 0:
+		r.Verdict = Assumed
 	default:
 		r.Verdict = Passed
 	}

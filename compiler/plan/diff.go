@@ -9,6 +9,8 @@ type Diff struct {
 	Groups []Group `json:"groups"`
 	// Unverified lists the minions whose plans are not ok afterwards for want of a fact or for an old error.
 	Unverified []string `json:"unverified"`
+	// Assumed lists the minions whose plans rest on an assumed answer.
+	Assumed []string `json:"assumed,omitempty"`
 	// Emptied lists the minions that lose all their states.
 	Emptied []string `json:"emptied"`
 	diag.Change
@@ -28,6 +30,8 @@ func (d *Diff) Verdict() diag.Verdict {
 		return diag.Failed
 	case d.Minions == 0 || len(d.Unverified)+len(d.Unchecked) > 0:
 		return diag.Unverified
+	case len(d.Assumed) > 0:
+		return diag.Assumed
 	}
 	return diag.Passed
 }

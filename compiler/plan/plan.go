@@ -13,11 +13,13 @@ import (
 // Status says whether a plan can be run.
 type Status string
 
-// The statuses. An incomplete plan waits for a fact or for outside pillar. Only an OK plan has States.
+// The statuses. An incomplete plan waits for a fact or for outside pillar. An assumed one rests on an
+// assumed answer, and must not be run. Only an OK plan has States, and an assumed one that rests on no stand-in.
 const (
 	OK         Status = "ok"
 	Failed     Status = "failed"
 	Incomplete Status = "incomplete"
+	Assumed    Status = "assumed"
 )
 
 // Unknown is shown in place of a value that rests on a call without an answer, or on pillar that has not been supplied.

@@ -17,6 +17,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/object"
 
 	"github.com/saltern/saltern/internal/config"
+	"github.com/saltern/saltern/internal/site"
 )
 
 // Checkout is a working tree with its repository.
@@ -38,40 +39,23 @@ func Open(dir string) (*Checkout, error) {
 	return &Checkout{repo, work.Filesystem.Root()}, nil
 }
 
-// Local lets the checkout stand for a server configuration's first remote, and for git pillar in the same repository.
-func (c *Checkout) Local(server *config.Config) (*config.Config, error) {
-	if len(server.Remotes) == 0 {
-		return server, nil
+// Local returns a server's configuration with the checkout in place of the remote that it is a clone of.
+// With orFirst, a checkout that is a clone of none stands for the first.
+func (c *Checkout) Local(server *config.Config, orFirst bool) *config.Config {
+	var urls []string
+	remotes, _ := c.repo.Remotes() // without any, it is a clone of none
+	for _, remote := range remotes {
+		urls = append(urls, remote.Config().URLs...)
 	}
-	own, first := *server, server.Remotes[0]
-	if first.Mountpoint != "" {
-		return nil, errors.New("a checkout cannot stand for a remote with a mountpoint; use a configuration with file_roots")
+	of, found := site.CloneOf(server, urls)
+	if !found && (!orFirst || len(server.Remotes) == 0) {
+		return server
+	} else if !found {
+		of = server.Remotes[0].Remote
 	}
-	own.Dir, own.Remotes, own.GitFirst, own.GitPillar = c.top, server.Remotes[1:], false, nil
-	own.FileRoots = withBase(server.FileRoots, filepath.Join(c.top, first.Root))
-	for _, entry := range server.GitPillar {
-		entry = slices.DeleteFunc(slices.Clone(entry), func(r config.PillarRemote) bool {
-			isHere := r.String() == first.Remote.String() && (r.Branch == config.FromSaltenv || r.Root != "") && r.Mountpoint == ""
-			if isHere {
-				own.PillarRoots = withBase(own.PillarRoots, filepath.Join(c.top, r.Root))
-			}
-			return isHere
-		})
-		if len(entry) > 0 {
-			own.GitPillar = append(own.GitPillar, entry)
-		}
-	}
-	return &own, nil
-}
-
-func withBase(roots []config.Roots, dir string) []config.Roots {
-	roots = slices.Clone(roots)
-	i := slices.IndexFunc(roots, func(r config.Roots) bool { return r.Env == "base" })
-	if i < 0 {
-		return slices.Insert(roots, 0, config.Roots{Env: "base", Dirs: []string{dir}})
-	}
-	roots[i].Dirs = append(slices.Clip(roots[i].Dirs), dir)
-	return roots
+	own := *server
+	own.Dir, own.WorkingCopy = c.top, config.WorkingCopy{Dir: c.top, Of: of}
+	return &own
 }
 
 // At writes a revision's files into an empty folder, and returns the configuration with its folders moved there.
@@ -92,7 +76,9 @@ func (c *Checkout) At(revision string, current *config.Config, dir string) (*con
 		return name
 	}
 	moved := *current
-	moved.Dir = move(current.Dir)
+	if moved.Dir = move(current.Dir); current.WorkingCopy.Dir != "" {
+		moved.WorkingCopy.Dir = dir
+	}
 	for _, roots := range []*[]config.Roots{&moved.FileRoots, &moved.PillarRoots} {
 		*roots = slices.Clone(*roots)
 		for i, r := range *roots {

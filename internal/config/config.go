@@ -12,6 +12,7 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"github.com/saltern/saltern/compiler"
+	"github.com/saltern/saltern/gitfs"
 	"github.com/saltern/saltern/internal/spell"
 	"github.com/saltern/saltern/internal/textfile"
 )
@@ -38,8 +39,16 @@ type Config struct {
 	// PillarIncludes lets a git pillar include files from the other remotes of its environment.
 	PillarIncludes bool
 	MineGet        MineAccess
+	// WorkingCopy, if it has a Dir, is the saltenv base of one remote.
+	WorkingCopy WorkingCopy
 
 	Own
+}
+
+// WorkingCopy is a clone that stands in place of its remote.
+type WorkingCopy struct {
+	Dir string
+	Of  gitfs.Remote
 }
 
 // Roots is the folders of one environment.
@@ -49,7 +58,12 @@ type Roots struct {
 }
 
 // Load reads a configuration file.
-func Load(path string) (*Config, error) {
+func Load(path string) (*Config, error) { return load(path, false) }
+
+// LoadForChecks is Load on a machine that may lack the server's secrets, which are then left empty.
+func LoadForChecks(path string) (*Config, error) { return load(path, true) }
+
+func load(path string, lacksSecrets bool) (*Config, error) {
 	text, err := textfile.Read(path, maxFile)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the configuration %s: %w", path, err)
@@ -58,7 +72,7 @@ func Load(path string) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	c, err := Parse(text, dir)
+	c, err := (&reader{dir: dir, lacksSecrets: lacksSecrets}).parse(text)
 	if err != nil {
 		return nil, fmt.Errorf("in %s, %w", path, err)
 	}
@@ -67,13 +81,14 @@ func Load(path string) (*Config, error) {
 }
 
 // Parse reads a configuration whose relative paths start at dir.
-func Parse(text, dir string) (*Config, error) {
+func Parse(text, dir string) (*Config, error) { return (&reader{dir: dir}).parse(text) }
+
+func (r *reader) parse(text string) (*Config, error) {
 	root, err := parseMapping(text)
 	if err != nil {
 		return nil, err
 	}
-	r := &reader{dir: dir}
-	top := r.mapping(root, "the configuration")
+	top, dir := r.mapping(root, "the configuration"), r.dir
 	c := &Config{Dir: dir, Saltenv: r.text(top.get("saltenv")), Pillarenv: r.text(top.get("pillarenv")), PillarIncludes: r.flag(top.get("git_pillar_includes"), true)}
 	r.checkSpelling(top)
 	c.FileRoots, c.PillarRoots = r.roots(top.get("file_roots")), r.roots(top.get("pillar_roots"))
@@ -82,7 +97,10 @@ func Parse(text, dir string) (*Config, error) {
 		c.GitFirst = backends[0] == "gitfs" || backends[0] == "git"
 	}
 	c.Own, c.MineGet = r.own(top.get("saltern")), r.mineAccess(top.get("mine_get"))
-	if c.Forges = r.forges(r.mapping(top.get("saltern"), "saltern").get("forges"), c); r.err != nil {
+	if !r.lacksSecrets {
+		c.Forges = r.forges(r.mapping(top.get("saltern"), "saltern").get("forges"), c)
+	}
+	if r.err != nil {
 		return nil, r.err
 	}
 	if len(c.FileRoots)+len(c.Remotes) == 0 {
@@ -200,5 +218,5 @@ func expand(node *yaml.Node, budget *int, depth int) *yaml.Node {
 
 // CompilerOptions returns what the settings say of a build.
 func (c *Config) CompilerOptions() compiler.Options {
-	return compiler.Options{SaltVersion: c.SaltVersion, VersionFromGrains: c.VersionFromGrains, ReplacePillar: c.ReplacePillar, Severities: c.Severities}
+	return compiler.Options{SaltVersion: c.SaltVersion, VersionFromGrains: c.VersionFromGrains, ReplacePillar: c.ReplacePillar, Severities: c.Severities, Site: c.siteWithRoots()}
 }

@@ -15,7 +15,7 @@ func exists(parts ...string) bool {
 // Find reads a folder's saltern.yaml, or else discovers its tree.
 func Find(dir string) (*Config, error) {
 	if exists(dir, DefaultName) {
-		return Load(filepath.Join(dir, DefaultName))
+		return LoadForChecks(filepath.Join(dir, DefaultName))
 	}
 	return Discover(dir)
 }
@@ -38,7 +38,7 @@ func Discover(dir string) (*Config, error) {
 		i = slices.IndexFunc(places, holdsSLS)
 	}
 	if i < 0 {
-		return nil, fmt.Errorf("found neither %s nor a Salt tree in %s; name a configuration with --config", DefaultName, absolute)
+		return nil, fmt.Errorf("found neither %s nor a Salt tree in %s; run `saltern init`, or name a configuration with --config", DefaultName, absolute)
 	}
 	states := filepath.Join(absolute, places[i])
 	c := &Config{Dir: absolute, FileRoots: []Roots{{"base", []string{states}}}, Own: (&reader{dir: absolute}).own(nil)}

@@ -80,6 +80,27 @@ func Import(path string) (text string, notes []string, err error) {
 	return text, notes, nil
 }
 
+// CompileSettings returns the keys and values of a master's configuration that bear on compiles, less those that say where files are.
+// A text that is no plain YAML has none.
+func CompileSettings(text string) (pairs []*yaml.Node) {
+	root, err := parseMapping(text)
+	if err != nil || strings.Contains(text, "{{") {
+		return nil
+	}
+	places := strings.Fields("file_roots pillar_roots gitfs_remotes fileserver_backend git_pillar_includes saltenv pillarenv")
+	m := new(reader).mapping(root, "")
+	for i, key := range m.keys {
+		budget := maxFile
+		value := expand(m.values[i], &budget, 0)
+		if key.Value == "ext_pillar" {
+			value.Content = slices.DeleteFunc(value.Content, func(source *yaml.Node) bool { return new(reader).mapping(source, "").get("git") != nil })
+		}
+		if slices.Contains(carried, key.Value) && !slices.Contains(places, key.Value) && budget >= 0 && (value.Kind == yaml.ScalarNode || len(value.Content) > 0) {
+			pairs = append(pairs, &yaml.Node{Kind: yaml.ScalarNode, Value: key.Value}, value)
+		}
+	}
+	return pairs
+}
 func (m *master) read(path string, isMain bool) error {
 	if m.seen[path] {
 		return nil
@@ -162,7 +183,7 @@ func (m *master) departures() (notes []string) {
 	for _, source := range r.list(m.get("ext_pillar")) {
 		for _, key := range r.mapping(source, "").keys {
 			if key.Value != "git" {
-				notes = append(notes, "the ext_pillar "+key.Value+" cannot run here; plans are incomplete until its data is supplied as outside pillar")
+				notes = append(notes, "the ext_pillar "+key.Value+" needs saltern.python if it only reads the tree's files; else plans are incomplete until its data is supplied as outside pillar")
 			}
 		}
 	}

@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 	"net"
+	"os"
 	"strings"
 	"time"
 
@@ -31,6 +32,10 @@ type Own struct {
 	SaltVersion       int
 	VersionFromGrains bool
 	Severities        map[diag.Code]diag.Severity
+	Site              compiler.Site
+	// Python names one that imports Salt, or is "". PythonInPullRequests has a server run the code of saltenvs without minions.
+	Python               string
+	PythonInPullRequests bool
 
 	Listen, DataDir string
 	PollInterval    time.Duration
@@ -57,7 +62,8 @@ type Own struct {
 
 var ownKeys = strings.Fields(`inventory pillar facts outside_pillar salt_version severity listen data_dir poll_interval fetch_timeout promote
 	tls_cert tls_key gpg_key gpg_passphrase_file secret_key keep_releases keep_for cache_mb compile_rate log_format log_level
-	forges public_url hook_secret hook_secret_env hook_secret_file previews cluster`)
+	forges public_url hook_secret hook_secret_env hook_secret_file previews cluster
+	python python_in_pull_requests assume external skip absolute_paths`)
 
 func (r *reader) own(node *yaml.Node) Own {
 	m := r.mapping(node, "saltern")
@@ -77,6 +83,8 @@ func (r *reader) own(node *yaml.Node) Own {
 		CacheBytes: int64(r.number(m.get("cache_mb"), 1024, 0)) << 20, CompileRate: r.number(m.get("compile_rate"), 50, 1),
 		LogFormat: r.choice(m.get("log_format"), "text", "json"), LogLevel: r.choice(m.get("log_level"), "info", "debug", "warn", "error"),
 	}
+	o.Site, o.PythonInPullRequests = r.site(m), r.flag(m.get("python_in_pull_requests"), false)
+	o.Python = cmp.Or(os.Getenv("SALTERN_PYTHON"), r.program(m.get("python")))
 	o.PublicURL, o.HookSecret, o.StandIns = r.webAddress(m.get("public_url")), r.secret(m.get, "hook_secret"), r.standIns(m.get("previews"))
 	if o.Cluster = r.cluster(m.get("cluster")); version == "3008" {
 		o.SaltVersion = 3008

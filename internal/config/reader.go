@@ -18,6 +18,8 @@ import (
 type reader struct {
 	dir string
 	err error
+	// lacksSecrets says that a secret which is not there is no mistake.
+	lacksSecrets bool
 	// names holds the key above each value, for messages.
 	names map[*yaml.Node]string
 }

@@ -75,13 +75,13 @@ func (r *reader) access(url string, s scope) gitfs.Remote {
 func (r *reader) secret(get func(string) *yaml.Node, name string) string {
 	text := r.text(get(name))
 	if node := get(name + "_env"); !isAbsent(node) {
-		if text = os.Getenv(r.text(node)); text == "" {
+		if text = os.Getenv(r.text(node)); text == "" && !r.lacksSecrets {
 			r.fail(node, "the environment variable %s is not set", node.Value)
 		}
 	}
 	if node := get(name + "_file"); !isAbsent(node) {
 		read, err := textfile.Read(r.path(node), 1<<20)
-		if text = strings.TrimSpace(read); err != nil {
+		if text = strings.TrimSpace(read); err != nil && !r.lacksSecrets {
 			r.fail(node, "cannot read %s: %v", node.Value, err)
 		}
 	}

@@ -30,7 +30,10 @@ type Inventory struct {
 }
 
 // Load reads the files.
-func Load(files Files) (*Inventory, error) {
+func Load(files Files) (*Inventory, error) { return LoadWith(files, nil) }
+
+// LoadWith is Load for minions whose grains are known already, as JSON by their names.
+func LoadWith(files Files, known map[string]string) (*Inventory, error) {
 	var minions []compiler.Minion
 	var warnings []string
 	var grains, pillar, facts Table
@@ -44,6 +47,9 @@ func Load(files Files) (*Inventory, error) {
 			return nil, err
 		}
 		warnings = append(warnings, input.table.Warnings...)
+	}
+	if known != nil {
+		grains.Entries = known
 	}
 	for _, id := range slices.Sorted(maps.Keys(grains.Entries)) {
 		minions = append(minions, compiler.Minion{ID: id, Grains: grains.Entries[id], Pillar: pillar.Entries[id], Facts: facts.Entries[id]})

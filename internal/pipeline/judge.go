@@ -163,7 +163,10 @@ func (p *Pipeline) ensure(ctx context.Context, id string, inventory *roll, known
 	if err != nil {
 		return nil, err
 	}
-	return p.build(ctx, r, p.options(r), inventory, inventory.bySaltenv[r.Saltenv], previous)
+	// All that its own minions come to may run.
+	options := p.options(r)
+	options.Trusted = nil
+	return p.build(ctx, r, options, inventory, inventory.bySaltenv[r.Saltenv], previous)
 }
 
 // judgeActive builds the saltenvs that have minions, all on one frozen inventory, and then holds or promotes them.

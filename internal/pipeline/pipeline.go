@@ -41,6 +41,7 @@ type Pipeline struct {
 	replica  replica
 	cache    *store.Cache
 	keys     *keyring.Keyring
+	python   python
 	compiler compiler.Compiler
 	// usual is the saltenv of a minion that is assigned to none.
 	usual string
@@ -114,6 +115,9 @@ func Open(ctx context.Context, c *config.Config, adminToken string, log *slog.Lo
 		if p.keys, err = keyring.Load(c.GPGKey, c.GPGPassphrase); err != nil {
 			return nil, err
 		}
+	}
+	if err := p.openPython(ctx); err != nil {
+		return nil, err
 	}
 	if err := p.openStores(); err != nil {
 		return nil, err
@@ -192,7 +196,9 @@ func (p *Pipeline) start() {
 // Close stops the loops and closes the stores. No request may be running.
 func (p *Pipeline) Close() error {
 	p.stop()
-	p.loops.Wait()
+	if p.loops.Wait(); p.python.pool != nil {
+		p.python.pool.Close()
+	}
 	err := p.durable.Close()
 	if err := p.cache.Close(); err != nil {
 		p.log.Warn("the plan cache did not close cleanly", "cause", err)

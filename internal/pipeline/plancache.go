@@ -34,7 +34,7 @@ func (p *Pipeline) cacheKey(r *release, m compiler.Minion) string {
 	if p.keys != nil {
 		keyID = p.keys.ID
 	}
-	for _, text := range []string{version.Compiler(), keyID, fmt.Sprint(p.config.Severities), r.id, m.ID, m.Grains, m.Pillar, m.PillarFills} {
+	for _, text := range []string{version.Compiler(), keyID, fmt.Sprint(p.config.Severities, p.config.Site, p.config.Python), r.id, m.ID, m.Grains, m.Pillar, m.PillarFills} {
 		hasher.Write(binary.AppendUvarint(nil, uint64(len(text))))
 		hasher.Write([]byte(text))
 	}
@@ -136,7 +136,7 @@ func (p *Pipeline) newPlanWriter() func(context.Context) {
 		}
 		maps.DeleteFunc(saved, func(name string, _ *built) bool { return served[name] == nil })
 		for name, b := range served {
-			if p.config.CacheBytes == 0 || saved[name] == b {
+			if p.config.CacheBytes == 0 || !p.checksAreServed() || saved[name] == b {
 				continue
 			}
 			if err := p.savePlans(ctx, &batch, b, saved[name]); err != nil {

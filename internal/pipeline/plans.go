@@ -54,7 +54,7 @@ func (p *Pipeline) Plan(ctx context.Context, id, saltenv, releaseID string, allo
 	}
 	minion := m.compiled
 	minion.Facts = ""
-	if b := p.state.Load().served[r.Saltenv]; b != nil && b.release.id == r.id && b.build.Holds(minion) {
+	if b := p.state.Load().served[r.Saltenv]; b != nil && b.release.id == r.id && p.checksAreServed() && b.build.Holds(minion) {
 		served.ETag, served.build, served.minion = b.etag(id), b.build, id
 		p.Metrics.plans.memory.Inc()
 		return served, nil
@@ -70,7 +70,7 @@ func (p *Pipeline) Plan(ctx context.Context, id, saltenv, releaseID string, allo
 			return nil, err
 		}
 	}
-	if err := p.compile(ctx, served, r, minion, p.options(r)); err != nil {
+	if err := p.compile(ctx, served, r, minion, p.forNode(r)); err != nil {
 		return nil, err
 	}
 	if err := p.cache.Put(new(planBatch).add(key, served.ETag, served.encoded).changes); err != nil {
@@ -85,7 +85,7 @@ func (p *Pipeline) Compile(ctx context.Context, id string, request api.PlanReque
 	if err != nil {
 		return nil, err
 	}
-	minion, options := m.compiled, p.options(r)
+	minion, options := m.compiled, p.forNode(r)
 	minion.Facts, options.PillarOverride = jsonText(request.Facts), jsonText(request.Pillar)
 	if options.OneRun, options.Test = request.Exact, request.Test; len(request.SLS) > 0 {
 		options.SLS = request.SLS

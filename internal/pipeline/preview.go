@@ -218,6 +218,7 @@ func joined(all, more *plan.Diff) *plan.Diff {
 	}
 	return &plan.Diff{
 		Minions: all.Minions + more.Minions, Groups: slices.Concat(all.Groups, more.Groups),
+		Assumed:    slices.Concat(all.Assumed, more.Assumed),
 		Unverified: slices.Concat(all.Unverified, more.Unverified), Emptied: slices.Concat(all.Emptied, more.Emptied),
 		Change:    diag.Change{Unchecked: slices.Concat(all.Unchecked, more.Unchecked), Incomplete: slices.Concat(all.Incomplete, more.Incomplete)},
 		NewErrors: slices.Concat(all.NewErrors, more.NewErrors), OldErrors: slices.Concat(all.OldErrors, more.OldErrors),

@@ -12,7 +12,7 @@ import (
 	"github.com/saltern/saltern/internal/report"
 )
 
-var forgeStates = map[diag.Verdict]forge.State{diag.Passed: forge.Success, diag.Unverified: forge.Neutral, diag.Failed: forge.Failure}
+var forgeStates = map[diag.Verdict]forge.State{diag.Passed: forge.Success, diag.Assumed: forge.Success, diag.Unverified: forge.Neutral, diag.Failed: forge.Failure}
 
 // reviewPulls previews each pull request that is owed a verdict.
 func (p *Pipeline) reviewPulls(ctx context.Context) (err error) {
@@ -162,6 +162,9 @@ func (p *Pipeline) verdictOn(ctx context.Context, name string) (_ forge.State, h
 		if d.IsError() && !known[d.Identity()] {
 			return forge.Failure, fmt.Sprintf("failed: %s:%d: %s", d.File, d.Line, d.Message), r, nil
 		}
+	}
+	if whole := r.Summary.OK + r.Summary.Assumed; r.Summary.Assumed > 0 && whole == r.Summary.Minions {
+		return forge.Success, fmt.Sprintf("assumed: no new errors, with assumed answers for %s", report.Count(r.Summary.Assumed, "minion")), r, nil
 	}
 	if r.Summary.OK == 0 || r.Summary.OK < r.Summary.Minions {
 		return forge.Neutral, fmt.Sprintf("unverified: no new errors, but only %d of %s compiled", r.Summary.OK, report.Count(r.Summary.Minions, "minion")), r, nil

@@ -25,6 +25,9 @@ func Headline(d *plan.Diff) string {
 	if parts = append(parts, fmt.Sprintf("%d of %s changed", changed, Count(d.Minions, "minion"))); len(d.Unverified) > 0 {
 		parts = append(parts, fmt.Sprintf("%d could not be verified", len(d.Unverified)))
 	}
+	if len(d.Assumed) > 0 {
+		parts = append(parts, fmt.Sprintf("%d with assumed answers", len(d.Assumed)))
+	}
 	if len(d.Unchecked) > 0 {
 		parts = append(parts, Count(len(d.Unchecked), "changed file")+" not checked in full")
 	}

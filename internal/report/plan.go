@@ -43,9 +43,9 @@ func readState(raw json.RawMessage) (s state) {
 // Plan writes a plan's states in the order in which they run.
 func (s Style) Plan(minion string, p *plan.Plan) string {
 	var out strings.Builder
-	colour := map[plan.Status]string{plan.OK: green, plan.Failed: red, plan.Incomplete: yellow}[p.Status]
+	colour := map[plan.Status]string{plan.OK: green, plan.Failed: red, plan.Incomplete: yellow, plan.Assumed: yellow}[p.Status]
 	fmt.Fprintf(&out, "%s: %s", s.paint(bold, Printable(minion)), s.paint(colour, string(p.Status)))
-	if p.Status == plan.OK {
+	if p.Status == plan.OK || len(p.States) > 0 {
 		fmt.Fprintf(&out, ", %s", Count(len(p.RunOrder), "state"))
 	}
 	all, runOrder := p.States, p.RunOrder

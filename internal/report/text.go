@@ -22,7 +22,7 @@ const (
 
 var colours = map[diag.Severity]string{diag.Error: red, diag.Warning: yellow, diag.Note: blue}
 
-var verdictColours = map[diag.Verdict]string{diag.Passed: green, diag.Failed: red, diag.Unverified: yellow}
+var verdictColours = map[diag.Verdict]string{diag.Passed: green, diag.Failed: red, diag.Unverified: yellow, diag.Assumed: green}
 
 func (s Style) paint(colour, text string) string {
 	if !s.Colour {
@@ -156,7 +156,11 @@ func Summary(s diag.Summary) string {
 	if s.Minions == 0 {
 		return text + "; no minions"
 	}
-	return fmt.Sprintf("%s; %s: %d compiled, %d failed, %d incomplete", text, Count(s.Minions, "minion"), s.OK, s.Failed, s.Incomplete)
+	text += fmt.Sprintf("; %s: %d compiled, ", Count(s.Minions, "minion"), s.OK)
+	if s.Assumed > 0 {
+		text += fmt.Sprintf("%d compiled with assumed answers, ", s.Assumed)
+	}
+	return text + fmt.Sprintf("%d failed, %d incomplete", s.Failed, s.Incomplete)
 }
 
 // Profile writes the slowest files, and those whose renders cannot be shared.

@@ -32,3 +32,8 @@ func Install(dir string) error {
 		return os.Rename(target+".new", target)
 	})
 }
+
+// Tagged is the module saltern_lib.tagged, which reads and writes JSON with tags.
+//
+//go:embed python/lib/saltern_lib/tagged.py
+var Tagged string

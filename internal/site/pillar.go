@@ -49,8 +49,12 @@ func (s *State) pillar(saltenv, branch string) [][]Env {
 }
 
 func (s *State) gitPillar(remotes []config.PillarRemote, pillarenv, asked, branch string) (layers [][]Env) {
-	envs, commits := make([]string, len(remotes)), make([]*commit, len(remotes))
+	envs, commits, ids := make([]string, len(remotes)), make([]part, len(remotes)), make([]string, len(remotes))
 	for i, r := range remotes {
+		if asked == "base" && isCopiedPillar(s.config, r) {
+			envs[i], commits[i] = asked, s.copied(r.Root, r.Mountpoint, nil)
+			continue
+		}
 		view := s.views[r.Remote.String()]
 		var ref string
 		ref, envs[i] = pillarRef(r, view, asked)
@@ -59,7 +63,7 @@ func (s *State) gitPillar(remotes []config.PillarRemote, pillarenv, asked, branc
 		}
 		var anyRef gitfs.Mapping
 		if id := cmp.Or(anyRef.Resolve(view, ref), anyRef.Resolve(view, r.Fallback)); id != "" {
-			commits[i] = &commit{view: view, at: gitfs.Location{Commit: id, Root: r.Root, Mountpoint: r.Mountpoint}}
+			ids[i], commits[i] = id, &commit{view: view, at: gitfs.Location{Commit: id, Root: r.Root, Mountpoint: r.Mountpoint}}
 		}
 	}
 	for i, own := range commits {
@@ -67,7 +71,7 @@ func (s *State) gitPillar(remotes []config.PillarRemote, pillarenv, asked, branc
 		if own == nil || remotes[i].Mountpoint != "" || (pillarenv != "" && envs[i] != pillarenv) {
 			continue
 		}
-		t := &Tree{Commit: own.at.Commit, parts: []part{own}}
+		t := &Tree{Commit: ids[i], parts: []part{own}}
 		for j, other := range commits {
 			if j != i && other != nil && envs[j] == envs[i] && s.config.PillarIncludes {
 				t.parts = append(t.parts, other)
@@ -105,7 +109,7 @@ func (s *State) checkPillar() error {
 	for _, r := range slices.Concat(s.config.GitPillar...) {
 		view := s.views[r.Remote.String()]
 		var anyRef gitfs.Mapping
-		if ref, _ := pillarRef(r, view, "base"); anyRef.Resolve(view, ref) == "" && anyRef.Resolve(view, r.Fallback) == "" {
+		if ref, _ := pillarRef(r, view, "base"); !isCopiedPillar(s.config, r) && anyRef.Resolve(view, ref) == "" && anyRef.Resolve(view, r.Fallback) == "" {
 			return fmt.Errorf("the git pillar %s has no branch %s", r.Remote, cmp.Or(ref, "that is its default"))
 		}
 	}
@@ -118,6 +122,9 @@ func sameRepository(a, b gitfs.Remote) bool {
 		url := r.String()
 		if _, rest, ok := strings.Cut(url, "://"); ok {
 			url = rest
+			if user, host, hasUser := strings.Cut(url, "@"); hasUser && !strings.Contains(user, "/") {
+				url = host
+			}
 		} else if _, rest, ok := strings.Cut(url, "@"); ok {
 			url = strings.Replace(rest, ":", "/", 1)
 		}

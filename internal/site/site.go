@@ -29,7 +29,9 @@ type Site struct {
 func New(c *config.Config, mirrorDir string) *Site {
 	s := &Site{config: c, mirrors: map[string]*gitfs.Mirror{}, views: map[string]*gitfs.View{}}
 	add := func(remote gitfs.Remote) {
-		if name := remote.String(); s.mirrors[name] == nil {
+		if name := remote.String(); !needsFetch(c, remote) {
+			s.views[name] = &gitfs.View{}
+		} else if s.mirrors[name] == nil {
 			s.mirrors[name] = gitfs.NewMirror(filepath.Join(mirrorDir, fmt.Sprintf("%.8x", sha256.Sum256([]byte(name)))), remote)
 		}
 	}
@@ -80,8 +82,10 @@ func (s *Site) Fetch(ctx context.Context) (*State, error) {
 	}
 	group.Wait()
 	slices.SortFunc(failures, func(a, b error) int { return strings.Compare(a.Error(), b.Error()) })
-	if len(s.views) < len(s.mirrors) {
-		return nil, failures[0]
+	for name := range s.mirrors {
+		if s.views[name] == nil {
+			return nil, failures[0]
+		}
 	}
 	state := &State{config: s.config, views: maps.Clone(s.views)}
 	state.list()
@@ -106,6 +110,9 @@ func (s *State) list() {
 	}
 	var named []string
 	for _, remote := range s.config.Remotes {
+		if isCopied(s.config, remote.Remote) && !slices.Contains(s.Saltenvs, "base") {
+			named = append(named, "base")
+		}
 		view := s.views[remote.Remote.String()]
 		named = append(named, slices.DeleteFunc(remote.Names(view), func(name string) bool {
 			return slices.Contains(s.Saltenvs, name) || s.isPillarBranch(remote.Remote, remote.Ref(view, name))
@@ -188,6 +195,10 @@ func (s *State) States(saltenv string) *Tree {
 	t := &Tree{}
 	for i, r := range s.config.Remotes {
 		view := s.views[r.Remote.String()]
+		if saltenv == "base" && isCopied(s.config, r.Remote) {
+			remote = append(remote, s.copied(r.Root, r.Mountpoint, s.pillarRootsIn(r.Remote, r.Root)))
+			continue
+		}
 		at, ok := r.Locate(view, saltenv)
 		if !ok || s.isPillarBranch(r.Remote, r.Ref(view, saltenv)) {
 			continue

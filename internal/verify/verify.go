@@ -3,6 +3,7 @@ package verify
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -18,11 +19,12 @@ import (
 // Outcome is how a plan stands to Salt's.
 type Outcome string
 
-// The outcomes. Only Same is a proof.
+// The outcomes. Only Same is a proof. OrderOnly says that the states and their sequence are the same, and only their order numbers differ.
 const (
 	Same       Outcome = "same"
 	Different  Outcome = "different"
 	Unverified Outcome = "unverified"
+	OrderOnly  Outcome = "order-only"
 )
 
 // Verdict is the outcome for one minion, with the reasons for any but Same.
@@ -31,41 +33,60 @@ type Verdict struct {
 	Outcome Outcome  `json:"outcome"`
 	States  int      `json:"states"`
 	Details []string `json:"details,omitempty"`
+	// OrderNumbers counts the states whose order number differs. Details lists one of them only if nothing else differs.
+	OrderNumbers int `json:"order_numbers,omitempty"`
 }
 
 const maxDetails = 10
 
 type state = map[string]any
 
+// Files names the files that a verdict's lines start with.
+type Files struct {
+	// Printed is the file of Salt's output, and Config the configuration's.
+	Printed, Config string
+	// SLS returns the file of an SLS, or "".
+	SLS func(saltenv, sls string) string
+}
+
+func (f Files) of(s state) string {
+	return cmp.Or(f.SLS(fmt.Sprint(s["__env__"]), fmt.Sprint(s["__sls__"])), f.Printed) + ": "
+}
+
 // Compare judges a plan by what state.show_lowstate printed for its minion.
-func Compare(minion string, p *plan.Plan, printed string) Verdict {
+func (f Files) Compare(minion string, p *plan.Plan, printed string) Verdict {
 	v := Verdict{Minion: minion, Outcome: Different, States: len(p.States)}
 	var salts []state
 	var saltErrors []string
 	saltFailed := json.Unmarshal([]byte(printed), &saltErrors) == nil && len(saltErrors) > 0
 	switch {
 	case !saltFailed && (!strings.HasPrefix(printed, "[") || decode([]byte(printed), &salts) != nil):
-		v.Outcome, v.Details = Unverified, []string{"Salt gave no lowstate: " + brief(printed)}
-	case p.Status == plan.Incomplete:
-		v.Outcome, v.Details = Unverified, reasons(p, diag.NeedsFact, diag.NeedsPillar)
+		v.Outcome, v.Details = Unverified, []string{f.Printed + ": Salt gave no lowstate: " + brief(printed)}
+	case p.Status == plan.Incomplete || (p.Status == plan.Assumed && len(p.PartialStates) > 0):
+		v.Outcome, v.Details = Unverified, f.reasons(p, diag.NeedsFact, diag.NeedsPillar, diag.AssumedAnswer, diag.NotChecked)
 	case p.Status == plan.Failed && saltFailed:
 		v.Outcome = Same
 	case p.Status == plan.Failed:
 		// Salt prints a lowstate even if its run would fail for a missing requisite.
-		v.Details = append([]string{"Salt prints a lowstate, where saltern finds that it cannot be run"}, reasons(p)...)
+		v.Details = append([]string{f.Printed + ": Salt prints a lowstate, where saltern finds that it cannot be run"}, f.reasons(p)...)
 	case saltFailed:
-		v.Details = []string{"Salt fails, where saltern does not: " + brief(saltErrors[0])}
+		v.Details = []string{f.Printed + ": Salt fails, where saltern does not: " + brief(saltErrors[0])}
 	default:
 		ours := make([]state, len(p.States))
 		for i, raw := range p.States {
 			_ = decode(raw, &ours[i]) // it is our own
 		}
-		if v.Details = differences(salts, ours, p.RunOrder); v.Details == nil {
+		var orders []string
+		switch v.Details, orders = f.differences(salts, ours, p.RunOrder); {
+		case v.Details == nil && orders == nil:
 			v.Outcome = Same
+		case v.Details == nil:
+			v.Outcome, v.Details = OrderOnly, orders[:1]
 		}
+		v.OrderNumbers = len(orders)
 	}
 	if more := len(v.Details) - maxDetails; more > 0 {
-		v.Details = append(v.Details[:maxDetails], fmt.Sprintf("and %d more", more))
+		v.Details = append(v.Details[:maxDetails], fmt.Sprintf("%s: and %d more", f.Printed, more))
 	}
 	return v
 }
@@ -77,10 +98,14 @@ func decode(text []byte, into any) error {
 	return decoder.Decode(into)
 }
 
-func reasons(p *plan.Plan, codes ...diag.Code) (lines []string) {
+func (f Files) reasons(p *plan.Plan, codes ...diag.Code) (lines []string) {
 	for _, d := range p.Diagnostics {
 		if slices.Contains(codes, d.Code) || (codes == nil && d.Severity == diag.Error) {
-			lines = append(lines, fmt.Sprintf("%s:%d: %s", d.File, d.Line, d.Message))
+			place := f.Config
+			if d.File != "" {
+				place = fmt.Sprintf("%s:%d", d.File, d.Line)
+			}
+			lines = append(lines, place+": "+d.Message)
 		}
 	}
 	return lines
@@ -122,36 +147,41 @@ func inRunOrder(labels []string, states map[string]state, runOrder []string) boo
 	})
 }
 
-func differences(salts, ours []state, runOrder []string) (details []string) {
+// differences returns those in order numbers apart from the others.
+func (f Files) differences(salts, ours []state, runOrder []string) (details, orders []string) {
 	saltOrder, salt := byLabel(salts)
 	ourOrder, our := byLabel(ours)
 	for _, name := range saltOrder {
 		if our[name] == nil {
-			details = append(details, "only Salt has "+name)
+			details = append(details, f.of(salt[name])+"only Salt has "+name)
 			continue
 		}
 		both := maps.Clone(salt[name])
 		maps.Copy(both, our[name])
 		for _, key := range slices.Sorted(maps.Keys(both)) {
 			if want, got := canonical(salt[name], key), canonical(our[name], key); want != got {
-				details = append(details, fmt.Sprintf("%s: %s is %s in Salt, and %s here", name, key, brief(want), brief(got)))
+				into := &details
+				if key == "order" {
+					into = &orders
+				}
+				*into = append(*into, fmt.Sprintf("%s%s: %s is %s in Salt, and %s here", f.of(our[name]), name, key, brief(want), brief(got)))
 			}
 		}
 	}
 	for _, name := range ourOrder {
 		if salt[name] == nil {
-			details = append(details, "only saltern has "+name)
+			details = append(details, f.of(our[name])+"only saltern has "+name)
 		}
 	}
 	if inRunOrder(saltOrder, salt, runOrder) {
-		return details
+		return details, orders
 	}
 	for i := 0; details == nil && i < len(saltOrder); i++ {
 		if saltOrder[i] != ourOrder[i] {
-			details = append(details, fmt.Sprintf("state %d is %s in Salt, and %s here", i+1, saltOrder[i], ourOrder[i]))
+			details = append(details, fmt.Sprintf("%sstate %d is %s in Salt, and %s here", f.of(our[ourOrder[i]]), i+1, saltOrder[i], ourOrder[i]))
 		}
 	}
-	return details
+	return details, orders
 }
 
 var requisite = regexp.MustCompile(`^(require|watch|onchanges|onfail|prereq|listen|use)(_in|_any|_all)?$`)

@@ -28,11 +28,25 @@ type Finding struct {
 	// Gap says that this is no mistake, and only records why a file could not be checked in full.
 	Gap     bool
 	Related []Related
+	// Lacks is set if the finding is about a file that the tree does not have.
+	Lacks *Lack
 	// Stack lists the imports and macro calls within the render.
 	Stack []source.Pos
 	// Advise makes a hint from the files that exist. It runs when the report is
 	// made, so that the plan does not depend on which files those are.
 	Advise func(layers []*tree.Roots) string
+}
+
+// Lack is a file that an environment does not have.
+type Lack struct {
+	Env  tree.Env
+	Path string
+}
+
+// Lacking names the file that is missing.
+func (f *Finding) Lacking(env tree.Env, path string) *Finding {
+	f.Lacks = &Lack{env, path}
+	return f
 }
 
 // Related is another place of the same mistake.

@@ -165,7 +165,7 @@ func (b *builder) loadNow(env, name string, via *finding.Link, depth int) {
 	stored := b.FindSLS(tree.Env{Name: env}, name)
 	switch {
 	case stored == nil:
-		b.Lose(via.From, render.MissingSLS(tree.Env{Name: env}, name, via.Pos()))
+		b.LoseMissing(tree.Env{Name: env}, name, via.Pos(), via.From)
 	case depth > value.MaxDepth:
 		b.Lose(via.From, finding.Fatal(diag.Limit, via.Pos(), "includes nest deeper than the limit of %d", value.MaxDepth))
 	default:
@@ -298,7 +298,7 @@ func (b *builder) include(inc include, env string, stored *tree.File, file *load
 		return
 	}
 	if !slices.Contains(b.envs, from.Name) && !value.IsPattern(name) && b.MatchSLS(from, name) == nil {
-		b.Lose(file.via, render.MissingSLS(from, name, inc.at.Pos()))
+		b.LoseMissing(from, name, inc.at.Pos(), file.via)
 		return
 	}
 	// Salt expands a glob in the includer's saltenv, even to load from another.

@@ -61,6 +61,9 @@ func (r *Render) alias(u *value.Unknown, live ...Value) {
 // Changing announces a change anywhere within a value that is not the builtin's first argument.
 func (r *Render) Changing(v Value) { r.journal.Save(v, true) }
 
+// Changed says that a value has been changed in ways that are not known.
+func (r *Render) Changed(v Value) { r.forget(v, true) }
+
 // forget makes the contents of a container unknown, or of all that an unknown may be.
 func (r *Render) forget(v Value, deep bool) {
 	targets := []Value{v}

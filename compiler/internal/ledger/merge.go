@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/saltern/saltern/compiler/diag"
@@ -22,6 +23,7 @@ type Reader struct {
 	hints        map[string]string
 	vocabularies map[string]vocabulary.Words
 	verdicts     map[*Note]vocabulary.Verdict
+	folders      map[*tree.Tree][]string
 }
 
 // Severity is what the gate goes by: a note's severity under the settings, whether it is sure or only possible.
@@ -70,21 +72,16 @@ func (r *Reader) hint(n *Note) (hint string) {
 type Merger struct {
 	*Reader
 	merged  []diag.Diagnostic
-	byPlace map[mistake]int
+	byPlace map[Mistake]int
 	byNote  map[*Note]int
 }
 
-type mistake struct {
-	code  diag.Code
-	place diag.Place
-}
-
-const maxVariants = 5
+const maxVariants, maxRelated = 5, 10
 
 // Add takes the notes of a minion, or of no minion if it is "". Minions must come in order.
 func (m *Merger) Add(minion string, notes []*Note) {
 	if m.byPlace == nil && len(notes) > 0 {
-		m.byPlace, m.byNote = map[mistake]int{}, map[*Note]int{}
+		m.byPlace, m.byNote = map[Mistake]int{}, map[*Note]int{}
 	}
 	for _, n := range notes {
 		i, known := m.byNote[n]
@@ -108,10 +105,11 @@ func (m *Merger) admit(n *Note, ofMinion bool) int {
 	if severity == diag.Off {
 		return -1
 	}
-	i, known := m.byPlace[mistake{n.Code, n.Place}]
+	mistake := m.Mistake(n)
+	i, known := m.byPlace[mistake]
 	if !known {
 		i, m.merged = len(m.merged), append(m.merged, diag.Diagnostic{})
-		m.byPlace[mistake{n.Code, n.Place}] = i
+		m.byPlace[mistake] = i
 	}
 	possible := severity == diag.Error && m.IsPossible(n)
 	if possible {
@@ -122,6 +120,14 @@ func (m *Merger) admit(n *Note, ofMinion bool) int {
 		minions := d.Minions
 		*d = n.Diagnostic
 		d.Severity, d.Possible, d.Hint, d.Minions = severity, possible, m.hint(n), minions
+		if mistake.folder != "" && n.Code != diag.NotChecked && !strings.HasPrefix(d.Hint, "did you mean") {
+			d.Hint = howToDeclare(n.Code, mistake.folder)
+		}
+	case mistake.folder+mistake.assumed != "" && n.Place != d.Place:
+		also := n.Place
+		if also.Label = "also needed here"; len(d.Related) < maxRelated && !slices.Contains(d.Related, also) {
+			d.Related = append(slices.Clip(d.Related), also)
+		}
 	case !ofMinion && d.Minions != nil:
 	// What the minions met says it better.
 	case severity == d.Severity && possible == d.Possible && n.Message != d.Message && len(d.Variants) < maxVariants && !slices.Contains(d.Variants, n.Message):

@@ -26,6 +26,7 @@ type Note struct {
 	Typed  string
 	advise func([]*tree.Roots) string
 	doubt  *finding.Doubt
+	lacks  *finding.Lack
 }
 
 // Recorder makes notes. It belongs to one goroutine.
@@ -123,7 +124,7 @@ func (r *Recorder) newNote(met finding.Met) *Note {
 	if !met.Fatal && !met.Gap && isIgnored(met.At, met.Code) {
 		return nil
 	}
-	n := &Note{Fatal: met.Fatal, Gap: met.Gap, advise: met.Advise, doubt: met.Doubt}
+	n := &Note{Fatal: met.Fatal, Gap: met.Gap, advise: met.Advise, doubt: met.Doubt, lacks: met.Lacks}
 	n.Possible = met.Possible
 	n.Code, n.Severity, n.Message, n.Hint, n.State = met.Code, met.Severity, met.Message, met.Hint, met.State
 	if rule, _ := met.Code.Rule(); n.Severity == "" {

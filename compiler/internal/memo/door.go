@@ -9,6 +9,7 @@
 package memo
 
 import (
+	"crypto/sha256"
 	"hash/maphash"
 	"slices"
 	"strings"
@@ -59,6 +60,7 @@ const (
 	readListing
 	readFact
 	readDecrypts
+	readTrust
 	readVariable
 )
 
@@ -71,6 +73,11 @@ type Read struct {
 	layer        tree.Layer
 }
 
+// isOfBuild reports whether the answer comes from neither the minion's data nor the files.
+func (r Read) isOfBuild() bool {
+	return r.kind == readFact || r.kind == readDecrypts || r.kind == readTrust
+}
+
 // String says what was read, for people.
 func (r Read) String() string {
 	switch r.kind {
@@ -80,7 +87,7 @@ func (r Read) String() string {
 		return "all of " + r.view.String()
 	case readID:
 		return "opts:id"
-	case readFile:
+	case readFile, readTrust:
 		return "the file " + r.name
 	case readListing:
 		return "the list of files"
@@ -131,6 +138,9 @@ type Door struct {
 	FactsUsed []string
 	// CanDecrypt says that there is a gpg key, and MetEncrypted that the minion's renders asked.
 	CanDecrypt, MetEncrypted bool
+	// Trusted, if set, tells by its hash whether a file may be given to Python. MetUntrusted says that one was not.
+	Trusted      func(sha [sha256.Size]byte) bool
+	MetUntrusted bool
 	// WorthKeeping says that the last Share made a costly result of the data and the files alone, which other minions cannot use.
 	WorthKeeping bool
 	// Wrote says that the last Share changed the data.
@@ -160,7 +170,7 @@ func (d *Door) RefreshViews() {
 // Start turns the door to a minion. facts holds frozen answers by key.
 func (d *Door) Start(id string, facts map[string]Value, share bool) {
 	d.id, d.facts, d.neverShare = id, facts, !share
-	d.Deps, d.FactsUsed, d.MetEncrypted = d.Deps[:0], nil, false
+	d.Deps, d.FactsUsed, d.MetEncrypted, d.MetUntrusted = d.Deps[:0], nil, false, false
 	clear(d.own)
 }
 
@@ -247,6 +257,13 @@ func (d *Door) answer(r Read) value.Sum {
 		if d.CanDecrypt {
 			return present
 		}
+	case readTrust:
+		if d.Trusted == nil {
+			return present
+		}
+		if file := d.Layers[r.layer].Tree(r.within).File(r.name); file != nil && d.Trusted(file.SHA256()) {
+			return present
+		}
 	case readVariable:
 	}
 	return absent
@@ -261,6 +278,8 @@ func (d *Door) depend(r Read) {
 		d.Deps = append(d.Deps, ListingDep(tree.Env{Name: r.within, Layer: r.layer}, ""))
 	case readDecrypts:
 		d.MetEncrypted = true
+	case readTrust:
+		d.MetUntrusted = d.MetUntrusted || d.answer(r) == absent
 	case readFact:
 		if _, known := d.facts[r.name]; known && !slices.Contains(d.FactsUsed, r.name) {
 			d.FactsUsed = append(d.FactsUsed, r.name)
@@ -330,6 +349,13 @@ func (d *Door) Fact(key string) (Value, bool) {
 func (d *Door) Decrypts() bool {
 	d.read(Read{kind: readDecrypts})
 	return d.CanDecrypt
+}
+
+// Trusts reports whether a file may be given to Python. With the path "", it is whether any text may.
+func (d *Door) Trusts(env tree.Env, path string) bool {
+	r := Read{kind: readTrust, name: path, within: env.Name, layer: env.Layer}
+	d.read(r)
+	return d.answer(r) == present
 }
 
 // Dict returns a view as a dict that notes what is read from it.

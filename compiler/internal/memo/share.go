@@ -58,14 +58,14 @@ func (d *Door) Share(table *Table, compute func() Outcome) (result any, reused b
 		shared := table.insert(d.reads, outcome.Bytes, func() *Entry {
 			e := &Entry{result: outcome.Result, writes: writes, minion: d.id, deps: slices.Clone(d.Deps[firstDep:])}
 			for _, o := range d.reads {
-				if o.kind == readFact || o.kind == readDecrypts {
+				if o.isOfBuild() {
 					e.facts = append(e.facts, o.Read)
 				}
 			}
 			return e
 		})
 		d.WorthKeeping = !shared && writes == nil && len(d.reads) >= costlyReads &&
-			!slices.ContainsFunc(d.reads, func(o observation) bool { return o.kind == readFact || o.kind == readDecrypts })
+			!slices.ContainsFunc(d.reads, func(o observation) bool { return o.isOfBuild() })
 	}
 	return outcome.Result, false
 }

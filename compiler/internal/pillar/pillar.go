@@ -2,6 +2,7 @@
 package pillar
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -50,8 +51,17 @@ type read struct {
 	via *finding.Link
 }
 
-// Compile returns the minion's pillar, frozen, and the targets of the top files. onSource, if set, hears of each file.
-func Compile(job *render.Job, minion match.Minion, onSource func(Source)) (*value.Dict, []*top.Target) {
+// Compiled is a minion's pillar.
+type Compiled struct {
+	// Pillar is frozen.
+	Pillar  *value.Dict
+	Targets []*top.Target
+	// Foreign describes the sources of ext_pillar that could not be run.
+	Foreign []string
+}
+
+// Compile makes the minion's pillar. onSource, if set, hears of each file.
+func Compile(job *render.Job, minion match.Minion, onSource func(Source)) Compiled {
 	c := compiler{Job: job, minion: minion, onSource: onSource}
 	options := job.Settings()
 	pillar := value.NewDict(0)
@@ -62,8 +72,12 @@ func Compile(job *render.Job, minion match.Minion, onSource func(Source)) (*valu
 	for layer := Roots + 1; int(layer) < len(job.Door().Layers); layer++ {
 		pillar = c.merge(pillar, c.layer(layer))
 	}
+	var foreign []string
+	if options.ForeignPillar != nil {
+		pillar, foreign = c.extPillars(pillar)
+	}
 	if options.ExtPillarFirst {
-		if c.minion.Pillar = pillar; options.ForeignPillar != nil {
+		if c.minion.Pillar = pillar; foreign != nil {
 			c.minion.Pillar, job.Unsure = value.Opened(pillar), true
 		}
 		job.Door().SetPillar(c.minion.Pillar)
@@ -89,7 +103,32 @@ func Compile(job *render.Job, minion match.Minion, onSource func(Source)) (*valu
 		pillar = pillar.Copy(1)
 		pillar.Set("master", options.Opts)
 	}
-	return pillar, c.targets
+	return Compiled{pillar, c.targets, foreign}
+}
+
+// extPillars merges what the sources other than git give, and describes those that could not be run.
+func (c *compiler) extPillars(pillar *value.Dict) (_ *value.Dict, foreign []string) {
+	options := c.Settings()
+	for _, ext := range options.ForeignPillar {
+		soFar := pillar
+		if c.Python != nil && (c.Partial || foreign != nil) {
+			soFar = value.Opened(pillar)
+		}
+		more, why := c.ExtPillar(ext, tree.Env{Name: cmp.Or(Pillarenv(options), "base"), Layer: Roots}, soFar)
+		switch {
+		case more != nil:
+			c.Unsure = c.Unsure || value.HoldsUnknown(more)
+			pillar = c.merge(pillar, more)
+		case why != "":
+			foreign = append(foreign, ext.Name+" (it "+why+")")
+		default:
+			foreign = append(foreign, ext.Name)
+		}
+	}
+	if c.Python != nil {
+		c.Door().SetData(c.minion.Grains, value.NewDict(0), options.Opts)
+	}
+	return pillar, foreign
 }
 
 func (c *compiler) decryptAt(v value.Value, path []string) value.Value {
@@ -163,7 +202,7 @@ func (c *compiler) load(name string, defaults *value.Dict, via *finding.Link, de
 	case stored == nil && (slices.Contains(c.optional, name) || !c.Door().Layers[c.env.Layer].Has(c.env.Name)):
 		return nil
 	case stored == nil:
-		c.Lose(via.From, render.MissingSLS(c.env, name, via.Pos()))
+		c.LoseMissing(c.env, name, via.Pos(), via.From)
 		return nil
 	case depth > value.MaxDepth:
 		c.Lose(via.From, finding.Fatal(diag.Limit, via.Pos(), "includes nest deeper than the limit of %d", value.MaxDepth))

@@ -22,6 +22,7 @@ type Cache struct {
 	templates memo.Store[*parsed]
 	data      memo.Store[Value]
 	documents memo.Store[*Document]
+	steps     memo.Store[*step]
 	syntaxes  sync.Map
 	// Derived holds what later stages make of a file's contents alone.
 	Derived memo.Store[any]

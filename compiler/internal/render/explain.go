@@ -20,6 +20,7 @@ import (
 var codes = map[value.Kind]diag.Code{
 	jinja.SyntaxError: diag.JinjaSyntax, value.UndefinedError: diag.JinjaUndefined, missingImport: diag.ImportMissing,
 	saltlib.UnknownCall: diag.UnknownCall, rendererError: diag.Renderer, value.LimitError: diag.Limit, jinja.Interrupted: diag.Limit,
+	pythonError: diag.PythonError,
 }
 
 // explain makes a finding of what a render raised. failure is set if Jinja was running.
@@ -42,7 +43,12 @@ func explain(raised *value.Error, failure *jinja.Error, req Request) *finding.Fi
 	case *value.Undefined:
 		explainUndefined(f, cause, req)
 	case missingFile:
-		f.Advise = AdviseFile(cause.env, cause.path)
+		f.Lacking(cause.env, cause.path).Advise = AdviseFile(cause.env, cause.path)
+	case pythonLine:
+		if failure == nil {
+			f.At = source.Pos(cause)
+		}
+		f.Also(source.Pos(cause), "raised here")
 	case saltlib.DataProblem:
 		explainData(f, cause)
 	}

@@ -26,6 +26,10 @@ type Call struct {
 	Text string
 	// Possible says that only some answers lead to the call.
 	Possible bool
+	// Why says what the site's Python did that keeps the answer unknown, or is "".
+	Why string
+	// StandsIn says that all it lacks is an answer that is assumed to be a stand-in.
+	StandsIn bool
 }
 
 var sortedJSON = value.JSONStyle{Comma: ",", Colon: ":", Strict: true, SortKeys: true}
@@ -63,6 +67,14 @@ func (c *Call) String() string {
 	return "salt['" + strings.ToValidUTF8(c.Function, "?") + "']"
 }
 
+// Reason ends a message about a call without an answer. who is the one that can give it.
+func (c *Call) Reason(who string) string {
+	if c.Why != "" {
+		return "which " + c.Why
+	}
+	return "which only the " + who + " can answer"
+}
+
 // Ask implements saltlib.Host.
 func (h *host) Ask(function string, args []Value, keywords []value.Keyword) Value {
 	return h.answer(&Call{
@@ -72,17 +84,33 @@ func (h *host) Ask(function string, args []Value, keywords []value.Keyword) Valu
 }
 
 func (h *host) answer(call *Call) Value {
-	if h.jinja.Unsure && (value.HoldsUnknown(value.NewList(call.Args)) || (call.Keywords != nil && value.HoldsUnknown(call.Keywords))) {
-		for _, arg := range call.Args {
+	args, keywords := call.Args, call.Keywords
+	if h.jinja.Unsure && (value.HoldsUnknown(value.NewList(args)) || value.HoldsUnknown(keywords)) {
+		for _, arg := range args {
 			value.Defined(arg)
 		}
 		// The arguments are live, and of no use to anyone.
-		call.Args, call.Keywords = slices.DeleteFunc(slices.Clone(call.Args), func(v Value) bool { return !value.IsScalar(v) }), nil
-		return h.leaveOpen(call)
+		call.Args, call.Keywords = slices.DeleteFunc(slices.Clone(args), func(v Value) bool { return !value.IsScalar(v) }), nil
+	} else if answer, ok := h.fact(call); ok {
+		return answer
 	}
+	if answer, ok := h.callPython(call, args, keywords); ok {
+		return answer
+	}
+	switch answer, ok := h.assume(call, args); {
+	case ok && !value.IsUnknown(answer):
+		return answer
+	case ok:
+		call.StandsIn = true
+	}
+	return h.leaveOpen(call)
+}
+
+// fact returns the node's own answer to a call whose arguments are known.
+func (h *host) fact(call *Call) (Value, bool) {
 	key := call.Key()
 	// Salt makes each call anew, and two passwords that are made by equal calls must differ.
-	if h.EachCall && call.Function != saltlib.FactRender && call.Function != saltlib.FactLoaded {
+	if h.EachCall && !h.InPillar() && call.Function != saltlib.FactRender && call.Function != saltlib.FactLoaded {
 		h.asked[key]++
 		call.Site = fmt.Sprintf("%s:%s:%s#%d", h.rendering.Env.Name, h.rendering.File.Path, h.rendering.SLS, h.asked[key])
 	}
@@ -91,13 +119,13 @@ func (h *host) answer(call *Call) Value {
 			break
 		}
 		if answer, ok := h.door.Fact(name); ok {
-			return answer
+			return answer, true
 		}
 	}
 	if !call.Possible && h.request.Branch == 0 {
 		call.Text = string(value.Compact.Append(nil, call.Fields()))
 	}
-	return h.leaveOpen(call)
+	return nil, false
 }
 
 // maxCalls bounds the calls that one render lists. A loop may make millions.
@@ -105,7 +133,9 @@ const maxCalls = 1000
 
 // leaveOpen notes a call that has no answer.
 func (h *host) leaveOpen(call *Call) Value {
-	if len(h.calls) < maxCalls {
+	if call.StandsIn {
+		h.unsure = true
+	} else if len(h.calls) < maxCalls {
 		h.calls = append(h.calls, call)
 	}
 	if h.EachCall && !h.InPillar() {

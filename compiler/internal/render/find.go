@@ -49,7 +49,7 @@ func (j *Job) LoseSLS(env tree.Env, pattern string, via *finding.Link) {
 	dotted := strings.ReplaceAll(pattern, "/", ".")
 	if !glob.IsPattern(pattern) && strings.Trim(pattern, "."+value.Placeholder) != "" &&
 		!slices.ContainsFunc(j.door.Listing(env).SLSNames, func(name string) bool { return value.MayEqual(dotted, name) || value.MayEqual(dotted, name+".init") }) {
-		j.Findings.Add(via.From, MissingSLS(env, pattern, via.Pos()))
+		j.Findings.Add(via.From, j.Missing(env, pattern, via.Pos()))
 	}
 }
 
@@ -59,7 +59,7 @@ func MissingSLS(env tree.Env, name string, at source.Pos) *finding.Finding {
 	if env.Layer != tree.States {
 		what, where = "pillar SLS", "pillarenv"
 	}
-	f := finding.Fatal(diag.SLSMissing, at, "there is no %s '%s' in the %s %s", what, name, where, env.Name)
+	f := finding.Fatal(diag.SLSMissing, at, "there is no %s '%s' in the %s %s", what, name, where, env.Name).Lacking(env, strings.ReplaceAll(name, ".", "/")+".sls")
 	f.Advise = func(layers []*tree.Roots) string {
 		files := layers[env.Layer].Tree(env.Name)
 		base := strings.ReplaceAll(name, ".", "/")

@@ -116,7 +116,7 @@ func (h *host) Load(name string, asModule bool) *jinja.Template {
 			next.dir = "."
 		}
 		h.current = next
-		if l = (loaded{name: name, file: h.door.File(h.env, file)}); l.file == nil {
+		if l = (loaded{name: name, file: h.find(file)}); l.file == nil {
 			return nil
 		}
 		l.parsed = h.Cache.parse(l.file, h.syntax)
@@ -125,6 +125,22 @@ func (h *host) Load(name string, asModule bool) *jinja.Template {
 	h.loaded[name], h.lastLoaded = l, &l
 	h.effects.noteLoad(l, known)
 	return l.template
+}
+
+// find returns a template, or nil. It raises if the template is external.
+func (h *host) find(name string) *tree.File {
+	file, isMounted := h.Mounted(name)
+	if !isMounted {
+		file = h.door.File(h.env, name)
+	}
+	if file == nil {
+		if f := h.External(h.env, tree.Clean(name), h.jinja.Pos()); f != nil {
+			h.note(f)
+			h.unsure = true
+			panic(value.ErrUnknown())
+		}
+	}
+	return file
 }
 
 const missingImport value.Kind = "TemplateNotFound"

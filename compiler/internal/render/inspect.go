@@ -23,12 +23,13 @@ func (s *Session) Inspect(req Request) (findings []*finding.Finding) {
 			return
 		}
 		for _, ref := range t.References {
-			if _, relative := h.resolve(ref.Name); relative {
+			_, isMounted := h.Mounted(ref.Name)
+			if _, relative := h.resolve(ref.Name); relative || isMounted || s.External(req.Env, ref.Name, ref.At) != nil {
 				continue
 			}
 			if imported := s.door.File(req.Env, ref.Name); imported == nil && ref.Certain {
 				f := finding.New(diag.ImportMissing, ref.At, "there is no file %s to import or include", value.Repr(ref.Name))
-				f.Advise = AdviseFile(req.Env, ref.Name)
+				f.Lacking(req.Env, ref.Name).Advise = AdviseFile(req.Env, ref.Name)
 				findings = append(findings, f)
 			} else if imported != nil && ref.Certain && !seen[imported] {
 				inspect(imported)

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/saltern/saltern/compiler/diag"
@@ -111,10 +112,14 @@ func MissingEnv(env tree.Env, at source.Pos) *finding.Finding {
 // Gap says why a file whose render rests on an unknown could be checked only in part.
 func Gap(file *tree.File, result *Result) *finding.Finding {
 	switch {
+	case len(result.Calls) > 0 && result.Calls[0].Why != "":
+		return finding.NewGap(file.Start(), "checked except for what rests on %s, %s", result.Calls[0], result.Calls[0].Reason(""))
 	case len(result.Calls) > 0 && result.Calls[0].Renderer != "":
 		return finding.NewGap(file.Start(), "only Salt can run %s", result.Calls[0])
 	case len(result.Calls) > 0:
 		return finding.NewGap(file.Start(), "checked except for what rests on %s", result.Calls[0])
+	case slices.ContainsFunc(result.Findings, func(f *finding.Finding) bool { return f.Code == diag.AssumedAnswer }):
+		return finding.NewGap(file.Start(), "checked except for what rests on a stand-in")
 	case result.Unsure:
 		return finding.NewGap(file.Start(), "checked except for what rests on grains or pillar that are not known")
 	}

@@ -47,17 +47,26 @@ func checkEncoding(file *source.File) {
 
 // Pipe lists the renderers that a text goes through, by its first line or else by default.
 func Pipe(text, usual string) []string {
+	pipe := stages(text, usual)
+	for i, stage := range pipe {
+		pipe[i], _, _ = strings.Cut(stage, " ")
+	}
+	return pipe
+}
+
+// stages is Pipe with each renderer's options.
+func stages(text, usual string) []string {
 	if strings.HasPrefix(text, "#!") && !strings.HasPrefix(text, "#!/") {
 		usual, _, _ = strings.Cut(text[2:], "\n")
 	}
 	if format, engine, old := strings.Cut(strings.TrimSpace(usual), "_"); old && (format == "yaml" || format == "json") {
 		return []string{engine, format}
 	}
-	stages := strings.Split(usual, "|")
-	for i, stage := range stages {
-		stages[i], _, _ = strings.Cut(strings.TrimSpace(stage), " ")
+	pipe := strings.Split(usual, "|")
+	for i, stage := range pipe {
+		pipe[i] = strings.TrimSpace(stage)
 	}
-	return stages
+	return pipe
 }
 
 // foreignStage returns the first renderer that only Salt has.
@@ -100,7 +109,12 @@ func (h *host) renderFile(req Request, key value.Sum) (*Document, int) {
 			panic(badFile(start, "there is no renderer '%s', so Salt treats the file as empty", stage).WithHint("did you mean '" + meant + "'?"))
 		}
 		call := &Call{Function: saltlib.FactRender, Args: []Value{req.File.Path, req.Env.Name, req.SLS}, At: start, Renderer: stage}
-		if answer := h.answer(call); value.IsUnknown(answer) {
+		answer, ok := h.fact(call)
+		if !ok {
+			answer, ok = h.renderPython(call, req.File, file, h.settings.Renderer)
+		}
+		if !ok || value.HoldsUnknown(answer) {
+			h.leaveOpen(call)
 			return nil, 0
 		} else if value.Truth(answer) {
 			empty.Value = answer
@@ -273,7 +287,8 @@ func parseData(format string, text *source.Text, dialect yaml.Dialect) (parsed y
 // RenderInline implements saltlib.Host.
 func (h *host) RenderInline(file *source.File, env tree.Env, usual string, variables []value.Keyword) (Value, bool) {
 	pipe := Pipe(file.Text, usual)
-	if _, foreign := foreignStage(pipe); foreign || slices.Contains(pipe, "gpg") {
+	stage, foreign := foreignStage(pipe)
+	if (foreign && !h.hasPython()) || slices.Contains(pipe, "gpg") {
 		return nil, false
 	}
 	if h.depth >= maxInlineDepth {
@@ -296,7 +311,10 @@ func (h *host) RenderInline(file *source.File, env tree.Env, usual string, varia
 			}
 		}
 	}
-	h.jinja.Made(1<<12 + len(file.Text))
+	if h.jinja.Made(1<<12 + len(file.Text)); foreign {
+		result, ok := inner.renderPython(&Call{Function: saltlib.FactRender, Renderer: stage}, nil, file, usual)
+		return value.Thaw(result), ok
+	}
 	output, segments, format := inner.runText(nil, file, pipe)
 	switch h.jinja.Absorb(&inner.jinja); {
 	case inner.isMarked(output) && format == "":

@@ -77,6 +77,9 @@ type Session struct {
 	Rendered int
 	// Decrypt opens a gpg block. The door must know whether it is set.
 	Decrypt func(block string) (string, error)
+	// Python, if set, runs the site's own. StateFunctions then lists the functions of each state module.
+	Python         Python
+	StateFunctions func() Value
 	// Carry, if set, keeps the minion's own renders from one build to the next.
 	Carry *Carry
 	// KeepTexts has each managed file's result hold its output.

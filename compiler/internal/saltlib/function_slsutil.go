@@ -119,9 +119,13 @@ func renderInline(c value.Call) Value {
 	var file *source.File
 	switch {
 	case c.Bool(0):
-		if found, isURL := saltFile(c, c.Text(0), env.Name); found != nil {
+		found, inTree := saltFile(c, c.Text(0), env.Name)
+		if !inTree {
+			found, inTree = hostOf(c).Mounted(c.Text(0))
+		}
+		if found != nil {
 			file = found.Source()
-		} else if isURL {
+		} else if inTree {
 			return value.NewDict(0)
 		}
 	case c.Bool(1):

@@ -33,6 +33,8 @@ type Host interface {
 	LoadPartial(text, format string, origin *source.Text) Value
 	// RenderInline is slsutil.renderer. ok is false if only Salt has the renderers.
 	RenderInline(file *source.File, env tree.Env, pipe string, variables []value.Keyword) (result Value, ok bool)
+	// Mounted returns the file behind an absolute path that the settings say means a root.
+	Mounted(absolute string) (file *tree.File, isMounted bool)
 	// Variables lists the names that the render started with.
 	Variables() *value.Dict
 }
@@ -58,6 +60,12 @@ var nodeFilters = []string{
 	"list_files", "rand_str", "random", "random_hash", "random_sample", "random_shuffle", "random_str", "which",
 }
 
+// IsNodeFilter reports whether only a node can apply a filter.
+func IsNodeFilter(name string) bool { return name == "lipsum" || slices.Contains(nodeFilters, name) }
+
+// filtersOf3008 are left to Salt's own Python.
+var filtersOf3008 = []string{"to_entries", "from_entries"}
+
 func askFilter(c value.Call, name string, args []Value) Value {
 	return hostOf(c).Ask(FactFilter, slices.Concat([]Value{name}, args), c.Keywords)
 }
@@ -73,6 +81,14 @@ var Library = sync.OnceValue(func() *jinja.Library {
 	}
 	for _, name := range nodeFilters {
 		lib.Filters.Add(name+"(*args, **kwargs)", func(c value.Call) Value { return askFilter(c, name, c.Rest) })
+	}
+	for _, name := range filtersOf3008 {
+		lib.Filters.Add(name+"(*args, **kwargs)", func(c value.Call) Value {
+			if hostOf(c).Version() < settings.Salt3008 {
+				panic(value.Errorf(jinja.SyntaxError, "there is no filter '%s' before Salt 3008", name))
+			}
+			return askFilter(c, name, c.Rest)
+		})
 	}
 	lib.Total["yaml"] = true
 	for _, format := range []string{"yaml", "json", "text"} {

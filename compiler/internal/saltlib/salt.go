@@ -37,6 +37,12 @@ var functions = sync.OnceValue(func() map[string]Value {
 	return all
 })
 
+// Function returns one of Salt's functions that needs no node, or nil.
+func Function(name string) value.Callable {
+	function, _ := functions()[name].(value.Callable)
+	return function
+}
+
 // askedOfNode completes the list of functions of the modules that we know entirely.
 var askedOfNode = map[string]string{
 	"pillar":   "ext file_exists",

@@ -59,8 +59,16 @@ type Settings struct {
 	PillarenvFromSaltenv, PillarOpts bool
 	// DecryptPillar lists the paths of decrypt_pillar.
 	DecryptPillar [][]string
-	// ForeignPillar names the ext_pillar sources that only a master can run.
-	ForeignPillar []string
+	// ForeignPillar lists the ext_pillar sources other than git.
+	ForeignPillar []ExtPillar
+
+	Site Site
+}
+
+// ExtPillar is one source of ext_pillar, with its settings.
+type ExtPillar struct {
+	Name   string
+	Config value.Value
 }
 
 // Parse reads a master's or minion's configuration. A saltenv other than "" pins the highstate to it.
@@ -168,7 +176,7 @@ func (r reader) decryptPillar() (paths [][]string) {
 	return paths
 }
 
-func (r reader) foreignPillar() (names []string) {
+func (r reader) foreignPillar() (foreign []ExtPillar) {
 	sources, ok := r.opts.At("ext_pillar").(*value.List)
 	if !ok && r.flag("ext_pillar") {
 		panic(invalid("ext_pillar", "a list"))
@@ -180,11 +188,11 @@ func (r reader) foreignPillar() (names []string) {
 		}
 		for _, name := range source.StringKeys() {
 			if name != "git" && !slices.Contains(r.list("exclude_ext_pillar"), name) {
-				names = append(names, name)
+				foreign = append(foreign, ExtPillar{name, source.At(name)})
 			}
 		}
 	}
-	return names
+	return foreign
 }
 
 func (r reader) syntax(key string) jinja.Syntax {

@@ -281,7 +281,7 @@ func (t *Target) Check(job *render.Job) {
 		case !t.IgnoreMissing:
 			for _, name := range job.ExpandSLS(env, e.SLS) {
 				if job.FindSLS(env, name) == nil {
-					job.Findings.Add(nil, render.MissingSLS(env, name, e.Link.At.Pos()))
+					job.Findings.Add(nil, job.Missing(env, name, e.Link.At.Pos()))
 				}
 			}
 		}

@@ -2,6 +2,7 @@ package validate
 
 import (
 	_ "embed"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -94,3 +95,12 @@ var globalArguments = strings.Fields(`check_cmd cmd_opts_exclude failhard onlyif
 
 var requisiteNames = strings.Fields(`require require_in require_any watch watch_in watch_any prereq prereq_in
 	onchanges onchanges_in onchanges_any onfail onfail_in onfail_any onfail_all listen listen_in use_in`)
+
+// StateFunctions lists the functions of each of Salt's state modules.
+func StateFunctions(version settings.Version) *value.Dict {
+	modules, all := catalogs[version](), value.NewDict(0)
+	for _, name := range slices.Sorted(maps.Keys(modules)) {
+		all.Set(name, value.Strings(modules[name].names()))
+	}
+	return all
+}

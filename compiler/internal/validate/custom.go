@@ -39,8 +39,12 @@ func (v *Validator) customModules(env, customFolder string) map[string]*module {
 		read := v.job.Cache.Derived.Get(f.ID().Then(value.SumText("module")), func() any {
 			return readCustom(name, f.Name, f.Source().Text)
 		}).(*customFile)
+		m := read.module
+		if customFolder == statesFolder {
+			m = m.withSignatures(v.job.Signatures(tree.Env{Name: env}, f))
+		}
 		for _, name := range read.names {
-			modules[name] = joined(modules[name], read.module)
+			modules[name] = joined(modules[name], m)
 		}
 	}
 	if v.customByEnv == nil {
@@ -48,6 +52,20 @@ func (v *Validator) customModules(env, customFolder string) map[string]*module {
 	}
 	v.customByEnv[[2]string{env, customFolder}] = modules
 	return modules
+}
+
+// withSignatures returns the module as Python has loaded it, if it could.
+func (m *module) withSignatures(loaded *value.Dict) *module {
+	if loaded == nil {
+		return m
+	}
+	exact := &module{functions: map[string]func() *signature{}, file: m.file, open: m.open}
+	for _, name := range loaded.StringKeys() {
+		fields := value.Mapping(loaded.At(name))
+		s := &signature{required: texts(fields.At("required")), optional: texts(fields.At("optional")), anyKeyword: value.Truth(fields.At("kwargs"))}
+		exact.functions[name] = func() *signature { return s }
+	}
+	return exact
 }
 
 // joined is what Salt's loader makes of two files with one virtual name.

@@ -131,6 +131,10 @@ func (v *Validator) resolve(c *highstate.Chunk, known *checked, u *use) {
 		if option.env == "" {
 			env.Name = usual
 		}
+		if f := v.job.External(env, option.path, u.at.Pos()); f != nil && door.File(env, option.path) == nil && (!u.isDir || !door.Below(env, folder(option.path)).HasDir(option.path)) {
+			v.report(c, f)
+			return
+		}
 		if v.job.Unsure && value.IsPattern(option.path) {
 			unknown = v.noteFitting(c, u, env, option.path) || unknown
 			continue
@@ -218,7 +222,7 @@ func (v *Validator) missing(u *use, usual string) *finding.Finding {
 	if u.isDir {
 		what = "folder"
 	}
-	f := finding.New(diag.SourceMissing, u.at.Pos(), "there is no %s salt://%s in the saltenv %s", what, last.path, env.Name)
+	f := finding.New(diag.SourceMissing, u.at.Pos(), "there is no %s salt://%s in the saltenv %s", what, last.path, env.Name).Lacking(env, last.path)
 	if len(u.candidates) > 1 {
 		f.Message += ", nor any other of the sources listed"
 	}

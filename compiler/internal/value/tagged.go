@@ -29,12 +29,17 @@ func tagOf(v Value) (kind string, data Value) {
 			return "tuple", NewList(v.Items)
 		}
 	case *Dict:
-		if !slices.ContainsFunc(v.Entries(), func(e Entry) bool { key, isText := AsString(e.Key); return !isText || key == TagKey }) {
+		if !IsOpen(v) && !slices.ContainsFunc(v.Entries(), func(e Entry) bool { key, isText := AsString(e.Key); return !isText || key == TagKey }) {
 			break
 		}
 		pairs := ListWithRoom(v.Len())
 		for _, e := range v.Entries() {
-			pairs.Items = append(pairs.Items, NewList([]Value{e.Key, e.Val}))
+			if !IsUnknown(e.Key) {
+				pairs.Items = append(pairs.Items, NewList([]Value{e.Key, e.Val}))
+			}
+		}
+		if IsOpen(v) {
+			return "open", pairs
 		}
 		return "dict", pairs
 	}
@@ -81,12 +86,47 @@ func untagged(kind string, data Value) Value {
 			set.Members.Set(member, nil)
 		}
 		return set
-	case "dict":
+	case "dict", "open":
 		d := NewDict(0)
 		for _, pair := range Items(data) {
 			d.Set(MustItem(pair, 0), MustItem(pair, 1))
 		}
+		if kind == "open" {
+			d.Open()
+		}
 		return d
 	}
 	panic(Errorf(ValueError, "a value is not the %.20s that its %s tag says", kind, TagKey))
+}
+
+// KnownPart returns a value in a form that tags can write: a dict drops the entries that are not known, and is then open.
+// Anything else that holds an unknown is not known.
+func KnownPart(v Value) (part Value, known bool) {
+	if !HoldsUnknown(v) {
+		return v, true
+	}
+	switch v := v.(type) {
+	case *Dict:
+		made, open := NewDict(v.Len()), IsOpen(v)
+		for _, e := range v.Entries() {
+			if part, known := KnownPart(e.Val); known && !IsUnknown(e.Key) {
+				made.Set(e.Key, part)
+			} else {
+				open = true
+			}
+		}
+		if open {
+			made.Open()
+		}
+		return made, true
+	case *List:
+		made := &List{Items: make([]Value, len(v.Items)), Tuple: v.Tuple}
+		for i, item := range v.Items {
+			if made.Items[i], known = KnownPart(item); !known {
+				return nil, false
+			}
+		}
+		return made, true
+	}
+	return nil, false
 }

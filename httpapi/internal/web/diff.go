@@ -62,6 +62,7 @@ func partsOf(d *plan.Diff) (parts []part) {
 		}
 	}
 	addDiagnostics(d.NewWarnings, "new warning", false)
+	addMinions(d.Assumed, " compiled with assumed answers", "The configuration gives those answers. A node may give others.")
 	addMinions(d.Unverified, " could not be verified", report.UnverifiedNote)
 	addDiagnostics(d.FixedErrors, "fixed error", true)
 	addDiagnostics(d.OldErrors, "earlier error", true)

@@ -1,0 +1,1 @@
+"""Runs a site's own Python for saltern's checks, on nothing but what saltern gives it."""

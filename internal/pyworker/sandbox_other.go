@@ -1,0 +1,5 @@
+//go:build !linux
+
+package pyworker
+
+var sandboxes = []sandbox{unconfined}
