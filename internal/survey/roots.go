@@ -32,16 +32,16 @@ func byDepth(a, b string) int {
 
 func (s *Survey) findRoots(submodules []string) {
 	files := slices.DeleteFunc(slices.Clone(s.names), func(name string) bool { return path.Ext(name) != ".sls" })
-	real := slices.DeleteFunc(slices.Clone(files), func(name string) bool { return samples(name) != "" })
-	if len(real) == 0 {
-		real = files
+	served := slices.DeleteFunc(slices.Clone(files), func(name string) bool { return samples(name) != "" })
+	if len(served) == 0 {
+		served = files
 	}
-	slices.SortFunc(real, byDepth)
+	slices.SortFunc(served, byDepth)
 	isFormula := func(dir string) bool {
 		return dir != "." && !s.has[dir+"/init.sls"] && (s.has[dir+"/FORMULA"] || strings.HasSuffix(dir, "-formula") || slices.Contains(submodules, dir))
 	}
-	s.rootsWithTop(real, isFormula)
-	for _, name := range real {
+	s.rootsWithTop(served, isFormula)
+	for _, name := range served {
 		formula := path.Dir(name)
 		for formula != "." && !isFormula(formula) {
 			formula = path.Dir(formula)
@@ -66,7 +66,7 @@ func (s *Survey) findRoots(submodules []string) {
 			s.States = append(s.States, Root{"base", dir})
 		}
 	}
-	s.findSkipped(files, real)
+	s.findSkipped(files, served)
 }
 
 // rootsWithTop takes each top file's folder for a root. One that is named after a section of a top file is that environment's.
@@ -125,13 +125,13 @@ func (s *Survey) rootOf(name, limit string) string {
 }
 
 // findSkipped lists the samples that lie within a root.
-func (s *Survey) findSkipped(files, real []string) {
+func (s *Survey) findSkipped(files, served []string) {
 	for _, name := range files {
 		rest, isServed := inRoots(s.States, name)
 		skipped := samples(name)
 		if strings.HasPrefix(path.Base(name), "pillar.") && !strings.Contains(rest, "/") {
 			skipped = name
-		} else if len(real) == len(files) {
+		} else if len(served) == len(files) {
 			continue
 		}
 		if isServed && skipped != "" && !slices.Contains(s.Skip, skipped) {
