@@ -10,7 +10,7 @@ linters:
       checks: [all, -QF1001, -QF1008]
     misspell:
       ignore-rules: [instaled, pilar, enabel]
-    # Imports run one way: cmd -> httpapi -> pipeline -> site, config -> cluster, compiler, gitfs, store.
+    # Imports run one way: cmd -> httpapi -> pipeline -> internal/server -> site, config -> cluster, compiler, gitfs, store.
     depguard:
       rules:
         compiler:
@@ -49,6 +49,24 @@ linters:
           allow: [github.com/saltern/saltern/compiler/diag, github.com/saltern/saltern/compiler/plan]
           deny:
             - {pkg: github.com/saltern/saltern, desc: the client needs only the result types}
+        server:
+          files: ["**/internal/server/**"]
+          list-mode: lax
+          deny:
+            - {pkg: github.com/saltern/saltern/httpapi, desc: the API maps the server's types and errors}
+            - {pkg: github.com/saltern/saltern/internal/pipeline, desc: the pipeline wires these packages}
+            - {pkg: net/http, desc: the server's packages know no HTTP status}
+        gate:
+          files: ["**/internal/server/gate/**"]
+          list-mode: lax
+          deny:
+            - {pkg: github.com/saltern/saltern/store, desc: the gate is pure}
+            - {pkg: github.com/saltern/saltern/internal/server/auth, desc: the gate is pure}
+        records:
+          files: ["**/internal/server/records/**", "**/internal/server/refusal/**", "!$test"]
+          list-mode: lax
+          deny:
+            - {pkg: github.com/saltern/saltern/internal, desc: all of the server's packages import these}
         internal:
           files: ["**/internal/**", "!**/compiler/**", "!$test"]
           list-mode: lax

@@ -69,6 +69,7 @@ type outcome struct {
 	minion Minion
 	status plan.Status
 	states int
+	pillar pillarGiven
 	parts  []*part.Part
 	notes  []*ledger.Note
 	// targets lists those of the minion's top files, whether or not they match it.

@@ -39,8 +39,9 @@ type worker struct {
 	// waits says that pillar is not known in full, and unsure that saltern itself has failed.
 	waits, unsure bool
 	// lacks says that pillar waits for a call or for one of the foreign sources of ext_pillar.
-	lacks   bool
-	foreign []string
+	lacks     bool
+	foreign   []string
+	gitPillar pillarGiven
 	secrets
 	replacer *replacer
 	// trace is nil, except in a Trace.
@@ -124,7 +125,7 @@ func (w *worker) compile(m Minion) (*outcome, error) {
 	w.hideInputs(r)
 	w.start(m.ID, r.facts, r.version, false)
 	w.guard(func() { w.run(r) })
-	o := &outcome{minion: m, status: w.settle(), unseen: w.job.Partial}
+	o := &outcome{minion: m, status: w.settle(), unseen: w.job.Partial, pillar: w.gitPillar}
 	if o.states = len(w.content.States); w.build.options.KeepPlans {
 		for _, key := range slices.Sorted(slices.Values(w.session.Door().FactsUsed)) {
 			w.content.Facts = append(w.content.Facts, r.factTexts[key])

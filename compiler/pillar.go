@@ -24,6 +24,11 @@ func (w *worker) treePillar(minion match.Minion) outside.Tree {
 	w.targets, w.foreign = append(w.targets, result.Targets...), result.Foreign
 	w.checkCalls()
 	w.job.Settle()
+	if w.gitPillar = unseenPillar; compiled.Len() > 0 {
+		w.gitPillar = somePillar
+	} else if !w.job.Partial {
+		w.gitPillar = noPillar
+	}
 	if w.job.Partial {
 		compiled = value.Opened(compiled)
 	}

@@ -152,6 +152,7 @@ func (m *Mirror) fetch(ctx context.Context, fresh bool) (*View, error) {
 	if len(view.Branches) == 0 {
 		return nil, unreachableError{ErrEmpty}
 	}
+	m.keepDefaultBranch(view)
 	if old := m.view; !fresh && old != nil && old.DefaultBranch == view.DefaultBranch && maps.Equal(old.Branches, view.Branches) && maps.Equal(old.Tags, view.Tags) && maps.Equal(old.Extra, view.Extra) {
 		return old, nil
 	}

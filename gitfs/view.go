@@ -28,6 +28,8 @@ type View struct {
 	Extra map[string]string
 
 	tips []plumbing.Hash
+	// guessedDefault says that the remote named no default branch that exists.
+	guessedDefault bool
 	// merged holds the commits, by their trees, and the trees that Merge has made up.
 	merged map[plumbing.Hash]*object.Tree
 	// go-git's storage is not safe for concurrent use.
@@ -61,6 +63,7 @@ func newView(advertised *packp.AdvRefs, wanted []string) *View {
 	for _, symref := range advertised.Capabilities.Get(capability.SymRef) {
 		candidates = append(candidates, strings.TrimPrefix(symref, "HEAD:refs/heads/"))
 	}
+	v.guessedDefault = !slices.ContainsFunc(candidates, func(name string) bool { return v.Branches[name] != "" })
 	// A bare repository's HEAD often names a branch that was never pushed.
 	if candidates = append(candidates, "main", "master"); len(v.Branches) == 1 {
 		candidates = slices.AppendSeq(candidates, maps.Keys(v.Branches))

@@ -7,7 +7,7 @@ import (
 
 	"github.com/saltern/saltern/httpapi/api"
 	"github.com/saltern/saltern/internal/inventory"
-	"github.com/saltern/saltern/internal/pipeline"
+	"github.com/saltern/saltern/internal/server/records"
 	"github.com/saltern/saltern/internal/textfile"
 )
 
@@ -44,8 +44,8 @@ func (s *server) history(c *call) error {
 
 func (s *server) audit(c *call) error {
 	limit, err := strconv.Atoi(cmp.Or(c.param("limit"), "100"))
-	if err != nil || limit < 1 || limit > pipeline.MaxEvents {
-		return api.Problemf(http.StatusBadRequest, "limit must be a number from 1 to %d", pipeline.MaxEvents)
+	if err != nil || limit < 1 || limit > records.MaxEvents {
+		return api.Problemf(http.StatusBadRequest, "limit must be a number from 1 to %d", records.MaxEvents)
 	}
 	events, err := s.p.Audit(limit)
 	return c.json(object{"events": events}, err)
@@ -111,7 +111,7 @@ func (s *server) createToken(c *call) error {
 }
 
 func (s *server) revokeToken(c *call) error {
-	return c.done(s.p.RevokeToken(c.token.Name, c.vars["name"]))
+	return c.done(s.p.Auth.Revoke(c.token.Name, c.vars["name"]))
 }
 
 func (s *server) backup(c *call) error {

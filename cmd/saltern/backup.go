@@ -1,17 +1,20 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/saltern/saltern/internal/config"
 	"github.com/saltern/saltern/internal/pipeline"
-	"github.com/saltern/saltern/store"
+	"github.com/saltern/saltern/internal/report"
 )
 
 func backupCommand() *cobra.Command {
@@ -44,21 +47,27 @@ not hold a store, and the secret key that the backup was made with must be in it
 		Args: cobra.ExactArgs(1),
 	}
 	configFlag(cmd, &path)
-	cmd.RunE = func(_ *cobra.Command, args []string) error {
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		c, err := config.Load(path)
 		if err != nil {
 			return err
 		}
-		key, err := pipeline.LoadKey(c, false)
-		if err != nil {
-			return err
-		}
+
 		file, err := os.Open(args[0])
 		if err != nil {
 			return err
 		}
 		defer func() { _ = file.Close() }()
-		return store.Restore(pipeline.StoreDir(c), key, file)
+		restored, err := pipeline.Restore(c, file)
+		if err != nil {
+			return err
+		}
+		said := "Pinned as in the backup, until you run `saltern unfreeze` or `saltern promote`: " + report.Printable(cmp.Or(strings.Join(restored.Pinned, ", "), "nothing")) + "\n"
+		if slices.Sort(restored.Tokens); restored.Tokens != nil {
+			said += "These tokens work again. Revoke any that was revoked since the backup: " + report.Printable(strings.Join(restored.Tokens, ", ")) + "\n"
+		}
+		_, err = io.WriteString(cmd.OutOrStdout(), said)
+		return err
 	}
 	return cmd
 }

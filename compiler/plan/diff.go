@@ -11,7 +11,7 @@ type Diff struct {
 	Unverified []string `json:"unverified"`
 	// Assumed lists the minions whose plans rest on an assumed answer.
 	Assumed []string `json:"assumed,omitempty"`
-	// Emptied lists the minions that lose all their states.
+	// Emptied lists the minions that lose all their states, or all the pillar that git gives them.
 	Emptied []string `json:"emptied"`
 	diag.Change
 	// The lists of errors hold the possible ones too.

@@ -1,15 +1,13 @@
 package pipeline
 
 import (
-	"encoding/hex"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
-	"github.com/saltern/saltern/httpapi/api"
+	"github.com/saltern/saltern/internal/server/records"
 	"github.com/saltern/saltern/store"
 )
 
@@ -20,10 +18,10 @@ func (p *Pipeline) absorb(keys []string) error {
 		kind, name, _ := strings.Cut(key, "/")
 		byPrefix[kind+"/"] = append(byPrefix[kind+"/"], name)
 	}
-	if err := p.stock(byPrefix[snapshotPrefix]); err != nil {
+	if err := p.stock(byPrefix[records.SnapshotPrefix]); err != nil {
 		return err
 	}
-	for _, id := range byPrefix[releasePrefix] {
+	for _, id := range byPrefix[records.ReleasePrefix] {
 		p.releases.Delete(id)
 	}
 	if slices.Contains(keys, holderKey) {
@@ -33,27 +31,9 @@ func (p *Pipeline) absorb(keys []string) error {
 		}
 	}
 	return errors.Join(
-		p.absorbTokens(byPrefix[tokenPrefix]), p.absorbMinions(byPrefix[minionPrefix], byPrefix[activityPrefix]),
-		p.absorbEnvs(byPrefix[envPrefix]), p.absorbReviews(byPrefix[reviewPrefix], byPrefix[postPrefix]),
+		p.Auth.Absorb(byPrefix[records.TokenPrefix]), p.absorbMinions(byPrefix[records.MinionPrefix], byPrefix[records.ActivityPrefix]),
+		p.absorbEnvs(byPrefix[records.EnvPrefix]), p.absorbReviews(byPrefix[records.ReviewPrefix], byPrefix[records.PostPrefix]),
 	)
-}
-
-// reread decodes records as they are now. A deleted one is nil. The caller holds the lock under which they are changed.
-func reread[T any](p *Pipeline, prefix string, names []string) (map[string]*T, error) {
-	records := make(map[string]*T, len(names))
-	for _, name := range names {
-		text, err := p.durable.Get(prefix + name)
-		if records[name] = nil; errors.Is(err, store.ErrNotFound) {
-			continue
-		}
-		if records[name] = new(T); err == nil {
-			err = json.Unmarshal(text, records[name])
-		}
-		if err != nil {
-			return nil, fmt.Errorf("reading the record %q: %w", prefix+name, err)
-		}
-	}
-	return records, nil
 }
 
 func replace[T any](in, changed map[string]*T) {
@@ -96,9 +76,9 @@ func (p *Pipeline) sweepCopy() error {
 	}
 	p.forgetUnlisted()
 	m := marks{snapshots: map[string]bool{}, blobs: map[string]bool{}}
-	keys, err := p.durable.Keys(snapshotPrefix)
+	keys, err := p.durable.Keys(records.SnapshotPrefix)
 	for i := 0; err == nil && i < len(keys); i++ {
-		if err = p.markSnapshot(&m, keys[i][len(snapshotPrefix):], true); errors.Is(err, store.ErrNotFound) {
+		if err = p.markSnapshot(&m, keys[i][len(records.SnapshotPrefix):], true); errors.Is(err, store.ErrNotFound) {
 			err = nil
 		}
 	}
@@ -117,7 +97,7 @@ func (p *Pipeline) absorbEnvs(names []string) error {
 	defer p.idle.wake.raise()
 	defer p.active.wake.raise()
 	return p.attempt(nil, func(e *edit) error {
-		changed, err := reread[env](p, envPrefix, names)
+		changed, err := records.Reread[records.Env](p.durable, records.EnvPrefix, names)
 		replace(e.envs, changed)
 		for name, now := range changed {
 			if now == nil {
@@ -136,11 +116,11 @@ func (p *Pipeline) absorbMinions(ids, active []string) error {
 	}
 	p.inventory.writing.Lock()
 	defer p.inventory.writing.Unlock()
-	records, err := reread[minion](p, minionPrefix, ids)
-	heard, activityErr := reread[activity](p, activityPrefix, active)
+	stored, err := records.Reread[minion](p.durable, records.MinionPrefix, ids)
+	heard, activityErr := records.Reread[activity](p.durable, records.ActivityPrefix, active)
 	var changed []*minion
 	var removed []string
-	for id, m := range records {
+	for id, m := range stored {
 		if old, _ := p.inventory.get(id); m == nil {
 			removed = append(removed, id)
 		} else if old == nil || old.minionData != m.minionData {
@@ -161,23 +141,6 @@ func (p *Pipeline) absorbMinions(ids, active []string) error {
 	return nil
 }
 
-func (p *Pipeline) absorbTokens(sums []string) error {
-	if sums == nil {
-		return nil
-	}
-	p.tokens.writing.Lock()
-	defer p.tokens.writing.Unlock()
-	records, err := reread[api.Token](p, tokenPrefix, sums)
-	changed := map[digest]*api.Token{}
-	for name, token := range records {
-		if sum, _ := hex.DecodeString(name); len(sum) == len(digest{}) {
-			changed[digest(sum)] = token
-		}
-	}
-	p.tokens.publish(changed)
-	return err
-}
-
 func (p *Pipeline) absorbReviews(keys, posts []string) error {
 	if keys == nil && posts == nil {
 		return nil
@@ -185,8 +148,8 @@ func (p *Pipeline) absorbReviews(keys, posts []string) error {
 	r := &p.reviews
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	reviews, err := reread[review](p, reviewPrefix, keys)
-	outbox, postErr := reread[post](p, postPrefix, posts)
+	reviews, err := records.Reread[review](p.durable, records.ReviewPrefix, keys)
+	outbox, postErr := records.Reread[post](p.durable, records.PostPrefix, posts)
 	replace(r.byKey, reviews)
 	replace(r.outbox, outbox)
 	// The holder hears of its own writes only if it took them for lost.

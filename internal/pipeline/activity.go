@@ -9,6 +9,7 @@ import (
 
 	"github.com/saltern/saltern/httpapi/api"
 	"github.com/saltern/saltern/internal/report"
+	"github.com/saltern/saltern/internal/server/records"
 	"github.com/saltern/saltern/store"
 )
 
@@ -32,9 +33,9 @@ func (r *roster) activityOf(id string) activity {
 func (p *Pipeline) saveActivity(entries map[string]activity) error {
 	var changes []store.Change
 	for id, a := range entries {
-		changes = append(changes, record(activityPrefix+id, a))
+		changes = append(changes, records.Put(records.ActivityPrefix+id, a))
 	}
-	if err := p.commit(changes); err != nil {
+	if err := p.journal.Commit(records.Unguarded, changes); err != nil {
 		return err
 	}
 	p.inventory.mu.Lock()
@@ -51,7 +52,7 @@ func (p *Pipeline) NoteRun(id string, run api.Run) error {
 	if !slices.Contains([]api.Outcome{api.RunSucceeded, api.RunFailed, api.RunRefused}, run.Outcome) {
 		return api.Problemf(http.StatusBadRequest, "outcome must be succeeded, failed or refused")
 	}
-	if run.At = time.Now().UTC(); len(record("", run).Value) > maxRunBytes {
+	if run.At = time.Now().UTC(); len(records.Put("", run).Value) > maxRunBytes {
 		return api.Problemf(http.StatusRequestEntityTooLarge, "the summary is larger than the limit of %d KiB", maxRunBytes>>10)
 	}
 	p.inventory.writing.Lock()
@@ -70,7 +71,7 @@ func (p *Pipeline) NoteRun(id string, run api.Run) error {
 func (p *Pipeline) Export(by string, export api.Export) (*api.Imported, error) {
 	p.inventory.writing.Lock()
 	defer p.inventory.writing.Unlock()
-	var records []minionData
+	var changed []minionData
 	var added []string
 	heard, now := map[string]activity{}, time.Now().UTC()
 	for _, id := range slices.Sorted(maps.Keys(export.Minions)) {
@@ -78,27 +79,27 @@ func (p *Pipeline) Export(by string, export api.Export) (*api.Imported, error) {
 		if _, err := p.inventory.get(id); err != nil {
 			added = append(added, id)
 		}
-		if given.Grains != nil && (m.Grains == "" || !p.isEnrolled(id)) {
+		if given.Grains != nil && (m.Grains == "" || !p.Auth.IsEnrolled(id)) {
 			m.Grains = jsonText(given.Grains)
 		}
 		if given.Pillar != nil {
 			m.Pillar, m.PillarFills = jsonText(given.Pillar), ""
 		}
-		if given.Mine != nil && (jsonText(given.Mine) != "{}" || !p.isEnrolled(id)) {
+		if given.Mine != nil && (jsonText(given.Mine) != "{}" || !p.Auth.IsEnrolled(id)) {
 			m.Mine = jsonText(given.Mine)
 		}
 		a.Exported, a.Cached = now, cmp.Or(given.Cached.UTC(), now)
-		records, heard[id] = append(records, m), a
+		changed, heard[id] = append(changed, m), a
 	}
 	// Exports come by the minute, and would soon push all else out of the audit trail.
-	var event *api.Event
+	var event *records.Event
 	if added != nil {
-		event = &api.Event{By: by, Action: "add minions", Subject: "from a master", Detail: report.Some(added)}
+		event = &records.Event{By: by, Action: "add minions", Subject: "from a master", Detail: report.Some(added)}
 	}
-	if err := p.siftPillar(records, func(id string) time.Time { return heard[id].Cached }); err != nil {
+	if err := p.siftPillar(changed, func(id string) time.Time { return heard[id].Cached }); err != nil {
 		return nil, err
 	}
-	counts, err := p.saveMinions(records, nil, event)
+	counts, err := p.saveMinions(changed, nil, event)
 	if err == nil {
 		err = p.saveActivity(heard)
 	}

@@ -11,6 +11,8 @@ import (
 	"github.com/saltern/saltern/compiler"
 	"github.com/saltern/saltern/compiler/diag"
 	"github.com/saltern/saltern/httpapi/api"
+	"github.com/saltern/saltern/internal/server/gate"
+	"github.com/saltern/saltern/internal/server/records"
 )
 
 // judgeIdle gates each pushed branch that has no minions, and makes the reports that are waited for.
@@ -27,8 +29,8 @@ func (p *Pipeline) judgeIdle(ctx context.Context) (err error) {
 			continue
 		}
 		// These two holds lapse once no minion depends on the saltenv.
-		lapsed := e.Hold != nil && (e.Hold.Reason == "deleted" || e.Hold.Reason == "group")
-		undecided := p.leads() && (e.Judged < e.Moves || lapsed) && e.Head != e.Served && s.groups(inventory.isActive)[name] == nil
+		lapsed := e.Hold != nil && (e.Hold.Reason == records.HeldAsDeleted || e.Hold.Reason == records.HeldWithGroup)
+		undecided := p.leads() && (e.Judged < e.Moves || lapsed) && e.Head != e.Served && gate.Groups(s.envs, inventory.isActive)[name] == nil
 		if undecided || (wanted && e.Head != "" && !s.heads[name].isOf(e.Head, inventory.version)) {
 			failure := p.idle.run(ctx, name, func(ctx context.Context) error { return p.judgeBranch(ctx, s, e, inventory, undecided) })
 			if errors.Is(failure, errSuperseded) {
@@ -51,13 +53,16 @@ func (j *judge) want(saltenv string, wanted bool) {
 	j.wake.raise()
 }
 
-func (p *Pipeline) judgeBranch(ctx context.Context, s *state, e *env, inventory *roll, undecided bool) error {
+func (p *Pipeline) judgeBranch(ctx context.Context, s *state, e *records.Env, inventory *roll, undecided bool) error {
 	h := &hearing{env: e}
 	if e.Head != "" {
 		var err error
 		if h.head, h.served, err = p.buildBranch(ctx, s, e, inventory, undecided); err != nil {
 			return err
 		}
+	}
+	if h.head != nil && h.served != nil {
+		h.worse = new(h.head.build.Regressions(h.served.build))
 	}
 	return p.update(func(edit *edit) error {
 		if edit.envs[e.Name] == nil || p.inventory.assigned(p.usual)[e.Name] > 0 {
@@ -70,11 +75,11 @@ func (p *Pipeline) judgeBranch(ctx context.Context, s *state, e *env, inventory 
 		if h.head != nil && p.leads() {
 			own := edit.env(e.Name)
 			if own.Reads, own.ReadsAll = h.head.build.Saltenvs(); !undecided {
-				own.noteBuild(h.head, own.Hold != nil)
+				noteBuild(own, h.head, own.Hold != nil)
 			}
 		}
 		if undecided {
-			p.decide(edit, []*hearing{h}, false)
+			p.decide(edit, []*hearing{h}, inventory)
 		}
 		return nil
 	})
@@ -82,7 +87,7 @@ func (p *Pipeline) judgeBranch(ctx context.Context, s *state, e *env, inventory 
 
 // buildBranch compiles a branch for the whole inventory, without the gpg key. If its
 // top file has no section for it, it is compiled as base, since otherwise it would match nobody and pass.
-func (p *Pipeline) buildBranch(ctx context.Context, s *state, e *env, inventory *roll, compare bool) (head, served *built, err error) {
+func (p *Pipeline) buildBranch(ctx context.Context, s *state, e *records.Env, inventory *roll, compare bool) (head, served *built, err error) {
 	r, err := p.release(e.Head)
 	if err != nil {
 		return nil, nil, err
@@ -109,7 +114,7 @@ func (p *Pipeline) buildBranch(ctx context.Context, s *state, e *env, inventory 
 }
 
 func (p *Pipeline) hasTargets(ctx context.Context, r *release, inventory *roll) (bool, error) {
-	sample, options := compiler.Minion{ID: automatic}, p.options(r)
+	sample, options := compiler.Minion{ID: records.Automatic}, p.options(r)
 	if options.Decrypt = nil; len(inventory.all) > 0 {
 		sample = inventory.all[0]
 	}

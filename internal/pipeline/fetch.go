@@ -13,6 +13,8 @@ import (
 
 	"github.com/saltern/saltern/httpapi/api"
 	"github.com/saltern/saltern/internal/cluster"
+	"github.com/saltern/saltern/internal/server/gate"
+	"github.com/saltern/saltern/internal/server/records"
 	"github.com/saltern/saltern/internal/site"
 	"github.com/saltern/saltern/store"
 )
@@ -47,6 +49,9 @@ type catalog struct {
 	snapshots, commits map[string]string
 	// term is the one that it was fetched in. In a later one it may be older than the heads.
 	term context.Context
+	// shared is the record that its releases name by sharedID, if they do.
+	shared   []store.Change
+	sharedID string
 }
 
 // fresh returns the catalog, unless there is none of the present term. The caller holds mu.
@@ -113,7 +118,9 @@ func (p *Pipeline) fetchOnce(ctx context.Context) error {
 	if now == nil {
 		return failure
 	}
-	if err := now.Check(); err != nil {
+	if err := now.Check(); errors.Is(err, site.ErrNoBase) && p.Ready() {
+		return errors.Join(err, p.holdAsDeleted("base"))
+	} else if err != nil {
 		return err
 	}
 	if !slices.Contains(now.Saltenvs, p.usual) {
@@ -130,9 +137,26 @@ func (p *Pipeline) fetchOnce(ctx context.Context) error {
 	return errors.Join(failure, p.moveHeads())
 }
 
+// holdAsDeleted takes away the head of a saltenv that nothing else can be fetched without.
+func (p *Pipeline) holdAsDeleted(name string) error {
+	p.sources.mu.Lock()
+	defer p.sources.mu.Unlock()
+	// The last catalog would bring the head back.
+	p.sources.catalog = nil
+	defer p.active.wake.raise()
+	return p.update(func(e *edit) error {
+		if e.envs[name] != nil && e.envs[name].Head != "" {
+			own := e.env(name)
+			own.Head, own.HeadCommit, own.Moves = "", "", own.Moves+1
+			gate.Release(own)
+		}
+		return nil
+	})
+}
+
 // newCatalog stores every saltenv's snapshot. The caller holds sources.mu.
 func (p *Pipeline) newCatalog(now *site.State) (*catalog, error) {
-	c := &catalog{now, map[string]string{}, map[string]string{}, p.sources.term}
+	c := &catalog{State: now, snapshots: map[string]string{}, commits: map[string]string{}, term: p.sources.term}
 	for _, name := range now.Saltenvs {
 		tree := now.States(name)
 		id, err := p.ingest(tree, false)
@@ -140,6 +164,11 @@ func (p *Pipeline) newCatalog(now *site.State) (*catalog, error) {
 			return nil, fmt.Errorf("in the saltenv %q, %w", name, err)
 		}
 		c.snapshots[name], c.commits[name] = id, tree.Commit
+	}
+	if len(c.Saltenvs) > maxListedInRelease {
+		shared := records.Put("", sharedCatalog{c.snapshots, c.Saltenvs})
+		c.sharedID = shortHash(shared.Value)
+		c.shared = []store.Change{{Key: records.CatalogPrefix + c.sharedID, Value: shared.Value}}
 	}
 	return c, nil
 }
@@ -180,8 +209,8 @@ func (p *Pipeline) refresh(demanded ...string) error {
 // has minions, or is demanded, also follows pillar, settings and the saltenvs that it reads.
 func (p *Pipeline) moveHeads(demanded ...string) error {
 	c, s, assigned := p.sources.catalog, p.state.Load(), p.inventory.assigned(p.usual)
-	moves := map[string]pointer{}
-	var records []store.Change
+	moves := map[string]records.Pointer{}
+	changes := slices.Clip(c.shared)
 	var made []*release
 	for _, name := range c.Saltenvs {
 		r, err := p.nextHead(c, name, s.envs[name], assigned[name] > 0 || name == p.usual || slices.Contains(demanded, name))
@@ -189,36 +218,37 @@ func (p *Pipeline) moveHeads(demanded ...string) error {
 			return err
 		}
 		if r != nil {
-			records, made = append(records, r.seal()), append(made, r)
-			moves[name] = pointer{r.id, r.Commit}
+			changes, made = append(changes, r.seal()), append(made, r)
+			moves[name] = records.Pointer{Release: r.id, Commit: r.Commit}
 		}
 	}
 	for name, e := range s.envs {
 		if e.Head != "" && c.snapshots[name] == "" {
-			moves[name] = pointer{}
+			moves[name] = records.Pointer{}
 		}
 	}
 	if len(moves) == 0 {
 		return nil
 	}
-	if err := p.durable.WriteAll(records); err != nil {
+	if err := p.durable.WriteAll(changes); err != nil {
 		return err
 	}
 	for _, r := range made {
 		p.releases.Store(r.id, r)
 	}
-	defer p.active.supersede(moves)
-	defer p.idle.supersede(moves)
+	defer p.active.supersede(moves, slices.ContainsFunc(made, func(r *release) bool { return r.Saltenv == p.usual || assigned[r.Saltenv] > 0 }))
+	defer p.idle.supersede(moves, false)
 	return p.update(func(e *edit) error {
 		if c.term.Err() != nil {
 			return cluster.ErrDeposed
 		}
 		for _, name := range slices.Sorted(maps.Keys(moves)) {
 			own := e.env(name)
-			own.Head, own.HeadCommit, own.Moves, own.Hold = moves[name].Release, moves[name].Commit, own.Moves+1, nil
+			own.Head, own.HeadCommit, own.Moves = moves[name].Release, moves[name].Commit, own.Moves+1
+			gate.Release(own)
 			// With nothing to compare and no plans to keep ready, a new branch needs no build yet.
 			if own.Served == "" && own.Head != "" && assigned[name] == 0 && name != p.usual {
-				e.events = append(e.events, own.serve(own.head(), "promote", automatic, "first release"))
+				e.events = append(e.events, act(records.Automatic, "first release").Serve(own, own.HeadPointer(), "promote"))
 			}
 			if own.Head == own.Served {
 				own.Judged = own.Moves
@@ -229,7 +259,7 @@ func (p *Pipeline) moveHeads(demanded ...string) error {
 }
 
 // nextHead returns the release that should become a saltenv's head, or nil if its head stands.
-func (p *Pipeline) nextHead(c *catalog, name string, e *env, followsAll bool) (*release, error) {
+func (p *Pipeline) nextHead(c *catalog, name string, e *records.Env, followsAll bool) (*release, error) {
 	if e == nil || e.Head == "" {
 		return p.newRelease(c, name)
 	}
@@ -292,9 +322,9 @@ func (p *Pipeline) syncHere(ctx context.Context) error {
 }
 
 // awaitVerdicts returns once these heads, or later ones, have been judged.
-func (p *Pipeline) awaitVerdicts(ctx context.Context, envs ...*env) error {
+func (p *Pipeline) awaitVerdicts(ctx context.Context, envs ...*records.Env) error {
 	judged := func(s *state) bool {
-		return !slices.ContainsFunc(envs, func(e *env) bool {
+		return !slices.ContainsFunc(envs, func(e *records.Env) bool {
 			now := s.envs[e.Name]
 			return now != nil && now.Judged < e.Moves && now.Head != now.Served
 		})

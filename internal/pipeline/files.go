@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/saltern/saltern/httpapi/api"
+	"github.com/saltern/saltern/internal/server/records"
 	"github.com/saltern/saltern/store"
 )
 
@@ -55,7 +56,7 @@ func (p *Pipeline) find(s *state, saltenv, releaseID string) (*release, error) {
 		if err != nil || r.unlisted {
 			return r, err
 		}
-		if e := s.envs[r.Saltenv]; e == nil || !slices.ContainsFunc(e.History, func(entry api.Promotion) bool { return entry.Release == releaseID }) {
+		if e := s.envs[r.Saltenv]; e == nil || !slices.ContainsFunc(e.History, func(entry records.Promotion) bool { return entry.Release == releaseID }) {
 			return nil, api.Problemf(http.StatusNotFound, "the release %s has not been served, or is no longer kept", releaseID)
 		}
 		return r, nil
@@ -122,7 +123,7 @@ func (p *Pipeline) unlistedHere(s *state, name string) (*release, error) {
 			return nil, err
 		}
 	}
-	own := &catalog{c.State, maps.Clone(c.snapshots), map[string]string{name: commit}, c.term}
+	own := &catalog{State: c.State, snapshots: maps.Clone(c.snapshots), commits: map[string]string{name: commit}, term: c.term}
 	own.snapshots[name] = id
 	r, err := p.newRelease(own, name)
 	if err != nil {
@@ -270,7 +271,7 @@ func (t *Tree) Open(f api.File) (io.ReadSeekCloser, error) { return t.p.durable.
 // ManifestJSON returns the manifest encoded, and gzipped if that pays. A whole fleet asks for it at once.
 func (t *Tree) ManifestJSON() (plain, packed []byte) {
 	c, _ := t.p.snapshots.contents.get(t.Release+t.Saltenv, maxContentBytes, func() (*content, int, error) {
-		text := record("", t.Manifest()).Value
+		text := records.Put("", t.Manifest()).Value
 		return &content{text, sync.OnceValue(func() []byte { return pack(text) })}, len(text), nil
 	})
 	return c.plain, c.packed()

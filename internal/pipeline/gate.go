@@ -1,50 +1,28 @@
 package pipeline
 
 import (
-	"fmt"
 	"maps"
 	"reflect"
 	"slices"
+	"strings"
+	"time"
 
-	"github.com/saltern/saltern/httpapi/api"
-	"github.com/saltern/saltern/internal/config"
+	"github.com/saltern/saltern/compiler"
 	"github.com/saltern/saltern/internal/report"
+	"github.com/saltern/saltern/internal/server/gate"
+	"github.com/saltern/saltern/internal/server/records"
 )
 
-// groups gives each saltenv that shares a highstate with minions its whole group, sorted.
-// An idle branch that reads base is in no group, so it never holds base.
-func (s *state) groups(isActive func(string) bool) map[string][]string {
-	groups := map[string][]string{}
-	for name, e := range s.envs {
-		if !isActive(name) {
-			continue
-		}
-		members := []string{name}
-		for _, read := range e.Reads {
-			if s.envs[read] != nil {
-				members = append(members, read)
-			}
-		}
-		for _, member := range members {
-			members = append(members, groups[member]...)
-		}
-		slices.Sort(members)
-		members = slices.Compact(members)
-		for _, member := range members {
-			groups[member] = members
-		}
-	}
-	return groups
-}
+func act(by, why string) gate.Act { return gate.Act{By: by, Why: why, At: time.Now().UTC()} }
 
-// decideActive reaches a verdict on each group, as it stood when its builds began.
-func (p *Pipeline) decideActive(heard *state, cases map[string]*hearing) error {
+// decideActive reaches a verdict on each group whose saltenvs have all been heard, as it stood when its builds began.
+func (p *Pipeline) decideActive(heard *state, cases map[string]*hearing, inventory *roll) error {
 	return p.update(func(e *edit) error {
-		maps.DeleteFunc(e.served, func(name string, _ *built) bool { return cases[name] == nil })
-		maps.DeleteFunc(e.heads, func(name string, b *built) bool { return cases[name] == nil && b.build != nil })
-		groups := e.groups(func(name string) bool { return cases[name] != nil })
-		for name, members := range groups {
-			if name != members[0] {
+		hasMinions := func(name string) bool { return isHeard(heard.envs[name], inventory) }
+		maps.DeleteFunc(e.served, func(name string, _ *built) bool { return !hasMinions(name) })
+		maps.DeleteFunc(e.heads, func(name string, b *built) bool { return !hasMinions(name) && b.build != nil })
+		for name, members := range gate.Groups(e.envs, hasMinions) {
+			if name != members[0] || slices.ContainsFunc(members, func(member string) bool { return hasMinions(member) && cases[member] == nil }) {
 				continue
 			}
 			var group []*hearing
@@ -55,50 +33,57 @@ func (p *Pipeline) decideActive(heard *state, cases map[string]*hearing) error {
 					group = append(group, &hearing{env: heard.envs[member]})
 				}
 			}
-			p.decide(e, group, true)
+			p.decide(e, group, inventory)
 		}
 		return nil
 	})
 }
 
-// decide promotes a group whole, or holds it whole.
-func (p *Pipeline) decide(e *edit, group []*hearing, active bool) {
-	if !p.leads() {
-		return
+// isHeard reports whether a saltenv is one for the judge of those with minions.
+func isHeard(e *records.Env, inventory *roll) bool {
+	return e != nil && inventory.isActive(e.Name) && e.Head+e.Served != ""
+}
+
+func holds(minions []compiler.Minion) func(string) bool {
+	return func(id string) bool {
+		_, found := slices.BinarySearchFunc(minions, id, func(m compiler.Minion, id string) int { return strings.Compare(m.ID, id) })
+		return found
 	}
+}
+
+// decide puts a group to the gate, and writes down what it says.
+func (p *Pipeline) decide(e *edit, group []*hearing, inventory *roll) {
 	// An operator has stepped in since the builds began, and has woken the judge again.
-	if slices.ContainsFunc(group, func(h *hearing) bool { return e.envs[h.env.Name] == nil || e.envs[h.env.Name].Served != h.env.Served }) {
+	if !p.leads() || slices.ContainsFunc(group, func(h *hearing) bool { return e.envs[h.env.Name] == nil || e.envs[h.env.Name].Served != h.env.Served }) {
 		return
 	}
 	group = slices.DeleteFunc(slices.Clone(group), func(h *hearing) bool { return h.env.Head == h.env.Served })
-	holds := make([]*api.Hold, len(group))
+	cases := make([]gate.Case, len(group))
 	for i, h := range group {
-		holds[i] = p.objection(h, e.envs[h.env.Name].Freeze, active)
-	}
-	// Waiting for an operator is no fault, and must not hide one.
-	first := slices.IndexFunc(holds, func(h *api.Hold) bool { return h != nil && h.Reason != "manual" })
-	if first < 0 {
-		first = slices.IndexFunc(holds, func(h *api.Hold) bool { return h != nil })
-	}
-	for i, h := range group {
-		hold := holds[i]
-		if first >= 0 && h.env.Served != "" && (hold == nil || hold.Reason == "manual") && first != i && holds[first].Reason != "manual" {
-			hold = &api.Hold{Reason: "group", Detail: fmt.Sprintf("it promotes with %s, which is held: %s", group[first].env.Name, holds[first].Detail)}
+		name := h.env.Name
+		cases[i] = gate.Case{Env: h.env, Freeze: e.envs[name].Freeze, HasMinions: inventory.isActive(name), Worse: h.worse, Knows: holds(inventory.all), Judges: holds(inventory.all)}
+		if cases[i].HasMinions {
+			cases[i].Judges = holds(inventory.bySaltenv[name])
 		}
-		p.record(e, h, hold)
+		if h.worse != nil && len(h.worse.Incomplete) > 0 && e.envs[name].Judged < h.env.Moves {
+			p.log.Warn("plans are newly incomplete", "saltenv", name, "minions", report.Some(h.worse.Incomplete))
+		}
+	}
+	for i, verdict := range gate.Decide(cases, p.config.Promote) {
+		e.record(group[i], verdict)
 	}
 }
 
 // record writes down a verdict. The head may have moved on; then the one that was judged is still served.
-func (p *Pipeline) record(e *edit, h *hearing, hold *api.Hold) {
+func (e *edit) record(h *hearing, v gate.Verdict) {
 	now := e.envs[h.env.Name]
 	isLatest := now.Moves == h.env.Moves
-	if hold != nil && now.Judged >= h.env.Moves && (!isLatest || reflect.DeepEqual(now.Hold, hold)) {
+	if v.Hold != nil && now.Judged >= h.env.Moves && (!isLatest || (reflect.DeepEqual(now.Hold, v.Hold) && slices.Equal(now.Harmed, v.Harmed))) {
 		return
 	}
 	own := e.env(h.env.Name)
-	if own.noteBuild(h.head, hold != nil); hold == nil {
-		e.events = append(e.events, own.serve(h.env.head(), "promote", automatic, ""))
+	if noteBuild(own, h.head, v.Hold != nil); v.Hold == nil {
+		e.events = append(e.events, act(records.Automatic, "").Serve(own, h.env.HeadPointer(), "promote"))
 		if h.head.buildOrNil() != nil && e.heads[own.Name] == h.head {
 			e.served[own.Name] = h.head
 		}
@@ -107,61 +92,23 @@ func (p *Pipeline) record(e *edit, h *hearing, hold *api.Hold) {
 			own.Moves++
 		}
 	} else if isLatest {
-		if own.Hold == nil || own.Hold.Reason != hold.Reason {
-			e.events = append(e.events, api.Event{By: automatic, Action: "hold", Subject: own.Name, Detail: hold.Detail})
+		if own.Hold == nil || own.Hold.Reason != v.Hold.Reason {
+			e.events = append(e.events, records.Event{By: records.Automatic, Action: "hold", Subject: own.Name, Detail: v.Hold.Detail})
 		}
-		own.Hold = hold
+		own.Hold, own.Harmed, own.HeldIdle = v.Hold, v.Harmed, v.Idle
 	}
 	own.Judged = max(own.Judged, h.env.Moves)
 }
 
-// The most that a hold quotes. The report has the rest.
-const maxQuotedErrors, maxQuotedMinions = 10, 10
-
-// objection returns why a head must not be served, or nil.
-func (p *Pipeline) objection(h *hearing, freeze *api.Freeze, active bool) *api.Hold {
-	switch {
-	case h.env.Served == "":
+// forgetHarm lets the holds end that protect a minion which an operator has removed.
+func (p *Pipeline) forgetHarm(id string) error {
+	defer p.active.wake.raise()
+	return p.operate(func(e *edit) error {
+		for name, own := range e.envs {
+			if slices.Contains(own.Harmed, id) {
+				e.env(name).Harmed = slices.DeleteFunc(slices.Clone(own.Harmed), func(other string) bool { return other == id })
+			}
+		}
 		return nil
-	case h.env.Head == "" && active && h.served != nil:
-		return &api.Hold{Reason: "deleted", Detail: "the branch is deleted, but minions are assigned to it"}
-	case h.head != nil && h.served != nil && p.config.Promote != config.Always:
-		if hold := p.regressionHold(h); hold != nil {
-			return hold
-		}
-	}
-	switch {
-	case freeze != nil:
-		return frozenHold(freeze)
-	case p.config.Promote == config.Manual && h.env.Head != "":
-		return &api.Hold{Reason: "manual", Detail: "it has no new errors, and waits to be promoted"}
-	}
-	return nil
-}
-
-func frozenHold(freeze *api.Freeze) *api.Hold {
-	if freeze.Pinned {
-		return &api.Hold{Reason: "frozen", Detail: "a rollback by " + freeze.By + " has pinned it"}
-	}
-	return &api.Hold{Reason: "frozen", Detail: "it is frozen by " + freeze.By}
-}
-
-func (p *Pipeline) regressionHold(h *hearing) *api.Hold {
-	worse := h.head.build.Regressions(h.served.build)
-	if len(worse.Incomplete) > 0 && h.env.Judged < h.env.Moves {
-		p.log.Warn("plans are newly incomplete", "saltenv", h.env.Name, "minions", report.Some(worse.Incomplete))
-	}
-	switch {
-	case len(worse.Errors) > 0:
-		first := worse.Errors[0]
-		hold := &api.Hold{Reason: "errors", Errors: worse.Errors[:min(len(worse.Errors), maxQuotedErrors)]}
-		hold.Detail = fmt.Sprintf("%s, first in %s:%d: %s", report.CountDiagnostics(worse.Errors, "new error"), first.File, first.Line, first.Message)
-		for i := range hold.Errors {
-			hold.Errors[i].Minions = slices.Clone(hold.Errors[i].Minions[:min(len(hold.Errors[i].Minions), maxQuotedMinions)])
-		}
-		return hold
-	case len(worse.Emptied) > 0:
-		return &api.Hold{Reason: "emptied", Detail: report.Count(len(worse.Emptied), "minion") + " would lose every state: " + report.Some(worse.Emptied)}
-	}
-	return nil
+	})
 }

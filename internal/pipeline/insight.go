@@ -11,6 +11,9 @@ import (
 	"github.com/saltern/saltern/compiler"
 	"github.com/saltern/saltern/compiler/plan"
 	"github.com/saltern/saltern/httpapi/api"
+	"github.com/saltern/saltern/internal/server/gate"
+	"github.com/saltern/saltern/internal/server/records"
+	"github.com/saltern/saltern/internal/server/refusal"
 )
 
 // masked are the options of a compile whose results people see. Whatever previews may show, these hide every secret.
@@ -30,19 +33,19 @@ func (p *Pipeline) lookUp(saltenv, prefix string) (*release, error) {
 	if err != nil {
 		return nil, err
 	}
-	if id := e.named(cmp.Or(prefix, e.Served)); id != "" {
+	if id := named(e, cmp.Or(prefix, e.Served)); id != "" {
 		return p.release(id)
 	}
 	return nil, api.Problemf(http.StatusNotFound, "%.40q is neither the head of %s nor among the releases that it has served", prefix, name)
 }
 
 // named returns the id of the head or earlier release that a prefix names, or "".
-func (e *env) named(prefix string) string {
-	if names(prefix, e.head()) {
+func named(e *records.Env, prefix string) string {
+	if gate.Names(prefix, e.HeadPointer()) {
 		return e.Head
 	}
 	for _, entry := range e.History {
-		if names(prefix, pointer{entry.Release, entry.Commit}) {
+		if gate.Names(prefix, records.Pointer{entry.Release, entry.Commit}) {
 			return entry.Release
 		}
 	}
@@ -57,7 +60,7 @@ func (p *Pipeline) lookUpAnywhere(saltenv, prefix string) (*release, error) {
 			return p.release(e.Head)
 		}
 		for _, name := range slices.Sorted(maps.Keys(envs)) {
-			if id := envs[name].named(prefix); id != "" {
+			if id := named(envs[name], prefix); id != "" {
 				return p.release(id)
 			}
 		}
@@ -146,7 +149,7 @@ func (p *Pipeline) awaitServed(ctx context.Context, name string, version int) (*
 		return nil, err
 	}
 	if !isReady(s) {
-		return nil, refused("%s has just lost its minions; ask again", name)
+		return nil, refusal.Conflict.Errorf("%s has just lost its minions; ask again", name)
 	}
 	return s.served[name].build, nil
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/saltern/saltern/compiler"
 	"github.com/saltern/saltern/compiler/diag"
+	"github.com/saltern/saltern/internal/server/records"
 )
 
 // built is a release compiled for one version of the inventory.
@@ -27,6 +28,8 @@ type built struct {
 	errors int
 	// change is what the release keeps from being checked, against the one that was served before it.
 	change atomic.Pointer[diag.Change]
+	// worse is how it compares with that one.
+	worse atomic.Pointer[compiler.Regressions]
 }
 
 func (b *built) isOf(release string, inventory int) bool {
@@ -43,11 +46,15 @@ func (b *built) buildOrNil() *compiler.Build {
 // judge is one of the two loops that build.
 type judge struct {
 	wake signal
+	// takesTurns says that a slow build gives way to other saltenvs.
+	takesTurns bool
 
 	mu sync.Mutex
 	// building is the saltenv whose head is being built.
 	building string
 	cancel   context.CancelCauseFunc
+	// interrupted is the saltenv whose build was last given up, and that therefore comes last.
+	interrupted string
 	// cancelled counts the builds given up in a row.
 	cancelled int
 	// No build starts before pause is closed.
@@ -91,11 +98,11 @@ var errSuperseded = errors.New("a newer push came")
 // that it was not enough, so a stream of pushes cannot keep everything from being served.
 const grace = 2 * time.Second
 
-// supersede wakes the judge, and has it give up a slow build of a head that has moved.
-func (j *judge) supersede(moves map[string]pointer) {
+// supersede wakes the judge, and has it give up a slow build of a head that has moved. With urgent, it gives up any slow build.
+func (j *judge) supersede(moves map[string]records.Pointer, urgent bool) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if _, moved := moves[j.building]; moved && j.cancel != nil {
+	if _, moved := moves[j.building]; (moved || urgent) && j.cancel != nil {
 		cancel := j.cancel
 		time.AfterFunc(grace<<min(j.cancelled, 10), func() { cancel(errSuperseded) })
 	}
@@ -132,7 +139,14 @@ func (j *judge) run(ctx context.Context, saltenv string, build func(context.Cont
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if j.building, j.cancel, j.cancelled = "", nil, j.cancelled+1; !errors.Is(err, errSuperseded) {
-		j.cancelled = 0
+		// Another saltenv's quick build must not reset the time that a slow one is given.
+		if j.interrupted == "" || j.interrupted == saltenv || !j.takesTurns {
+			j.cancelled, j.interrupted = 0, ""
+		} else {
+			j.cancelled--
+		}
+	} else {
+		j.interrupted = saltenv
 	}
 	return err
 }
@@ -169,46 +183,65 @@ func (p *Pipeline) ensure(ctx context.Context, id string, inventory *roll, known
 	return p.build(ctx, r, options, inventory, inventory.bySaltenv[r.Saltenv], previous)
 }
 
-// judgeActive builds the saltenvs that have minions, all on one frozen inventory, and then holds or promotes them.
+// judgeActive builds the saltenvs that have minions, all on one frozen inventory. It holds or promotes each group as soon as that is built.
 func (p *Pipeline) judgeActive(ctx context.Context) error {
 	defer p.active.rest()
+	defer p.idle.wake.raise()
+	defer p.plansChanged.raise()
 	for {
-		if err := p.siftStoredPillar(); err != nil {
-			return err
-		}
-		s, inventory := p.take(&p.active), p.inventory.roll(p.usual)
-		cases := map[string]*hearing{}
-		for _, name := range slices.Sorted(maps.Keys(s.envs)) {
-			if e := s.envs[name]; inventory.isActive(name) && e.Head+e.Served != "" {
-				h, err := p.hear(ctx, s, e, inventory)
-				if err != nil {
-					return err
-				}
-				cases[name] = h
-			}
-		}
-		// What a build was found to read may have moved on without it.
-		if err := errors.Join(p.noteReads(cases), p.refresh()); err != nil {
-			return err
-		}
-		now := p.state.Load()
-		if !slices.ContainsFunc(slices.Collect(maps.Values(cases)), func(h *hearing) bool { return h.readsMore && now.envs[h.env.Name].Moves != h.env.Moves }) {
-			err := p.decideActive(s, cases)
-			p.plansChanged.raise()
-			p.idle.wake.raise()
+		if again, err := p.judgeRound(ctx); err != nil || !again {
 			return err
 		}
 	}
 }
 
-// hearing is a saltenv as a judge found it, with its builds. Either is nil if there is no such release.
-type hearing struct {
-	env          *env
-	served, head *built
-	readsMore    bool
+func (p *Pipeline) judgeRound(ctx context.Context) (again bool, err error) {
+	if err := errors.Join(p.siftStoredPillar(), p.refresh()); err != nil {
+		return false, err
+	}
+	s, inventory := p.take(&p.active), p.inventory.roll(p.usual)
+	names := slices.DeleteFunc(slices.Sorted(maps.Keys(s.envs)), func(name string) bool { return !isHeard(s.envs[name], inventory) })
+	cases := map[string]*hearing{}
+	for _, name := range p.active.inTurn(names, p.usual) {
+		if cases[name], err = p.hear(ctx, s, s.envs[name], inventory); err != nil {
+			return false, err
+		}
+		if err := p.noteReads(cases[name]); err != nil {
+			return false, err
+		}
+		// What a build was found to read may have moved on without it.
+		if cases[name].readsMore {
+			if err := p.refresh(); err != nil || p.state.Load().envs[name].Moves != s.envs[name].Moves {
+				return true, err
+			}
+		}
+		if err := p.decideActive(s, cases, inventory); err != nil {
+			return false, err
+		}
+	}
+	return false, nil
 }
 
-func (p *Pipeline) hear(ctx context.Context, s *state, e *env, inventory *roll) (h *hearing, err error) {
+// inTurn puts the usual saltenv first, and one whose build was too slow last.
+func (j *judge) inTurn(names []string, usual string) []string {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	rank := map[string]int{usual: -1}
+	rank[j.interrupted] = 1
+	slices.SortStableFunc(names, func(a, b string) int { return rank[a] - rank[b] })
+	return names
+}
+
+// hearing is a saltenv as a judge found it, with its builds. Either is nil if there is no such release.
+type hearing struct {
+	env          *records.Env
+	served, head *built
+	// worse is nil unless both are there, and differ.
+	worse     *compiler.Regressions
+	readsMore bool
+}
+
+func (p *Pipeline) hear(ctx context.Context, s *state, e *records.Env, inventory *roll) (h *hearing, err error) {
 	h = &hearing{env: e}
 	served, head := s.served[e.Name], s.heads[e.Name]
 	if e.Served != "" {
@@ -224,8 +257,12 @@ func (p *Pipeline) hear(ctx context.Context, s *state, e *env, inventory *roll) 
 		return h, nil
 	}
 	return h, p.active.run(ctx, e.Name, func(ctx context.Context) (err error) {
-		if h.head, err = p.ensure(ctx, e.Head, inventory, head, h.served); err != nil || h.served == nil || e.Head == e.Served || h.head.change.Load() != nil {
+		if h.head, err = p.ensure(ctx, e.Head, inventory, head, h.served); err != nil || h.served == nil || e.Head == e.Served {
 			return err
+		}
+		h.worse = new(h.head.build.Regressions(h.served.build))
+		if h.head.worse.Store(h.worse); h.head.change.Load() != nil {
+			return nil
 		}
 		change, err := h.head.build.Change(h.served.build)
 		h.head.change.Store(&change)
@@ -233,19 +270,18 @@ func (p *Pipeline) hear(ctx context.Context, s *state, e *env, inventory *roll) 
 	})
 }
 
-func (p *Pipeline) noteReads(cases map[string]*hearing) error {
+func (p *Pipeline) noteReads(h *hearing) error {
+	if h.head == nil {
+		return nil
+	}
 	return p.update(func(e *edit) error {
-		for name, h := range cases {
-			if h.head == nil {
-				continue
-			}
-			// Keeping the builds now makes a second round cheap.
-			e.heads[name] = h.head
-			reads, all := h.head.build.Saltenvs()
-			if h.readsMore = p.leads() && e.envs[name] != nil && (!slices.Equal(reads, e.envs[name].Reads) || all != e.envs[name].ReadsAll); h.readsMore {
-				own := e.env(name)
-				own.Reads, own.ReadsAll = reads, all
-			}
+		// Keeping the build now makes a second round cheap.
+		name := h.env.Name
+		e.heads[name] = h.head
+		reads, all := h.head.build.Saltenvs()
+		if h.readsMore = p.leads() && e.envs[name] != nil && (!slices.Equal(reads, e.envs[name].Reads) || all != e.envs[name].ReadsAll); h.readsMore {
+			own := e.env(name)
+			own.Reads, own.ReadsAll = reads, all
 		}
 		return nil
 	})

@@ -16,6 +16,7 @@ import (
 	"github.com/saltern/saltern/httpapi/api"
 	"github.com/saltern/saltern/internal/inventory"
 	"github.com/saltern/saltern/internal/report"
+	"github.com/saltern/saltern/internal/server/records"
 	"github.com/saltern/saltern/store"
 )
 
@@ -23,7 +24,7 @@ func (p *Pipeline) shown(m *minion) api.Minion {
 	a := p.inventory.activityOf(m.ID)
 	return api.Minion{
 		ID: m.ID, Saltenv: cmp.Or(m.Saltenv, p.usual), HasPillar: m.Pillar != "", HasFacts: m.Facts != "", Updated: m.Updated,
-		Enrolled: p.isEnrolled(m.ID), LastRun: a.LastRun, Applied: a.Applied, Cached: a.Cached,
+		Enrolled: p.Auth.IsEnrolled(m.ID), LastRun: a.LastRun, Applied: a.Applied, Cached: a.Cached,
 	}
 }
 
@@ -39,7 +40,7 @@ func (p *Pipeline) Minions() []api.Minion {
 	return all
 }
 
-func countOfMinions(records []minionData) string { return report.Count(len(records), "minion") }
+func countOfMinions(changed []minionData) string { return report.Count(len(changed), "minion") }
 
 // Minion returns one record with its grains.
 func (p *Pipeline) Minion(id string) (*api.Minion, error) {
@@ -68,15 +69,15 @@ func (p *Pipeline) Patch(by *api.Token, id string, patch api.MinionPatch) (*api.
 	if err != nil {
 		return nil, err
 	}
-	event := &api.Event{By: by.Name, Action: "change minion", Subject: id, Detail: strings.Join(fields, ", ")}
+	event := &records.Event{By: by.Name, Action: "change minion", Subject: id, Detail: strings.Join(fields, ", ")}
 	if isOwn {
 		event = nil
 	}
-	records := []minionData{m}
-	if err := p.siftPillar(records, nil); err != nil {
+	changed := []minionData{m}
+	if err := p.siftPillar(changed, nil); err != nil {
 		return nil, err
 	}
-	if _, err := p.saveMinions(records, nil, event); err != nil {
+	if _, err := p.saveMinions(changed, nil, event); err != nil {
 		return nil, err
 	}
 	return p.Minion(id)
@@ -130,11 +131,13 @@ func (p *Pipeline) Remove(by, id string) error {
 	if _, err := p.inventory.get(id); err != nil {
 		return err
 	}
-	if _, err := p.revoke(by, func(t *api.Token) bool { return t.Minion == id }); err != nil {
+	if err := p.Auth.RevokeMinion(by, id); err != nil {
 		return err
 	}
-	_, err := p.saveMinions(nil, []string{id}, &api.Event{By: by, Action: "remove minion", Subject: id})
-	return err
+	if _, err := p.saveMinions(nil, []string{id}, &records.Event{By: by, Action: "remove minion", Subject: id}); err != nil {
+		return err
+	}
+	return p.forgetHarm(id)
 }
 
 // Import takes what Salt prints for grains.items or pillar.items. Minions that it leaves out stay as they are.
@@ -145,7 +148,7 @@ func (p *Pipeline) Import(by string, kind inventory.Kind, text string) (*api.Imp
 	}
 	p.inventory.writing.Lock()
 	defer p.inventory.writing.Unlock()
-	var records []minionData
+	var changed []minionData
 	for _, id := range slices.Sorted(maps.Keys(table.Entries)) {
 		m := p.inventory.data(id)
 		switch _, err := p.inventory.get(id); {
@@ -157,12 +160,12 @@ func (p *Pipeline) Import(by string, kind inventory.Kind, text string) (*api.Imp
 		default:
 			m.Pillar, m.PillarFills = jsonText(table.Entries[id]), ""
 		}
-		records = append(records, m)
+		changed = append(changed, m)
 	}
-	if err := p.siftPillar(records, nil); err != nil {
+	if err := p.siftPillar(changed, nil); err != nil {
 		return nil, err
 	}
-	counts, err := p.saveMinions(records, nil, &api.Event{By: by, Action: "import", Subject: string(kind), Detail: countOfMinions(records)})
+	counts, err := p.saveMinions(changed, nil, &records.Event{By: by, Action: "import", Subject: string(kind), Detail: countOfMinions(changed)})
 	counts.Warnings = table.Warnings
 	return &counts, err
 }
@@ -185,15 +188,15 @@ func (p *Pipeline) importFiles() error {
 	}
 	// Each replica has its own copy of the files, and a new holder of the lease must not undo later changes with the same contents.
 	contents := hashOf(loaded.Minions)
-	if stored, _ := p.durable.Get(importedKey); p.IsReplica() && strings.HasSuffix(string(stored), contents) {
+	if stored, _ := p.durable.Get(records.ImportedKey); p.IsReplica() && strings.HasSuffix(string(stored), contents) {
 		p.inventory.imported = signature
 		return nil
 	}
 	listed := map[string]bool{}
-	var records []minionData
+	var changed []minionData
 	for _, given := range loaded.Minions {
 		m := p.inventory.data(given.ID)
-		if m.FromFile, listed[m.ID] = true, true; m.Grains == "" || !p.isEnrolled(m.ID) {
+		if m.FromFile, listed[m.ID] = true, true; m.Grains == "" || !p.Auth.IsEnrolled(m.ID) {
 			m.Grains = jsonText(given.Grains)
 		}
 		// The same pillar is as old as it was, so it is not sifted anew against today's release.
@@ -203,7 +206,7 @@ func (p *Pipeline) importFiles() error {
 			}
 		}
 		m.Facts = cmp.Or(jsonText(given.Facts), m.Facts)
-		records = append(records, m)
+		changed = append(changed, m)
 	}
 	// One that is only silent, or enrolled, or that an operator has set up, stays.
 	var removed []string
@@ -212,11 +215,11 @@ func (p *Pipeline) importFiles() error {
 			removed = append(removed, m.ID)
 		}
 	}
-	event := &api.Event{By: automatic, Action: "import", Subject: filepath.Base(files.Grains), Detail: countOfMinions(records)}
-	if _, err := p.saveMinions(records, removed, event); err != nil {
+	event := &records.Event{By: records.Automatic, Action: "import", Subject: filepath.Base(files.Grains), Detail: countOfMinions(changed)}
+	if _, err := p.saveMinions(changed, removed, event); err != nil {
 		return fmt.Errorf("cannot import the inventory %s: %w", files.Grains, err)
 	}
-	if err := p.durable.Commit(store.Change{Key: importedKey, Value: []byte(signature + " " + contents)}); err != nil {
+	if err := p.durable.Commit(store.Change{Key: records.ImportedKey, Value: []byte(signature + " " + contents)}); err != nil {
 		return err
 	}
 	p.inventory.imported = signature

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/saltern/saltern/internal/forge"
+	"github.com/saltern/saltern/internal/server/records"
 	"github.com/saltern/saltern/store"
 )
 
@@ -72,10 +73,10 @@ func (p *Pipeline) deliver(ctx context.Context, l *link) {
 		case r.outbox[next.key()] != next:
 		case err == nil:
 			// If this fails, a restart sends the post once more.
-			_ = p.commitAsHolder([]store.Change{{Key: postPrefix + next.key()}})
+			_ = p.journal.CommitAsHolder(records.Unguarded, []store.Change{{Key: records.PostPrefix + next.key()}})
 			delete(r.outbox, next.key())
 		case failures >= patience:
-			next.Queued = p.nextEvent(time.Now())
+			next.Queued = p.journal.Next(time.Now())
 		}
 		r.mu.Unlock()
 		if p.noteFailure(ctx, "post to "+l.Name, err); err == nil {

@@ -28,16 +28,20 @@ import (
 	"github.com/saltern/saltern/internal/cluster"
 	"github.com/saltern/saltern/internal/config"
 	"github.com/saltern/saltern/internal/keyring"
+	"github.com/saltern/saltern/internal/server/auth"
+	"github.com/saltern/saltern/internal/server/records"
 	"github.com/saltern/saltern/store"
 )
 
 // Pipeline is a running server's data. It is safe for concurrent use.
 type Pipeline struct {
 	Metrics *Metrics
+	Auth    *auth.Keeper
 
 	config   *config.Config
 	log      *slog.Logger
 	durable  store.Store
+	journal  *records.Journal
 	replica  replica
 	cache    *store.Cache
 	keys     *keyring.Keyring
@@ -55,17 +59,16 @@ type Pipeline struct {
 	releases  sync.Map
 	inventory roster
 	matches   recent[matchKey, *matches]
-	tokens    tokens
-	lastEvent atomic.Int64
+	catalogs  sync.Map
 
 	active, idle judge
 	previews     previews
 	reviews      reviews
 	plansChanged signal
 	// building holds the progress of each running build.
-	building   sync.Map
-	errands    errands
-	sessionKey digest
+	building sync.Map
+	errands  errands
+
 	// compiling bounds the plans that are compiled on request at one time.
 	compiling chan struct{}
 	// sweeping keeps a sweep apart from backups and previews, which read what no pointer may reach.
@@ -108,6 +111,7 @@ func Open(ctx context.Context, c *config.Config, adminToken string, log *slog.Lo
 		plansChanged: make(signal, 1), compiling: make(chan struct{}, runtime.GOMAXPROCS(0)),
 	}
 	p.active.wake, p.idle.wake, p.sources.wake = make(signal, 1), make(signal, 1), make(signal, 1)
+	p.active.takesTurns = true
 	p.life, p.stop = context.WithCancel(context.Background())
 	p.previews.turn, p.errands.byKey = make(chan struct{}, 1), map[string]*errand{}
 	p.sources.unlisted, p.Metrics = map[string]*release{}, newMetrics(p)
@@ -119,7 +123,8 @@ func Open(ctx context.Context, c *config.Config, adminToken string, log *slog.Lo
 	if err := p.openPython(ctx); err != nil {
 		return nil, err
 	}
-	if err := p.openStores(); err != nil {
+	key, err := p.openStores()
+	if err != nil {
 		return nil, err
 	}
 	defer func() {
@@ -127,7 +132,15 @@ func Open(ctx context.Context, c *config.Config, adminToken string, log *slog.Lo
 			_ = p.Close() // the first error is the one to tell
 		}
 	}()
-	for _, step := range []func() error{p.loadState, p.loadInventory, func() error { return p.loadTokens(adminToken) }, p.loadReviews} {
+	if adminToken == "" {
+		if adminToken, err = auth.AdminSecret(AdminTokenFile(c), log); err != nil {
+			return nil, err
+		}
+	}
+	if p.Auth, err = auth.Open(p.journal, key, adminToken); err != nil {
+		return nil, err
+	}
+	for _, step := range []func() error{p.loadState, p.loadInventory, p.loadReviews} {
 		if err := step(); err != nil {
 			return nil, err
 		}
@@ -149,22 +162,22 @@ func Open(ctx context.Context, c *config.Config, adminToken string, log *slog.Lo
 	return p, nil
 }
 
-func (p *Pipeline) openStores() error {
+func (p *Pipeline) openStores() (key store.Key, err error) {
 	if err := os.MkdirAll(p.config.DataDir, 0o700); err != nil {
-		return fmt.Errorf("cannot make the data_dir: %w", err)
+		return key, fmt.Errorf("cannot make the data_dir: %w", err)
 	}
-	key, err := LoadKey(p.config, true)
+	key, err = LoadKey(p.config, true)
 	if err != nil {
-		return err
+		return key, err
 	}
-	p.reviews.linkKey, p.sessionKey = sha256.Sum256(append(key[:], "links"...)), sha256.Sum256(append(key[:], "sessions"...))
+	p.reviews.linkKey = sha256.Sum256(append(key[:], "links"...))
 	if err := p.openStore(key); err != nil {
-		return err
+		return key, err
 	}
 	if p.cache, err = store.OpenCache(filepath.Join(p.config.DataDir, "cache"), key, p.config.CacheBytes); err != nil {
 		p.log.Warn("the plan cache is empty", "cause", err)
 	}
-	return nil
+	return key, nil
 }
 
 func (p *Pipeline) start() {

@@ -12,6 +12,7 @@ import (
 	"github.com/saltern/saltern/gitfs"
 	"github.com/saltern/saltern/httpapi/api"
 	"github.com/saltern/saltern/internal/report"
+	"github.com/saltern/saltern/internal/server/records"
 )
 
 // previews are builds with stand-ins for secrets. They are never served, and run one at a time.
@@ -48,7 +49,7 @@ func (p *Pipeline) previewBranch(ctx context.Context, name string) (usual, own *
 	err = p.withPreviewTurn(ctx, func() error {
 		s, inventory, previous := p.state.Load(), p.inventory.roll(p.usual), p.previews.standing[p.usual]
 		reports := [2]*diag.Report{{}, {}}
-		for i, e := range []*env{s.envs[p.usual], s.envs[name]} {
+		for i, e := range []*records.Env{s.envs[p.usual], s.envs[name]} {
 			if e == nil || e.Head == "" {
 				continue
 			}
@@ -191,7 +192,7 @@ func (p *Pipeline) affected(repository gitfs.Remote, branch, commit string) (pai
 				return nil, nil, err
 			}
 		}
-		e := cmp.Or(s.envs[name], &env{})
+		e := cmp.Or(s.envs[name], &records.Env{})
 		if differs := pair[0].States[name] != pair[1].States[name] || !pair[0].compilesAlike(pair[1], e); differs && inventory.isActive(name) {
 			pairs = append(pairs, pair)
 		}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/saltern/saltern/compiler"
 	"github.com/saltern/saltern/httpapi/api"
+	"github.com/saltern/saltern/internal/server/records"
 )
 
 // progress is how far a running build has come.
@@ -43,11 +44,11 @@ func (p *Pipeline) runningBuilds() (all []api.Progress) {
 // maxBuilds is how many verdicts of a saltenv are remembered.
 const maxBuilds = 40
 
-func (e *env) noteBuild(head *built, held bool) {
+func noteBuild(e *records.Env, head *built, held bool) {
 	if head == nil || (len(e.Builds) > 0 && e.Builds[0].Release == head.release.id && e.Builds[0].Held == held) {
 		return
 	}
-	e.Builds = slices.Concat([]api.Build{{
+	e.Builds = slices.Concat([]records.Build{{
 		Release: head.release.id, Commit: head.release.Commit, At: time.Now().UTC(), Held: held,
 		Errors: head.errors, Seconds: head.took.Round(100 * time.Microsecond).Seconds(),
 	}}, e.Builds[:min(len(e.Builds), maxBuilds-1)])
@@ -56,7 +57,7 @@ func (e *env) noteBuild(head *built, held bool) {
 // Builds lists the latest verdicts on a saltenv's heads, newest first.
 func (p *Pipeline) Builds(saltenv string) []api.Build {
 	if e := p.state.Load().envs[cmp.Or(saltenv, p.usual)]; e != nil && e.Builds != nil {
-		return e.Builds
+		return convert(e.Builds, func(b records.Build) api.Build { return api.Build(b) })
 	}
 	return []api.Build{}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/saltern/saltern/compiler"
 	"github.com/saltern/saltern/internal/pyworker"
+	"github.com/saltern/saltern/internal/server/records"
 )
 
 // python is the site's workers, and what they may run.
@@ -79,7 +80,7 @@ func (p *Pipeline) trustedHashes() map[string]bool {
 }
 
 // compiledFrom lists the snapshots of the saltenvs that e reads, and of the pillarenvs that go with them.
-func (r *release) compiledFrom(e *env) (ids []string) {
+func (r *release) compiledFrom(e *records.Env) (ids []string) {
 	names := append([]string{e.Name}, e.Reads...)
 	for _, name := range names {
 		if id := r.States[name]; id != "" {

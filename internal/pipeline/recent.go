@@ -1,12 +1,19 @@
 package pipeline
 
-import "sync"
+import (
+	"fmt"
+	"sync"
+
+	"golang.org/x/sync/singleflight"
+)
 
 // recent keeps what has been used lately, in two generations of a bounded cost each.
 type recent[K comparable, V any] struct {
 	mu         sync.Mutex
 	young, old map[K]costed[V]
 	cost       int
+	// loading keeps those who miss a key at once from each making its value.
+	loading singleflight.Group
 }
 
 type costed[V any] struct {
@@ -27,13 +34,19 @@ func (r *recent[K, V]) get(key K, limit int, load func() (value V, cost int, err
 		return entry.value, nil
 	}
 	if !isOld {
-		var err error
-		if entry.value, entry.cost, err = load(); err != nil {
+		loaded, err, _ := r.loading.Do(fmt.Sprintf("%#v", key), func() (any, error) {
+			value, cost, err := load()
+			return costed[V]{value, cost}, err
+		})
+		if entry = loaded.(costed[V]); err != nil {
 			return entry.value, err
 		}
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if _, isKept := r.young[key]; isKept {
+		return entry.value, nil
+	}
 	if r.cost += entry.cost; r.young == nil || r.cost > limit {
 		r.old, r.young, r.cost = r.young, map[K]costed[V]{}, entry.cost
 	}

@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/saltern/saltern/compiler"
 	"github.com/saltern/saltern/httpapi/api"
+	"github.com/saltern/saltern/internal/server/records"
 	"github.com/saltern/saltern/internal/site"
 	"github.com/saltern/saltern/store"
 )
@@ -31,7 +33,18 @@ type release struct {
 	// Pillar holds pillar_roots and then each git pillar. PillarAsBase is what a preview of the branch gets.
 	Pillar       []layer `json:"pillar"`
 	PillarAsBase []layer `json:"pillar_as_base,omitempty"`
+	// Catalog, if set, names the record that holds States and Names, which are then not stored here.
+	Catalog string `json:"catalog,omitempty"`
 }
+
+// sharedCatalog is the saltenvs at one moment, for all the releases that were made then.
+type sharedCatalog struct {
+	States map[string]string `json:"states"`
+	Names  []string          `json:"names"`
+}
+
+// With more saltenvs than this, releases share their list. A copy in each would grow with their square.
+const maxListedInRelease = 32
 
 type settings struct {
 	Salt              string `json:"salt"`
@@ -50,7 +63,7 @@ type pillarenv struct {
 // newRelease puts a saltenv together from a catalog. The caller holds sources.mu.
 func (p *Pipeline) newRelease(c *catalog, name string) (r *release, err error) {
 	r = &release{
-		Saltenv: name, Commit: c.commits[name], Pinned: name != p.usual, States: c.snapshots, Names: c.Saltenvs,
+		Saltenv: name, Commit: c.commits[name], Pinned: name != p.usual, States: c.snapshots, Names: c.Saltenvs, Catalog: c.sharedID,
 		Settings: settings{p.config.Salt, p.config.SaltVersion, p.config.VersionFromGrains, p.config.ReplacePillar},
 	}
 	if r.Pillar, err = p.ingestPillar(c.Pillar(r.pin())); err == nil && r.Pinned {
@@ -75,9 +88,13 @@ func (p *Pipeline) ingestPillar(layers [][]site.Env) ([]layer, error) {
 
 // seal gives the release its id, and returns its record.
 func (r *release) seal() store.Change {
-	change := record("", r)
+	stored := *r
+	if r.Catalog != "" {
+		stored.States, stored.Names = nil, nil
+	}
+	change := records.Put("", stored)
 	r.id = shortHash(change.Value)
-	change.Key = releasePrefix + r.id
+	change.Key = records.ReleasePrefix + r.id
 	return change
 }
 
@@ -100,15 +117,14 @@ func (r *release) pin() string {
 }
 
 // compilesAlike reports whether two releases differ only in saltenvs that e does not read.
-func (r *release) compilesAlike(other *release, e *env) bool {
+func (r *release) compilesAlike(other *release, e *records.Env) bool {
 	sameLayers := func(a, b []layer) bool { return slices.EqualFunc(a, b, slices.Equal) }
 	return r.Settings == other.Settings && r.Pinned == other.Pinned && sameLayers(r.Pillar, other.Pillar) && sameLayers(r.PillarAsBase, other.PillarAsBase) &&
 		(!e.ReadsAll || slices.Equal(r.Names, other.Names)) &&
 		!slices.ContainsFunc(e.Reads, func(name string) bool { return r.States[name] != other.States[name] })
 }
 
-func (r *release) snapshots() []string {
-	ids := slices.Collect(maps.Values(r.States))
+func (r *release) pillarSnapshots() (ids []string) {
 	for _, l := range slices.Concat(r.Pillar, r.PillarAsBase) {
 		for _, e := range l {
 			ids = append(ids, e.Snapshot)
@@ -121,7 +137,7 @@ func (p *Pipeline) release(id string) (*release, error) {
 	if known, ok := p.releases.Load(id); ok {
 		return known.(*release), nil
 	}
-	text, err := p.durable.Get(releasePrefix + id)
+	text, err := p.durable.Get(records.ReleasePrefix + id)
 	if errors.Is(err, store.ErrNotFound) {
 		return nil, api.Problemf(http.StatusNotFound, "there is no release %.40q; a replaced one is kept only for a while", id)
 	}
@@ -129,11 +145,28 @@ func (p *Pipeline) release(id string) (*release, error) {
 	if err == nil {
 		err = json.Unmarshal(text, r)
 	}
+	if err == nil && r.Catalog != "" {
+		err = p.readCatalog(r)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("reading the release %s: %w", id, err)
 	}
 	p.releases.Store(id, r)
 	return r, nil
+}
+
+func (p *Pipeline) readCatalog(r *release) error {
+	known, ok := p.catalogs.Load(r.Catalog)
+	if !ok {
+		text, err := p.durable.Get(records.CatalogPrefix + r.Catalog)
+		shared := &sharedCatalog{}
+		if err = cmp.Or(err, json.Unmarshal(text, shared)); err != nil {
+			return err
+		}
+		known, _ = p.catalogs.LoadOrStore(r.Catalog, shared)
+	}
+	r.States, r.Names = known.(*sharedCatalog).States, known.(*sharedCatalog).Names
+	return nil
 }
 
 // asBase returns the release that base would have with this branch's files.

@@ -16,6 +16,8 @@ import (
 
 	"github.com/saltern/saltern/httpapi/api"
 	"github.com/saltern/saltern/internal/cluster"
+	"github.com/saltern/saltern/internal/server/records"
+	"github.com/saltern/saltern/internal/server/refusal"
 	"github.com/saltern/saltern/store"
 )
 
@@ -38,10 +40,7 @@ type holderReport struct {
 	Errors     []string  `json:"errors,omitempty"`
 }
 
-// Every change to the pointers also writes the first of these keys, and every change to the tokens the second. So each is compared with all others of its kind.
-const envsGuard, tokensGuard, holderKey = "guard/envs", "guard/tokens", "holder"
-
-func guard(key string) store.Change { return store.Change{Key: key, Value: []byte{}} }
+const holderKey = "holder"
 
 func (p *Pipeline) term() context.Context { return *p.replica.term.Load() }
 func (p *Pipeline) leads() bool           { return p.term().Err() == nil }
@@ -63,7 +62,7 @@ func (p *Pipeline) openStore(key store.Key) error {
 	p.replica.term.Store(&term)
 	if p.config.Cluster == nil {
 		single, err := store.Open(StoreDir(p.config), key)
-		p.durable = single
+		p.durable, p.journal = single, &records.Journal{Store: single, Log: p.log}
 		return err
 	}
 	ended, end := context.WithCancel(term)
@@ -76,7 +75,7 @@ func (p *Pipeline) openStore(key store.Key) error {
 	if p.replica.Store, err = cluster.Open(own, key, *p.config.Cluster, p.log); err != nil {
 		return errors.Join(err, own.Close())
 	}
-	p.durable = p.replica.Store
+	p.durable, p.journal = p.replica.Store, &records.Journal{Store: p.replica.Store, AsHolder: p.replica.CommitAsHolder, Log: p.log}
 	return nil
 }
 
@@ -132,9 +131,16 @@ func (p *Pipeline) Insist(ctx context.Context, change func() error) error {
 	return p.replica.Insist(ctx, change)
 }
 
-// ClusterProblem turns a failure of the cluster into an answer, and leaves other errors as they are.
+var statuses = map[refusal.Kind]int{
+	refusal.Invalid: http.StatusBadRequest, refusal.Unauthenticated: http.StatusUnauthorized, refusal.Forbidden: http.StatusForbidden,
+	refusal.NotFound: http.StatusNotFound, refusal.Conflict: http.StatusConflict, refusal.TooLarge: http.StatusRequestEntityTooLarge,
+}
+
+// ClusterProblem turns a refusal or a failure of the cluster into an answer, and leaves other errors as they are.
 func ClusterProblem(err error) error {
-	switch {
+	switch refused, isRefusal := errors.AsType[*refusal.Error](err); {
+	case isRefusal:
+		return api.Problemf(statuses[refused.Kind], "%s", refused.Message)
 	case errors.Is(err, cluster.ErrUncertain):
 		return api.Problemf(http.StatusGatewayTimeout, "%v", cluster.ErrUncertain)
 	case errors.Is(err, cluster.ErrCutOff):
@@ -168,7 +174,7 @@ func (p *Pipeline) tellReplicas() {
 		status := p.Status()
 		told := &holderReport{status.LastFetch, status.FetchError, status.Errors}
 		p.replica.reported.Store(told)
-		_ = p.commitAsHolder([]store.Change{record(holderKey, told)}) // the next fetch tells them again
+		_ = p.journal.CommitAsHolder(records.Unguarded, []store.Change{records.Put(holderKey, told)}) // the next fetch tells them again
 	}
 }
 
@@ -182,7 +188,7 @@ type holderAnswer struct {
 
 // askHolder has the holder of the lease do something, and returns once this replica has what came of it.
 func (p *Pipeline) askHolder(ctx context.Context, do, saltenv string) (answer holderAnswer, err error) {
-	text, err := p.replica.Ask(ctx, record("", errandForHolder{do, saltenv}).Value)
+	text, err := p.replica.Ask(ctx, records.Put("", errandForHolder{do, saltenv}).Value)
 	if err == nil {
 		err = errors.Join(json.Unmarshal(text, &answer), p.CatchUp(ctx))
 	}
@@ -213,5 +219,5 @@ func (p *Pipeline) answerReplica(term context.Context, question []byte) []byte {
 		p.log.Error("another replica's request failed", "cause", err)
 		answer.Problem = api.Problemf(http.StatusInternalServerError, "the replica %s failed; its log has the cause", p.replica.Replica)
 	}
-	return record("", answer).Value
+	return records.Put("", answer).Value
 }

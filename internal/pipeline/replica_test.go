@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/saltern/saltern/internal/config"
+	"github.com/saltern/saltern/internal/server/records"
 	"github.com/saltern/saltern/internal/testsite"
 )
 
@@ -26,7 +27,7 @@ func TestALaggingReplicaCannotGetRoundTheGate(t *testing.T) {
 	p, repo := openSmall(t)
 	for saltenv, isUnlisted := range map[string]bool{"base": false, repo.Git("rev-parse", "HEAD"): true} {
 		var answer holderAnswer
-		must(t, json.Unmarshal(p.answerReplica(t.Context(), record("", errandForHolder{"unlisted", saltenv}).Value), &answer))
+		must(t, json.Unmarshal(p.answerReplica(t.Context(), records.Put("", errandForHolder{"unlisted", saltenv}).Value), &answer))
 		if answer.Problem != nil || (answer.Release != nil) != isUnlisted {
 			t.Errorf("%s gives %v and the release %+v", saltenv, answer.Problem, answer.Release)
 		}

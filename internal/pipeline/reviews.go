@@ -20,6 +20,7 @@ import (
 	"github.com/saltern/saltern/internal/cluster"
 	"github.com/saltern/saltern/internal/config"
 	"github.com/saltern/saltern/internal/forge"
+	"github.com/saltern/saltern/internal/server/records"
 	"github.com/saltern/saltern/store"
 )
 
@@ -88,8 +89,8 @@ func (p *Pipeline) loadReviews() error {
 		r.links = append(r.links, l)
 	}
 	return errors.Join(
-		scan(p, reviewPrefix, func(key string, v *review) error { r.byKey[key] = v; return nil }),
-		scan(p, postPrefix, func(key string, v *post) error { r.outbox[key] = v; return nil }),
+		records.Scan(p.durable, records.ReviewPrefix, func(key string, v *review) error { r.byKey[key] = v; return nil }),
+		records.Scan(p.durable, records.PostPrefix, func(key string, v *post) error { r.outbox[key] = v; return nil }),
 	)
 }
 
@@ -200,7 +201,7 @@ func (p *Pipeline) save(v *review, text string, posts ...*post) error {
 			v.Headline = post.Status.Description
 		}
 	}
-	r, changes := &p.reviews, []store.Change{record(reviewPrefix+v.key(), v)}
+	r, changes := &p.reviews, []store.Change{records.Put(records.ReviewPrefix+v.key(), v)}
 	if len(text) > maxReport {
 		text = strings.ToValidUTF8(text[:maxReport], "") + "\n\nThis is cut short. saltern diff shows the rest.\n"
 	}
@@ -209,10 +210,10 @@ func (p *Pipeline) save(v *review, text string, posts ...*post) error {
 	}
 	v.diff, v.report = nil, nil
 	for _, post := range posts {
-		post.Forge, post.Queued = v.Forge, p.nextEvent(time.Now())
-		changes = append(changes, record(postPrefix+post.key(), post))
+		post.Forge, post.Queued = v.Forge, p.journal.Next(time.Now())
+		changes = append(changes, records.Put(records.PostPrefix+post.key(), post))
 	}
-	if err := p.commitAsHolder(changes); err != nil {
+	if err := p.journal.CommitAsHolder(records.Unguarded, changes); err != nil {
 		return err
 	}
 	r.byKey[v.key()] = v

@@ -15,6 +15,7 @@ import (
 	"github.com/saltern/saltern/compiler"
 	"github.com/saltern/saltern/httpapi/api"
 	"github.com/saltern/saltern/internal/inventory"
+	"github.com/saltern/saltern/internal/server/records"
 	"github.com/saltern/saltern/store"
 )
 
@@ -176,22 +177,22 @@ func (r *roster) publish(changed []*minion, removed []string) {
 func (p *Pipeline) loadInventory() error {
 	p.inventory.minions, p.inventory.counts, p.inventory.activity = map[string]*minion{}, map[string]int{}, map[string]activity{}
 	var all []*minion
-	err := scan(p, minionPrefix, func(_ string, m *minion) error {
+	err := records.Scan(p.durable, records.MinionPrefix, func(_ string, m *minion) error {
 		all = append(all, m)
 		return m.prepare()
 	})
 	p.inventory.publish(all, nil)
-	imported, _ := p.durable.Get(importedKey) // without it, the files are read again
+	imported, _ := p.durable.Get(records.ImportedKey) // without it, the files are read again
 	p.inventory.imported, _, _ = strings.Cut(string(imported), " ")
-	return errors.Join(err, scan(p, activityPrefix, func(id string, a *activity) error { p.inventory.activity[id] = *a; return nil }))
+	return errors.Join(err, records.Scan(p.durable, records.ActivityPrefix, func(id string, a *activity) error { p.inventory.activity[id] = *a; return nil }))
 }
 
 // saveMinions makes records durable and publishes them. Each is checked first,
 // since one that the compiler cannot read would fail every build. The caller holds inventory.writing.
-func (p *Pipeline) saveMinions(records []minionData, removed []string, event *api.Event) (counts api.Imported, err error) {
+func (p *Pipeline) saveMinions(given []minionData, removed []string, event *records.Event) (counts api.Imported, err error) {
 	var changed []*minion
 	var changes []store.Change
-	for _, data := range records {
+	for _, data := range given {
 		old, _ := p.inventory.get(data.ID)
 		if old != nil && old.minionData == data {
 			continue
@@ -212,28 +213,28 @@ func (p *Pipeline) saveMinions(records []minionData, removed []string, event *ap
 		return counts, nil
 	}
 	for _, id := range removed {
-		changes = append(changes, store.Change{Key: minionPrefix + id}, store.Change{Key: activityPrefix + id})
+		changes = append(changes, store.Change{Key: records.MinionPrefix + id}, store.Change{Key: records.ActivityPrefix + id})
 	}
 	// A large import is encoded and made durable a part at a time, and published as far as it came.
 	done := 0
 	defer func() { p.publishMinions(changed[:done], removed, done > 0 || err == nil) }()
 	for part := range slices.Chunk(changed, 250) {
 		for _, m := range part {
-			changes = append(changes, record(minionPrefix+m.ID, m))
+			changes = append(changes, records.Put(records.MinionPrefix+m.ID, m))
 		}
 		if done+len(part) == len(changed) {
 			break
 		}
-		if err := p.commit(changes); err != nil {
+		if err := p.journal.Commit(records.Unguarded, changes); err != nil {
 			return counts, err
 		}
 		done, changes = done+len(part), nil
 	}
-	var events []api.Event
+	var events []records.Event
 	if event != nil {
 		events = append(events, *event)
 	}
-	if err := p.commit(changes, events...); err != nil {
+	if err := p.journal.Commit(records.Unguarded, changes, events...); err != nil {
 		return counts, err
 	}
 	done = len(changed)

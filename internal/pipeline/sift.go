@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/saltern/saltern/compiler"
-	"github.com/saltern/saltern/httpapi/api"
+	"github.com/saltern/saltern/internal/server/records"
 )
 
 // Pillar that is exported or imported holds a copy of git's. That is taken out before it is used, or it would hide a later push.
@@ -16,7 +16,7 @@ const maxEarlierReleases = 10
 
 // releasesAt names the releases whose pillar a master may have had at a time: the one served, and the head.
 // For a time before the first release, it names that.
-func (e *env) releasesAt(moment time.Time) [2]string {
+func releasesAt(e *records.Env, moment time.Time) [2]string {
 	served, head := e.Served, e.Head
 	for _, promotion := range e.History {
 		if served = promotion.Release; !promotion.At.After(moment) {
@@ -25,7 +25,7 @@ func (e *env) releasesAt(moment time.Time) [2]string {
 	}
 	if len(e.Builds) > 0 && e.Builds[0].At.After(moment) {
 		head = served
-		if i := slices.IndexFunc(e.Builds, func(b api.Build) bool { return !b.At.After(moment) }); i >= 0 {
+		if i := slices.IndexFunc(e.Builds, func(b records.Build) bool { return !b.At.After(moment) }); i >= 0 {
 			head = e.Builds[i].Release
 		}
 	}
@@ -34,21 +34,21 @@ func (e *env) releasesAt(moment time.Time) [2]string {
 
 func (m *minionData) needsSifting() bool { return m.Pillar != "" && m.PillarFills == "" }
 
-// siftPillar sifts the pillar of the records that need it, in place. takenAt says when a minion's copy was made, and
+// siftPillar sifts the pillar of the given that need it, in place. takenAt says when a minion's copy was made, and
 // is nil for now. A record stays as it is while its saltenv has no release.
-func (p *Pipeline) siftPillar(records []minionData, takenAt func(id string) time.Time) error {
+func (p *Pipeline) siftPillar(given []minionData, takenAt func(id string) time.Time) error {
 	type group struct {
-		env      *env
+		env      *records.Env
 		releases [2]string
 	}
 	groups, s := map[group][]*minionData{}, p.state.Load()
-	for i := range records {
-		m, moment := &records[i], time.Now()
+	for i := range given {
+		m, moment := &given[i], time.Now()
 		if e := s.envs[cmp.Or(m.Saltenv, p.usual)]; m.needsSifting() && e != nil && e.Head+e.Served != "" {
 			if takenAt != nil {
 				moment = takenAt(m.ID)
 			}
-			key := group{e, e.releasesAt(moment)}
+			key := group{e, releasesAt(e, moment)}
 			groups[key] = append(groups[key], m)
 		}
 	}
@@ -58,12 +58,12 @@ func (p *Pipeline) siftPillar(records []minionData, takenAt func(id string) time
 		releases := p.storedReleases(slices.Compact(g.releases[:]))
 		if releases == nil {
 			// That release is gone, and the oldest one that is left comes closest.
-			if releases = p.storedReleases(g.env.pastReleases()); releases == nil {
+			if releases = p.storedReleases(pastReleases(g.env)); releases == nil {
 				continue
 			}
 			releases = releases[len(releases)-1:]
 		}
-		if err := p.siftAgainst(members, releases, p.storedReleases(g.env.pastReleases())); err != nil {
+		if err := p.siftAgainst(members, releases, p.storedReleases(pastReleases(g.env))); err != nil {
 			return err
 		}
 	}
@@ -71,7 +71,7 @@ func (p *Pipeline) siftPillar(records []minionData, takenAt func(id string) time
 }
 
 // pastReleases names the head and the latest releases that were served, newest first.
-func (e *env) pastReleases() []string {
+func pastReleases(e *records.Env) []string {
 	ids := []string{e.Head}
 	for _, promotion := range e.History[:min(len(e.History), maxEarlierReleases)] {
 		ids = append(ids, promotion.Release)
@@ -89,10 +89,10 @@ func (p *Pipeline) storedReleases(ids []string) (releases []*release) {
 	return releases
 }
 
-func (p *Pipeline) siftAgainst(records []*minionData, releases, past []*release) (err error) {
+func (p *Pipeline) siftAgainst(given []*minionData, releases, past []*release) (err error) {
 	var minions []compiler.Minion
 	// A record that cannot be read is left for saveMinions to refuse.
-	records = slices.DeleteFunc(records, func(data *minionData) bool {
+	given = slices.DeleteFunc(given, func(data *minionData) bool {
 		m := minion{minionData: *data}
 		if m.prepare() != nil || m.compiled.Check(compiler.Options{}) != nil {
 			return true
@@ -110,7 +110,7 @@ func (p *Pipeline) siftAgainst(records []*minionData, releases, past []*release)
 		}
 	}
 	for i, m := range minions {
-		records[i].Pillar, records[i].PillarFills = m.Pillar, m.PillarFills
+		given[i].Pillar, given[i].PillarFills = m.Pillar, m.PillarFills
 	}
 	return nil
 }
@@ -123,21 +123,21 @@ func (p *Pipeline) siftStoredPillar() error {
 	}
 	p.inventory.writing.Lock()
 	defer p.inventory.writing.Unlock()
-	var records []minionData
+	var given []minionData
 	takenAt := map[string]time.Time{}
 	for _, m := range unsifted() {
 		data := m.minionData
 		if data.FromFile && data.FilePillar == "" {
 			data.FilePillar = shortHash([]byte(data.Pillar))
 		}
-		records, takenAt[m.ID] = append(records, data), m.Updated
+		given, takenAt[m.ID] = append(given, data), m.Updated
 		if cached := p.inventory.activityOf(m.ID).Cached; !cached.IsZero() && cached.Before(m.Updated) && m.FilePillar == "" {
 			takenAt[m.ID] = cached
 		}
 	}
-	if err := p.siftPillar(records, func(id string) time.Time { return takenAt[id] }); err != nil {
+	if err := p.siftPillar(given, func(id string) time.Time { return takenAt[id] }); err != nil {
 		return err
 	}
-	_, err := p.saveMinions(records, nil, nil)
+	_, err := p.saveMinions(given, nil, nil)
 	return err
 }

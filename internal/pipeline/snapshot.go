@@ -15,6 +15,7 @@ import (
 	"sync"
 
 	"github.com/saltern/saltern/compiler"
+	"github.com/saltern/saltern/internal/server/records"
 	"github.com/saltern/saltern/internal/site"
 	"github.com/saltern/saltern/store"
 )
@@ -73,7 +74,7 @@ func (s *snapshot) withSum(sum string) *entry {
 }
 
 func (p *Pipeline) readSnapshot(id string) (*snapshot, error) {
-	packed, err := p.durable.Get(snapshotPrefix + id)
+	packed, err := p.durable.Get(records.SnapshotPrefix + id)
 	var text *gzip.Reader
 	if err == nil {
 		text, err = gzip.NewReader(bytes.NewReader(packed))
@@ -154,7 +155,7 @@ func (p *Pipeline) ingest(tree *site.Tree, isPillar bool) (string, error) {
 	if p.sources.stored[id] {
 		return id, nil
 	}
-	if _, err = p.durable.Get(snapshotPrefix + id); errors.Is(err, store.ErrNotFound) {
+	if _, err = p.durable.Get(records.SnapshotPrefix + id); errors.Is(err, store.ErrNotFound) {
 		err = p.writeSnapshot(id, tree, isPillar)
 	}
 	p.sources.stored[id] = err == nil
@@ -191,7 +192,7 @@ func (p *Pipeline) writeSnapshot(id string, tree *site.Tree, isPillar bool) erro
 	if err := errors.Join(json.NewEncoder(packer).Encode(s), packer.Close(), blobs.Flush()); err != nil {
 		return err
 	}
-	if err := p.durable.Commit(store.Change{Key: snapshotPrefix + id, Value: packed.Bytes()}); err != nil {
+	if err := p.durable.Commit(store.Change{Key: records.SnapshotPrefix + id, Value: packed.Bytes()}); err != nil {
 		return err
 	}
 	maps.Copy(p.sources.blobs, added)

@@ -1,14 +1,14 @@
 package pipeline
 
 import (
+	"errors"
 	"io"
 	"maps"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/saltern/saltern/httpapi/api"
-	"github.com/saltern/saltern/store"
+	"github.com/saltern/saltern/internal/server/records"
 )
 
 // Backup writes the durable store, encrypted with the secret key.
@@ -16,7 +16,7 @@ func (p *Pipeline) Backup(by string, to io.Writer) error {
 	p.sweeping.RLock()
 	defer p.sweeping.RUnlock()
 	// A full disk is a good moment for a backup, so this entry may fail.
-	_ = p.commit(nil, api.Event{By: by, Action: "backup", Subject: "store"})
+	_ = p.journal.Commit(records.Unguarded, nil, records.Event{By: by, Action: "backup", Subject: "store"})
 	return p.durable.Backup(to)
 }
 
@@ -33,17 +33,7 @@ func (p *Pipeline) sweep() error {
 	if err := p.update(p.trimHistory); err != nil {
 		return err
 	}
-	if _, err := p.revoke(automatic, isExpired); err != nil {
-		return err
-	}
-	if err := p.forgetSignOuts(); err != nil {
-		return err
-	}
-	events, err := p.durable.Keys(auditPrefix)
-	if err == nil {
-		err = p.durable.WriteAll(deletions(events[:max(len(events)-MaxEvents, 0)]))
-	}
-	if err != nil {
+	if err := errors.Join(p.Auth.Sweep(), p.journal.Trim()); err != nil {
 		return err
 	}
 	// Reading the snapshots is slow, so it is done once before pushes are kept waiting.
@@ -73,20 +63,14 @@ func (p *Pipeline) sweep() error {
 			p.releases.Delete(id)
 		}
 	}
+	p.catalogs.Clear()
 	maps.DeleteFunc(p.sources.stored, func(id string, _ bool) bool { return !m.snapshots[id] })
 	maps.DeleteFunc(p.sources.blobs, func(_ string, b blob) bool { return !m.blobs[b.sum] })
 	// Records go before the blobs that they name, so a crash in between leaves nothing dangling.
-	if err := p.commitAsHolder(deletions(unreached)); err != nil {
+	if err := p.journal.CommitAsHolder(records.Unguarded, records.Deletions(unreached)); err != nil {
 		return err
 	}
 	return p.durable.SweepBlobs(m.blobs)
-}
-
-func deletions(keys []string) (changes []store.Change) {
-	for _, key := range keys {
-		changes = append(changes, store.Change{Key: key})
-	}
-	return changes
 }
 
 // trimHistory keeps a replaced release while it is among the last few, or was replaced only lately.
@@ -134,20 +118,26 @@ func (p *Pipeline) mark(m *marks, withBlobs bool) (unreached []string, err error
 		if err != nil {
 			return nil, err
 		}
-		reached[releasePrefix+id] = true
-		for _, id := range r.snapshots() {
-			reached[snapshotPrefix+id] = true
+		snapshots := r.pillarSnapshots()
+		if r.Catalog == "" || !reached[records.CatalogPrefix+r.Catalog] {
+			snapshots = slices.AppendSeq(snapshots, maps.Values(r.States))
+		}
+		reached[records.ReleasePrefix+id], reached[records.CatalogPrefix+r.Catalog] = true, true
+		for _, id := range snapshots {
+			reached[records.SnapshotPrefix+id] = true
 			if err := p.markSnapshot(m, id, withBlobs); err != nil {
 				return nil, err
 			}
 		}
 	}
-	for _, prefix := range []string{releasePrefix, snapshotPrefix} {
+	for _, prefix := range []string{records.ReleasePrefix, records.CatalogPrefix, records.SnapshotPrefix} {
 		keys, err := p.durable.Keys(prefix)
 		if err != nil {
 			return nil, err
 		}
-		unreached = append(unreached, slices.DeleteFunc(keys, func(key string) bool { return reached[key] || m.snapshots[strings.TrimPrefix(key, snapshotPrefix)] })...)
+		unreached = append(unreached, slices.DeleteFunc(keys, func(key string) bool {
+			return reached[key] || m.snapshots[strings.TrimPrefix(key, records.SnapshotPrefix)]
+		})...)
 	}
 	return unreached, nil
 }

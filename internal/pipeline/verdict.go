@@ -10,6 +10,7 @@ import (
 	"github.com/saltern/saltern/compiler/diag"
 	"github.com/saltern/saltern/internal/forge"
 	"github.com/saltern/saltern/internal/report"
+	"github.com/saltern/saltern/internal/server/records"
 )
 
 var forgeStates = map[diag.Verdict]forge.State{diag.Passed: forge.Success, diag.Assumed: forge.Success, diag.Unverified: forge.Neutral, diag.Failed: forge.Failure}
@@ -143,7 +144,7 @@ func (p *Pipeline) verdictOn(ctx context.Context, name string) (_ forge.State, h
 		if e := p.state.Load().envs[name]; err == nil && e != nil {
 			err = p.awaitVerdicts(ctx, e)
 		}
-		usual = r
+
 	} else {
 		// This may be a pull request's branch, and must tell no more than the pull request does.
 		usual, r, err = p.previewBranch(ctx, name)
@@ -151,17 +152,18 @@ func (p *Pipeline) verdictOn(ctx context.Context, name string) (_ forge.State, h
 	if err != nil {
 		return "", "", nil, err
 	}
-	if e := p.state.Load().envs[name]; hasMinions && e != nil && e.Hold != nil && e.Hold.Reason != "manual" && e.Hold.Reason != "frozen" {
+	if e := p.state.Load().envs[name]; hasMinions && e != nil && e.Hold != nil && e.Hold.Reason != records.HeldForOperator && e.Hold.Reason != records.HeldFrozen {
 		return forge.Failure, "held: " + e.Hold.Detail, r, nil
 	}
-	known := map[diag.Identity]bool{}
-	for _, d := range usual.Diagnostics {
-		known[d.Identity()] = known[d.Identity()] || d.IsError()
+	var gained []diag.Diagnostic
+	if head := p.state.Load().heads[name]; !hasMinions {
+		gained = r.NewErrors(usual)
+	} else if head != nil && head.worse.Load() != nil {
+		// With promote: always, they are served all the same.
+		gained = head.worse.Load().Errors
 	}
-	for _, d := range r.Diagnostics {
-		if d.IsError() && !known[d.Identity()] {
-			return forge.Failure, fmt.Sprintf("failed: %s:%d: %s", d.File, d.Line, d.Message), r, nil
-		}
+	if len(gained) > 0 {
+		return forge.Failure, fmt.Sprintf("failed: %s:%d: %s", gained[0].File, gained[0].Line, gained[0].Message), r, nil
 	}
 	if whole := r.Summary.OK + r.Summary.Assumed; r.Summary.Assumed > 0 && whole == r.Summary.Minions {
 		return forge.Success, fmt.Sprintf("assumed: no new errors, with assumed answers for %s", report.Count(r.Summary.Assumed, "minion")), r, nil

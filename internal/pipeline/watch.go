@@ -11,6 +11,7 @@ import (
 
 	"github.com/saltern/saltern/internal/config"
 	"github.com/saltern/saltern/internal/forge"
+	"github.com/saltern/saltern/internal/server/records"
 	"github.com/saltern/saltern/store"
 )
 
@@ -212,7 +213,7 @@ func (p *Pipeline) closeReview(old *review) error {
 	if time.Since(old.Closed) < keepClosed {
 		return nil
 	}
-	err := p.commitAsHolder([]store.Change{{Key: reviewPrefix + old.key()}, {Key: reportPrefix + p.reviews.idOf("link", old)}, {Key: pagePrefix + p.reviews.idOf("link", old)}})
+	err := p.journal.CommitAsHolder(records.Unguarded, []store.Change{{Key: records.ReviewPrefix + old.key()}, {Key: reportPrefix + p.reviews.idOf("link", old)}, {Key: pagePrefix + p.reviews.idOf("link", old)}})
 	if err == nil {
 		delete(p.reviews.byKey, old.key())
 	}

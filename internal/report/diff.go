@@ -20,7 +20,7 @@ func Headline(d *plan.Diff) string {
 		parts[0] = CountDiagnostics(d.NewErrors, "new error")
 	}
 	if len(d.Emptied) > 0 {
-		parts = append(parts, Count(len(d.Emptied), "minion")+" would lose every state")
+		parts = append(parts, Count(len(d.Emptied), "minion")+" would lose every state or all pillar")
 	}
 	if parts = append(parts, fmt.Sprintf("%d of %s changed", changed, Count(d.Minions, "minion"))); len(d.Unverified) > 0 {
 		parts = append(parts, fmt.Sprintf("%d could not be verified", len(d.Unverified)))
@@ -97,7 +97,7 @@ func sections(d *plan.Diff) (all []section) {
 		all = append(all, section{heading: "Note", lines: []string{" " + Printable(note)}})
 	}
 	if diagnostics(d.NewErrors, "new error", false); len(d.Emptied) > 0 {
-		all = append(all, section{heading: Count(len(d.Emptied), "minion") + " would lose every state", lines: []string{" " + Some(d.Emptied)}})
+		all = append(all, section{heading: Count(len(d.Emptied), "minion") + " would lose every state or all pillar", lines: []string{" " + Some(d.Emptied)}})
 	}
 	all = append(all, changeSections(&d.Change)...)
 	for _, g := range d.Groups {

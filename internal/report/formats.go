@@ -69,16 +69,12 @@ func fingerprints(diagnostics []diag.Diagnostic) (all []string) {
 
 // DropKnown takes a baseline's diagnostics out of a report.
 func DropKnown(r, baseline *diag.Report) {
-	known := map[string]diag.Severity{}
-	for i, fingerprint := range fingerprints(baseline.Diagnostics) {
-		known[fingerprint] = baseline.Diagnostics[i].Severity
-	}
-	var kept []diag.Diagnostic
-	for i, fingerprint := range fingerprints(r.Diagnostics) {
-		// What says that nothing was verified stays, since it decides the verdict.
-		if d := r.Diagnostics[i]; d.Code == diag.TopMissing || (known[fingerprint] != d.Severity && known[fingerprint] != diag.Error) {
-			kept = append(kept, d)
-		}
+	kept := diag.KnownIn(baseline).New(r.Diagnostics)
+	// What says that nothing was verified stays, since it decides the verdict.
+	lacksTop := func(d diag.Diagnostic) bool { return d.Code == diag.TopMissing }
+	if i := slices.IndexFunc(r.Diagnostics, lacksTop); i >= 0 && !slices.ContainsFunc(kept, lacksTop) {
+		kept = append(kept, r.Diagnostics[i])
+		diag.Sort(kept)
 	}
 	r.Summary.Known, r.Diagnostics = len(r.Diagnostics)-len(kept), kept
 	r.Tally()

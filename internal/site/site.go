@@ -100,6 +100,7 @@ type State struct {
 	config  *config.Config
 	views   map[string]*gitfs.View
 	folders sync.Map
+	derived sync.Map
 }
 
 func (s *State) list() {
@@ -115,7 +116,8 @@ func (s *State) list() {
 		}
 		view := s.views[remote.Remote.String()]
 		named = append(named, slices.DeleteFunc(remote.Names(view), func(name string) bool {
-			return slices.Contains(s.Saltenvs, name) || s.isPillarBranch(remote.Remote, remote.Ref(view, name))
+			ref := remote.Ref(view, name)
+			return slices.Contains(s.Saltenvs, name) || s.isPillarBranch(remote.Remote, ref) || s.isPillar(remote, remote.Resolve(view, ref))
 		})...)
 	}
 	slices.Sort(named)
@@ -174,6 +176,9 @@ func (s *State) checkFolders() error {
 	return fmt.Errorf("no folder of file_roots exists, such as %s", cmp.Or(first, "base's"))
 }
 
+// ErrNoBase says that the branch of the saltenv base is not there.
+var ErrNoBase = errors.New("set gitfs_base to one of its branches")
+
 func (s *State) checkBase() error {
 	if len(s.config.Remotes) == 0 || slices.Contains(s.Saltenvs, "base") || (len(s.Saltenvs) > 0 && s.config.Saltenv != "") {
 		return nil
@@ -181,7 +186,7 @@ func (s *State) checkBase() error {
 	remote := s.config.Remotes[0]
 	view := s.views[remote.Remote.String()]
 	if ref := remote.Ref(view, "base"); ref == "" || remote.Resolve(view, ref) == "" {
-		return fmt.Errorf("%s has no branch %s; set gitfs_base to one of its branches", remote.Remote, cmp.Or(ref, "that is its default"))
+		return fmt.Errorf("%s has no branch %s; %w", remote.Remote, cmp.Or(ref, "that is its default"), ErrNoBase)
 	}
 	return nil
 }
@@ -200,7 +205,7 @@ func (s *State) States(saltenv string) *Tree {
 			continue
 		}
 		at, ok := r.Locate(view, saltenv)
-		if !ok || s.isPillarBranch(r.Remote, r.Ref(view, saltenv)) {
+		if !ok || !s.exposes(r, saltenv, at.Commit) {
 			continue
 		}
 		if remote = append(remote, &commit{view, at, s.pillarRootsIn(r.Remote, at.Root)}); i == 0 || t.Commit == "" {

@@ -133,11 +133,15 @@ func (s *site) report(v *view) (string, any, error) {
 func (s *site) filtered(v *view, r, before *diag.Report, at place) reportPage {
 	get := func(name string) string { return strings.TrimSpace(v.query.Get(name)) }
 	page := reportPage{Report: r, Filter: filter{get("severity"), get("code"), get("file"), get("minion")}, ReviewID: v.query.Get("id")}
-	known, codes := map[diag.Identity]int{}, map[diag.Code]bool{}
-	for _, d := range cmp.Or(before, r).Diagnostics {
-		known[d.Identity()] = max(known[d.Identity()], len(d.Minions)+1)
+	type mistake struct {
+		diag.Code
+		diag.Place
 	}
-	isNew := func(d *diag.Diagnostic) bool { return len(d.Minions) >= known[d.Identity()] }
+	gained, codes := map[mistake]bool{}, map[diag.Code]bool{}
+	for _, d := range diag.KnownIn(cmp.Or(before, r)).New(r.Diagnostics) {
+		gained[mistake{d.Code, d.Place}] = true
+	}
+	isNew := func(d *diag.Diagnostic) bool { return gained[mistake{d.Code, d.Place}] }
 	var admitted []diag.Diagnostic
 	for _, d := range r.Diagnostics {
 		if codes[d.Code] = true; isNew(&d) {

@@ -43,7 +43,7 @@ func partsOf(d *plan.Diff) (parts []part) {
 		}
 	}
 	addDiagnostics(d.NewErrors, "new error", false)
-	addMinions(d.Emptied, " would lose every state", "")
+	addMinions(d.Emptied, " would lose every state or all pillar", "")
 	for lines := range slices.Chunk(report.UncheckedLines(&d.Change), linesInPart) {
 		piece := part{Heading: report.UncheckedHeading(&d.Change)}
 		for _, text := range lines {

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/saltern/saltern/httpapi/api"
-	"github.com/saltern/saltern/internal/pipeline"
+	"github.com/saltern/saltern/internal/server/auth"
 )
 
 const cookieName = "saltern_session"
@@ -59,7 +59,7 @@ func (s *site) signIn(v *view) (string, any, error) {
 		v.Title, v.status = "Sign in", http.StatusForbidden
 		return "sign-in", page, nil
 	}
-	s.setCookie(v, s.NewSession(secret), int(pipeline.SessionLifetime.Seconds()))
+	s.setCookie(v, s.Auth.NewSession(secret), int(auth.SessionLifetime.Seconds()))
 	if !ownPage.MatchString(page.Next) {
 		page.Next = "./"
 	}

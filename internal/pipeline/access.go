@@ -1,0 +1,79 @@
+package pipeline
+
+import (
+	"context"
+	"path/filepath"
+
+	"github.com/saltern/saltern/httpapi/api"
+	"github.com/saltern/saltern/internal/config"
+	"github.com/saltern/saltern/internal/server/auth"
+	"github.com/saltern/saltern/internal/server/records"
+)
+
+// AdminTokenFile is where the admin token is kept, unless the environment gives one.
+func AdminTokenFile(c *config.Config) string { return filepath.Join(c.DataDir, "admin.token") }
+
+func shownToken(t *records.Token) *api.Token {
+	if t == nil {
+		return nil
+	}
+	return &api.Token{Name: t.Name, Role: api.Role(t.Role), Minion: t.Minion, Expires: t.Expires, Created: t.Created}
+}
+
+func storedToken(t *api.Token) *records.Token {
+	return &records.Token{Name: t.Name, Role: records.Role(t.Role), Minion: t.Minion, Expires: t.Expires, Created: t.Created}
+}
+
+// Authenticate returns the token that has a secret, or nil.
+func (p *Pipeline) Authenticate(secret string) *api.Token {
+	return shownToken(p.Auth.Authenticate(secret))
+}
+
+// Session returns the token that a session stands for, or nil.
+func (p *Pipeline) Session(cookie string) *api.Token { return shownToken(p.Auth.Session(cookie)) }
+
+// EndSession ends a session on every replica.
+func (p *Pipeline) EndSession(ctx context.Context, cookie string) error {
+	return p.Insist(ctx, func() error { return p.Auth.EndSession(cookie) })
+}
+
+// Tokens lists the tokens by name.
+func (p *Pipeline) Tokens() (all []api.Token) {
+	for _, t := range p.Auth.Tokens() {
+		all = append(all, *shownToken(&t))
+	}
+	return all
+}
+
+// CreateToken makes a token, and shows its secret this once.
+func (p *Pipeline) CreateToken(by string, wanted api.Token) (*api.Token, error) {
+	made, secret, err := p.Auth.Create(by, *storedToken(&wanted))
+	if err != nil {
+		return nil, err
+	}
+	shown := shownToken(made)
+	shown.Secret = secret
+	return shown, nil
+}
+
+// Enrol trades a join token for a minion's own.
+func (p *Pipeline) Enrol(join *api.Token, e api.Enrolment) (*api.Token, error) {
+	_, absent := p.inventory.get(e.Minion)
+	own, err := p.Auth.Enrol(storedToken(join), auth.Enrolment{Minion: e.Minion, SecretSHA256: e.SecretSHA256, InInventory: absent == nil})
+	return shownToken(own), err
+}
+
+// Audit lists the latest events, newest first.
+func (p *Pipeline) Audit(limit int) ([]api.Event, error) {
+	events, err := p.journal.Events(limit)
+	return convert(events, func(e records.Event) api.Event { return api.Event(e) }), err
+}
+
+// convert never returns nil, which JSON would write as null.
+func convert[A, B any](all []A, each func(A) B) []B {
+	converted := make([]B, len(all))
+	for i, a := range all {
+		converted[i] = each(a)
+	}
+	return converted
+}

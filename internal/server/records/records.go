@@ -1,0 +1,93 @@
+// Package records is the format of the durable store, and writes to it with an audit trail.
+//
+// The prefixes and the JSON of the types are a promise to every later version.
+package records
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/saltern/saltern/store"
+)
+
+// The prefixes of the records.
+const (
+	EnvPrefix      = "env/"
+	ReleasePrefix  = "release/"
+	CatalogPrefix  = "catalog/"
+	SnapshotPrefix = "snapshot/"
+	MinionPrefix   = "minion/"
+	ActivityPrefix = "activity/"
+	TokenPrefix    = "token/"
+	// SignOutPrefix holds the sessions that were ended early, in the order in which they would have expired.
+	SignOutPrefix = "signout/"
+	AuditPrefix   = "audit/"
+	ReviewPrefix  = "review/"
+	PostPrefix    = "post/"
+	ImportedKey   = "imported"
+)
+
+// Guard is a key that every change of one kind also writes, so that replicas compare it with all others of that kind.
+type Guard string
+
+// The guards. Unguarded is for records that stand alone.
+const (
+	Unguarded   Guard = ""
+	EnvsGuard   Guard = "guard/envs"
+	TokensGuard Guard = "guard/tokens"
+)
+
+// Put encodes a record.
+func Put(key string, v any) store.Change {
+	text, err := json.Marshal(v)
+	if err != nil {
+		panic(err) // records hold plain data and JSON that has been checked
+	}
+	return store.Change{Key: key, Value: text}
+}
+
+// PutOrDelete is Put, or a deletion for nil.
+func PutOrDelete[T any](key string, v *T) store.Change {
+	if v == nil {
+		return store.Change{Key: key}
+	}
+	return Put(key, v)
+}
+
+// Deletions returns the changes that delete some keys.
+func Deletions(keys []string) (changes []store.Change) {
+	for _, key := range keys {
+		changes = append(changes, store.Change{Key: key})
+	}
+	return changes
+}
+
+// Scan decodes each record with a prefix.
+func Scan[T any](from store.Store, prefix string, visit func(name string, v *T) error) error {
+	return from.Scan(prefix, func(key string, text []byte) error {
+		var v T
+		if err := json.Unmarshal(text, &v); err != nil {
+			return fmt.Errorf("the stored record %q is damaged: %w", key, err)
+		}
+		return visit(key[len(prefix):], &v)
+	})
+}
+
+// Reread decodes records as they are now. A deleted one is nil.
+func Reread[T any](from store.Store, prefix string, names []string) (map[string]*T, error) {
+	found := make(map[string]*T, len(names))
+	for _, name := range names {
+		text, err := from.Get(prefix + name)
+		if found[name] = nil; errors.Is(err, store.ErrNotFound) {
+			continue
+		}
+		if found[name] = new(T); err == nil {
+			err = json.Unmarshal(text, found[name])
+		}
+		if err != nil {
+			return nil, fmt.Errorf("reading the record %q: %w", prefix+name, err)
+		}
+	}
+	return found, nil
+}
