@@ -31,7 +31,7 @@ func (p *Pipeline) absorb(keys []string) error {
 		}
 	}
 	return errors.Join(
-		p.Auth.Absorb(byPrefix[records.TokenPrefix]), p.absorbMinions(byPrefix[records.MinionPrefix], byPrefix[records.ActivityPrefix]),
+		p.Auth.Absorb(byPrefix[records.TokenPrefix]), p.inventory.Absorb(byPrefix[records.MinionPrefix], byPrefix[records.ActivityPrefix]),
 		p.absorbEnvs(byPrefix[records.EnvPrefix]), p.absorbReviews(byPrefix[records.ReviewPrefix], byPrefix[records.PostPrefix]),
 	)
 }
@@ -110,37 +110,6 @@ func (p *Pipeline) absorbEnvs(names []string) error {
 	})
 }
 
-func (p *Pipeline) absorbMinions(ids, active []string) error {
-	if ids == nil && active == nil {
-		return nil
-	}
-	p.inventory.writing.Lock()
-	defer p.inventory.writing.Unlock()
-	stored, err := records.Reread[minion](p.durable, records.MinionPrefix, ids)
-	heard, activityErr := records.Reread[activity](p.durable, records.ActivityPrefix, active)
-	var changed []*minion
-	var removed []string
-	for id, m := range stored {
-		if old, _ := p.inventory.get(id); m == nil {
-			removed = append(removed, id)
-		} else if old == nil || old.minionData != m.minionData {
-			changed, err = append(changed, m), errors.Join(err, m.prepare())
-		}
-	}
-	if err = errors.Join(err, activityErr); err != nil {
-		return err
-	}
-	p.publishMinions(changed, removed, len(changed)+len(removed) > 0)
-	p.inventory.mu.Lock()
-	defer p.inventory.mu.Unlock()
-	for id, a := range heard {
-		if delete(p.inventory.activity, id); a != nil {
-			p.inventory.activity[id] = *a
-		}
-	}
-	return nil
-}
-
 func (p *Pipeline) absorbReviews(keys, posts []string) error {
 	if keys == nil && posts == nil {
 		return nil
@@ -149,9 +118,8 @@ func (p *Pipeline) absorbReviews(keys, posts []string) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	reviews, err := records.Reread[review](p.durable, records.ReviewPrefix, keys)
-	outbox, postErr := records.Reread[post](p.durable, records.PostPrefix, posts)
+	postErr := r.outbox.Absorb(posts)
 	replace(r.byKey, reviews)
-	replace(r.outbox, outbox)
 	// The holder hears of its own writes only if it took them for lost.
 	r.wakePulls.raise()
 	r.wakePush.raise()

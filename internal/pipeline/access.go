@@ -58,7 +58,7 @@ func (p *Pipeline) CreateToken(by string, wanted api.Token) (*api.Token, error) 
 
 // Enrol trades a join token for a minion's own.
 func (p *Pipeline) Enrol(join *api.Token, e api.Enrolment) (*api.Token, error) {
-	_, absent := p.inventory.get(e.Minion)
+	_, absent := p.inventory.Get(e.Minion)
 	own, err := p.Auth.Enrol(storedToken(join), auth.Enrolment{Minion: e.Minion, SecretSHA256: e.SecretSHA256, InInventory: absent == nil})
 	return shownToken(own), err
 }

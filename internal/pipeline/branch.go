@@ -11,6 +11,7 @@ import (
 	"github.com/saltern/saltern/compiler"
 	"github.com/saltern/saltern/compiler/diag"
 	"github.com/saltern/saltern/httpapi/api"
+	"github.com/saltern/saltern/internal/server/fleet"
 	"github.com/saltern/saltern/internal/server/gate"
 	"github.com/saltern/saltern/internal/server/records"
 )
@@ -19,19 +20,19 @@ import (
 func (p *Pipeline) judgeIdle(ctx context.Context) (err error) {
 	defer p.idle.rest()
 	for _, name := range slices.Sorted(maps.Keys(p.state.Load().envs)) {
-		s, inventory := p.take(&p.idle), p.inventory.roll(p.usual)
+		s, inventory := p.take(&p.idle), p.inventory.Roll()
 		e := s.envs[name]
 		p.idle.mu.Lock()
 		wanted := p.idle.wanted[name]
 		delete(p.idle.wanted, name)
 		p.idle.mu.Unlock()
-		if e == nil || inventory.isActive(name) {
+		if e == nil || inventory.IsActive(name) {
 			continue
 		}
 		// These two holds lapse once no minion depends on the saltenv.
 		lapsed := e.Hold != nil && (e.Hold.Reason == records.HeldAsDeleted || e.Hold.Reason == records.HeldWithGroup)
-		undecided := p.leads() && (e.Judged < e.Moves || lapsed) && e.Head != e.Served && gate.Groups(s.envs, inventory.isActive)[name] == nil
-		if undecided || (wanted && e.Head != "" && !s.heads[name].isOf(e.Head, inventory.version)) {
+		undecided := p.leads() && (e.Judged < e.Moves || lapsed) && e.Head != e.Served && gate.Groups(s.envs, inventory.IsActive)[name] == nil
+		if undecided || (wanted && e.Head != "" && !s.heads[name].isOf(e.Head, inventory.Version)) {
 			failure := p.idle.run(ctx, name, func(ctx context.Context) error { return p.judgeBranch(ctx, s, e, inventory, undecided) })
 			if errors.Is(failure, errSuperseded) {
 				p.idle.want(name, wanted)
@@ -53,7 +54,7 @@ func (j *judge) want(saltenv string, wanted bool) {
 	j.wake.raise()
 }
 
-func (p *Pipeline) judgeBranch(ctx context.Context, s *state, e *records.Env, inventory *roll, undecided bool) error {
+func (p *Pipeline) judgeBranch(ctx context.Context, s *state, e *records.Env, inventory *fleet.Roll, undecided bool) error {
 	h := &hearing{env: e}
 	if e.Head != "" {
 		var err error
@@ -65,7 +66,7 @@ func (p *Pipeline) judgeBranch(ctx context.Context, s *state, e *records.Env, in
 		h.worse = new(h.head.build.Regressions(h.served.build))
 	}
 	return p.update(func(edit *edit) error {
-		if edit.envs[e.Name] == nil || p.inventory.assigned(p.usual)[e.Name] > 0 {
+		if edit.envs[e.Name] == nil || p.inventory.Assigned()[e.Name] > 0 {
 			return nil
 		}
 		if h.head != nil {
@@ -87,7 +88,7 @@ func (p *Pipeline) judgeBranch(ctx context.Context, s *state, e *records.Env, in
 
 // buildBranch compiles a branch for the whole inventory, without the gpg key. If its
 // top file has no section for it, it is compiled as base, since otherwise it would match nobody and pass.
-func (p *Pipeline) buildBranch(ctx context.Context, s *state, e *records.Env, inventory *roll, compare bool) (head, served *built, err error) {
+func (p *Pipeline) buildBranch(ctx context.Context, s *state, e *records.Env, inventory *fleet.Roll, compare bool) (head, served *built, err error) {
 	r, err := p.release(e.Head)
 	if err != nil {
 		return nil, nil, err
@@ -99,7 +100,7 @@ func (p *Pipeline) buildBranch(ctx context.Context, s *state, e *records.Env, in
 		if !hasTargets {
 			r = r.asBase(p.usual)
 		}
-		return p.build(ctx, r, options, inventory, inventory.all, previous)
+		return p.build(ctx, r, options, inventory, inventory.All, previous)
 	}
 	if err == nil {
 		head, err = build(r, s.served[p.usual].buildOrNil())
@@ -113,10 +114,10 @@ func (p *Pipeline) buildBranch(ctx context.Context, s *state, e *records.Env, in
 	return head, served, err
 }
 
-func (p *Pipeline) hasTargets(ctx context.Context, r *release, inventory *roll) (bool, error) {
+func (p *Pipeline) hasTargets(ctx context.Context, r *release, inventory *fleet.Roll) (bool, error) {
 	sample, options := compiler.Minion{ID: records.Automatic}, p.options(r)
-	if options.Decrypt = nil; len(inventory.all) > 0 {
-		sample = inventory.all[0]
+	if options.Decrypt = nil; len(inventory.All) > 0 {
+		sample = inventory.All[0]
 	}
 	return p.compiler.HasTargets(ctx, p.compilerRelease(r), sample, options)
 }
@@ -150,7 +151,7 @@ func (p *Pipeline) Report(ctx context.Context, saltenv string) (*diag.Report, er
 	if err := p.demand(ctx, name); err != nil {
 		return nil, err
 	}
-	version := p.inventory.roll(p.usual).version
+	version := p.inventory.Roll().Version
 	s, err := p.await(ctx, func(s *state) bool {
 		e := s.envs[name]
 		if e == nil || e.Head == "" || s.heads[name].isOf(e.Head, version) {

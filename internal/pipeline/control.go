@@ -13,8 +13,8 @@ import (
 
 // Status lists the saltenvs by name.
 func (p *Pipeline) Status() *api.Status {
-	s, assigned := p.state.Load(), p.inventory.assigned(p.usual)
-	status := &api.Status{Envs: []api.Env{}, LastFetch: s.lastFetch, Export: p.inventory.exportAge(), Building: p.runningBuilds()}
+	s, assigned := p.state.Load(), p.inventory.Assigned()
+	status := &api.Status{Envs: []api.Env{}, LastFetch: s.lastFetch, Export: p.exportAge(), Building: p.runningBuilds()}
 	for _, loop := range slices.Sorted(maps.Keys(s.failures)) {
 		if loop == "fetch" {
 			status.FetchError = s.failures[loop].Error()
@@ -46,7 +46,7 @@ func (p *Pipeline) Status() *api.Status {
 }
 
 func (p *Pipeline) groupsOf(s *state) map[string][]string {
-	assigned := p.inventory.assigned(p.usual)
+	assigned := p.inventory.Assigned()
 	return gate.Groups(s.envs, func(name string) bool { return name == p.usual || assigned[name] > 0 })
 }
 

@@ -208,7 +208,7 @@ func (p *Pipeline) refresh(demanded ...string) error {
 // moveHeads gives a new head to each saltenv whose own files changed. One that
 // has minions, or is demanded, also follows pillar, settings and the saltenvs that it reads.
 func (p *Pipeline) moveHeads(demanded ...string) error {
-	c, s, assigned := p.sources.catalog, p.state.Load(), p.inventory.assigned(p.usual)
+	c, s, assigned := p.sources.catalog, p.state.Load(), p.inventory.Assigned()
 	moves := map[string]records.Pointer{}
 	changes := slices.Clip(c.shared)
 	var made []*release
@@ -339,7 +339,7 @@ func (p *Pipeline) awaitVerdicts(ctx context.Context, envs ...*records.Env) erro
 
 // demand brings an idle saltenv up to date with pillar and settings, which it does not follow by itself.
 func (p *Pipeline) demand(ctx context.Context, name string) error {
-	if name == p.usual || p.inventory.assigned(p.usual)[name] > 0 || p.state.Load().envs[name] == nil {
+	if name == p.usual || p.inventory.Assigned()[name] > 0 || p.state.Load().envs[name] == nil {
 		return nil
 	}
 	if p.leads() {

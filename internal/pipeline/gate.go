@@ -9,6 +9,7 @@ import (
 
 	"github.com/saltern/saltern/compiler"
 	"github.com/saltern/saltern/internal/report"
+	"github.com/saltern/saltern/internal/server/fleet"
 	"github.com/saltern/saltern/internal/server/gate"
 	"github.com/saltern/saltern/internal/server/records"
 )
@@ -16,7 +17,7 @@ import (
 func act(by, why string) gate.Act { return gate.Act{By: by, Why: why, At: time.Now().UTC()} }
 
 // decideActive reaches a verdict on each group whose saltenvs have all been heard, as it stood when its builds began.
-func (p *Pipeline) decideActive(heard *state, cases map[string]*hearing, inventory *roll) error {
+func (p *Pipeline) decideActive(heard *state, cases map[string]*hearing, inventory *fleet.Roll) error {
 	return p.update(func(e *edit) error {
 		hasMinions := func(name string) bool { return isHeard(heard.envs[name], inventory) }
 		maps.DeleteFunc(e.served, func(name string, _ *built) bool { return !hasMinions(name) })
@@ -40,8 +41,8 @@ func (p *Pipeline) decideActive(heard *state, cases map[string]*hearing, invento
 }
 
 // isHeard reports whether a saltenv is one for the judge of those with minions.
-func isHeard(e *records.Env, inventory *roll) bool {
-	return e != nil && inventory.isActive(e.Name) && e.Head+e.Served != ""
+func isHeard(e *records.Env, inventory *fleet.Roll) bool {
+	return e != nil && inventory.IsActive(e.Name) && e.Head+e.Served != ""
 }
 
 func holds(minions []compiler.Minion) func(string) bool {
@@ -52,18 +53,21 @@ func holds(minions []compiler.Minion) func(string) bool {
 }
 
 // decide puts a group to the gate, and writes down what it says.
-func (p *Pipeline) decide(e *edit, group []*hearing, inventory *roll) {
+func (p *Pipeline) decide(e *edit, group []*hearing, inventory *fleet.Roll) {
 	// An operator has stepped in since the builds began, and has woken the judge again.
-	if !p.leads() || slices.ContainsFunc(group, func(h *hearing) bool { return e.envs[h.env.Name] == nil || e.envs[h.env.Name].Served != h.env.Served }) {
+	if !p.leads() || inventory.Version < e.dismissed || slices.ContainsFunc(group, func(h *hearing) bool { return e.envs[h.env.Name] == nil || e.envs[h.env.Name].Served != h.env.Served }) {
 		return
 	}
 	group = slices.DeleteFunc(slices.Clone(group), func(h *hearing) bool { return h.env.Head == h.env.Served })
 	cases := make([]gate.Case, len(group))
 	for i, h := range group {
-		name := h.env.Name
-		cases[i] = gate.Case{Env: h.env, Freeze: e.envs[name].Freeze, HasMinions: inventory.isActive(name), Worse: h.worse, Knows: holds(inventory.all), Judges: holds(inventory.all)}
+		name, heard := h.env.Name, *h.env
+		if e.envs[name].Moves == heard.Moves {
+			heard.Harmed = e.envs[name].Harmed
+		}
+		cases[i] = gate.Case{Env: &heard, Freeze: e.envs[name].Freeze, HasMinions: inventory.IsActive(name), Worse: h.worse, Knows: holds(inventory.All), Judges: holds(inventory.All)}
 		if cases[i].HasMinions {
-			cases[i].Judges = holds(inventory.bySaltenv[name])
+			cases[i].Judges = holds(inventory.BySaltenv[name])
 		}
 		if h.worse != nil && len(h.worse.Incomplete) > 0 && e.envs[name].Judged < h.env.Moves {
 			p.log.Warn("plans are newly incomplete", "saltenv", name, "minions", report.Some(h.worse.Incomplete))
@@ -102,8 +106,11 @@ func (e *edit) record(h *hearing, v gate.Verdict) {
 
 // forgetHarm lets the holds end that protect a minion which an operator has removed.
 func (p *Pipeline) forgetHarm(id string) error {
+	defer p.idle.wake.raise()
 	defer p.active.wake.raise()
+	version := p.inventory.Roll().Version
 	return p.operate(func(e *edit) error {
+		e.dismissed = version
 		for name, own := range e.envs {
 			if slices.Contains(own.Harmed, id) {
 				e.env(name).Harmed = slices.DeleteFunc(slices.Clone(own.Harmed), func(other string) bool { return other == id })

@@ -11,6 +11,7 @@ import (
 	"github.com/saltern/saltern/compiler"
 	"github.com/saltern/saltern/compiler/plan"
 	"github.com/saltern/saltern/httpapi/api"
+	"github.com/saltern/saltern/internal/server/fleet"
 	"github.com/saltern/saltern/internal/server/gate"
 	"github.com/saltern/saltern/internal/server/records"
 	"github.com/saltern/saltern/internal/server/refusal"
@@ -45,7 +46,7 @@ func named(e *records.Env, prefix string) string {
 		return e.Head
 	}
 	for _, entry := range e.History {
-		if gate.Names(prefix, records.Pointer{entry.Release, entry.Commit}) {
+		if gate.Names(prefix, records.Pointer{Release: entry.Release, Commit: entry.Commit}) {
 			return entry.Release
 		}
 	}
@@ -69,8 +70,8 @@ func (p *Pipeline) lookUpAnywhere(saltenv, prefix string) (*release, error) {
 }
 
 // asCompiled returns a branch as if it were the usual saltenv, if it has no minions and its top file has no section for it.
-func (p *Pipeline) asCompiled(ctx context.Context, r *release, inventory *roll) (*release, error) {
-	if inventory.isActive(r.Saltenv) {
+func (p *Pipeline) asCompiled(ctx context.Context, r *release, inventory *fleet.Roll) (*release, error) {
+	if inventory.IsActive(r.Saltenv) {
 		return r, nil
 	}
 	hasTargets, err := p.hasTargets(ctx, r, inventory)
@@ -82,19 +83,19 @@ func (p *Pipeline) asCompiled(ctx context.Context, r *release, inventory *roll) 
 
 // Trace compiles a minion with stand-ins for secrets, and returns the release's id too. saltenv and release default to what it is served.
 func (p *Pipeline) Trace(ctx context.Context, id, saltenv, releaseID string) (t *compiler.Trace, _ string, err error) {
-	m, err := p.inventory.get(id)
+	m, err := p.inventory.Get(id)
 	if err != nil {
 		return nil, "", err
 	}
 	r, err := p.lookUp(cmp.Or(saltenv, m.Saltenv), releaseID)
 	if err == nil {
-		r, err = p.asCompiled(ctx, r, p.inventory.roll(p.usual))
+		r, err = p.asCompiled(ctx, r, p.inventory.Roll())
 	}
 	if err != nil {
 		return nil, "", err
 	}
 	err = p.withCompileTurn(ctx, func() (err error) {
-		t, err = p.compiler.Trace(ctx, p.compilerRelease(r), m.compiled, p.masked(r))
+		t, err = p.compiler.Trace(ctx, p.compilerRelease(r), m.Compiled, p.masked(r))
 		return err
 	})
 	return t, r.id, err
@@ -113,7 +114,7 @@ func (p *Pipeline) Who(ctx context.Context, saltenv string, q compiler.Question)
 	if len(q.Subject) > maxSubject {
 		return nil, api.Problemf(http.StatusBadRequest, "the subject is longer than the limit of %d bytes", maxSubject)
 	}
-	inventory := p.inventory.roll(p.usual)
+	inventory := p.inventory.Roll()
 	r, err := p.lookUp(saltenv, "")
 	if err == nil {
 		r, err = p.asCompiled(ctx, r, inventory)
@@ -121,13 +122,13 @@ func (p *Pipeline) Who(ctx context.Context, saltenv string, q compiler.Question)
 	if err != nil {
 		return nil, err
 	}
-	minions := inventory.all
-	if inventory.isActive(r.Saltenv) && q.Kind != "target" {
-		minions = inventory.bySaltenv[r.Saltenv]
+	minions := inventory.All
+	if inventory.IsActive(r.Saltenv) && q.Kind != "target" {
+		minions = inventory.BySaltenv[r.Saltenv]
 	}
 	reach, err := p.compiler.Who(ctx, p.compilerRelease(r), minions, p.masked(r), q, func() (b *compiler.Build, err error) {
-		if inventory.isActive(r.Saltenv) {
-			return p.awaitServed(ctx, r.Saltenv, inventory.version)
+		if inventory.IsActive(r.Saltenv) {
+			return p.awaitServed(ctx, r.Saltenv, inventory.Version)
 		}
 		err = p.withPreviewTurn(ctx, func() (err error) {
 			b, err = p.buildPreview(ctx, r, minions, p.previews.standing[p.usual])
@@ -143,7 +144,7 @@ const maxSubject = 8 << 10
 func (p *Pipeline) awaitServed(ctx context.Context, name string, version int) (*compiler.Build, error) {
 	isReady := func(s *state) bool { return s.envs[name] != nil && s.served[name].isOf(s.envs[name].Served, version) }
 	s, err := p.await(ctx, func(s *state) bool {
-		return isReady(s) || (name != p.usual && p.inventory.assigned(p.usual)[name] == 0)
+		return isReady(s) || (name != p.usual && p.inventory.Assigned()[name] == 0)
 	})
 	if err != nil {
 		return nil, err
@@ -156,7 +157,7 @@ func (p *Pipeline) awaitServed(ctx context.Context, name string, version int) (*
 
 // PlanStatuses gives the status of each minion's served plan, as far as it has been built.
 func (p *Pipeline) PlanStatuses() map[string]plan.Status {
-	statuses := make(map[string]plan.Status, p.inventory.size())
+	statuses := make(map[string]plan.Status, p.inventory.Size())
 	for _, b := range p.state.Load().served {
 		for m, status := range b.build.Minions() {
 			statuses[m.ID] = status

@@ -12,6 +12,7 @@ import (
 
 	"github.com/saltern/saltern/compiler"
 	"github.com/saltern/saltern/compiler/diag"
+	"github.com/saltern/saltern/internal/server/fleet"
 	"github.com/saltern/saltern/internal/server/records"
 )
 
@@ -151,7 +152,7 @@ func (j *judge) run(ctx context.Context, saltenv string, build func(context.Cont
 	return err
 }
 
-func (p *Pipeline) build(ctx context.Context, r *release, options compiler.Options, inventory *roll, minions []compiler.Minion, previous *compiler.Build) (*built, error) {
+func (p *Pipeline) build(ctx context.Context, r *release, options compiler.Options, inventory *fleet.Roll, minions []compiler.Minion, previous *compiler.Build) (*built, error) {
 	started := time.Now()
 	options.WholeTree, options.Incremental, options.Saltenvs = true, options.KeepPlans, []string{cmp.Or(r.pin(), p.usual)}
 	b, err := p.buildWatched(ctx, r, minions, options, previous)
@@ -160,15 +161,15 @@ func (p *Pipeline) build(ctx context.Context, r *release, options compiler.Optio
 	}
 	p.Metrics.built(time.Since(started), b.Compiled)
 	p.log.Debug("built", "saltenv", r.Saltenv, "release", r.id, "minions", len(minions), "compiled", b.Compiled, "time", time.Since(started))
-	return &built{release: r, inventory: inventory.version, build: b, report: sync.OnceValue(b.Report), at: time.Now(), took: time.Since(started), errors: b.CountErrors()}, nil
+	return &built{release: r, inventory: inventory.Version, build: b, report: sync.OnceValue(b.Report), at: time.Now(), took: time.Since(started), errors: b.CountErrors()}, nil
 }
 
 // ensure returns a build of a release for the saltenv's own minions: one of the known ones, or one made from the first of them.
-func (p *Pipeline) ensure(ctx context.Context, id string, inventory *roll, known ...*built) (*built, error) {
+func (p *Pipeline) ensure(ctx context.Context, id string, inventory *fleet.Roll, known ...*built) (*built, error) {
 	known = slices.DeleteFunc(known, func(b *built) bool { return b.buildOrNil() == nil })
 	var previous *compiler.Build
 	for _, b := range slices.Backward(known) {
-		if b.isOf(id, inventory.version) {
+		if b.isOf(id, inventory.Version) {
 			return b, nil
 		}
 		previous = b.build
@@ -180,7 +181,7 @@ func (p *Pipeline) ensure(ctx context.Context, id string, inventory *roll, known
 	// All that its own minions come to may run.
 	options := p.options(r)
 	options.Trusted = nil
-	return p.build(ctx, r, options, inventory, inventory.bySaltenv[r.Saltenv], previous)
+	return p.build(ctx, r, options, inventory, inventory.BySaltenv[r.Saltenv], previous)
 }
 
 // judgeActive builds the saltenvs that have minions, all on one frozen inventory. It holds or promotes each group as soon as that is built.
@@ -199,7 +200,7 @@ func (p *Pipeline) judgeRound(ctx context.Context) (again bool, err error) {
 	if err := errors.Join(p.siftStoredPillar(), p.refresh()); err != nil {
 		return false, err
 	}
-	s, inventory := p.take(&p.active), p.inventory.roll(p.usual)
+	s, inventory := p.take(&p.active), p.inventory.Roll()
 	names := slices.DeleteFunc(slices.Sorted(maps.Keys(s.envs)), func(name string) bool { return !isHeard(s.envs[name], inventory) })
 	cases := map[string]*hearing{}
 	for _, name := range p.active.inTurn(names, p.usual) {
@@ -241,7 +242,7 @@ type hearing struct {
 	readsMore bool
 }
 
-func (p *Pipeline) hear(ctx context.Context, s *state, e *records.Env, inventory *roll) (h *hearing, err error) {
+func (p *Pipeline) hear(ctx context.Context, s *state, e *records.Env, inventory *fleet.Roll) (h *hearing, err error) {
 	h = &hearing{env: e}
 	served, head := s.served[e.Name], s.heads[e.Name]
 	if e.Served != "" {

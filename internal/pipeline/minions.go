@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/sha256"
 	"encoding/json"
@@ -16,45 +17,36 @@ import (
 	"github.com/saltern/saltern/httpapi/api"
 	"github.com/saltern/saltern/internal/inventory"
 	"github.com/saltern/saltern/internal/report"
+	"github.com/saltern/saltern/internal/server/fleet"
 	"github.com/saltern/saltern/internal/server/records"
 	"github.com/saltern/saltern/store"
 )
 
-func (p *Pipeline) shown(m *minion) api.Minion {
-	a := p.inventory.activityOf(m.ID)
+func (p *Pipeline) shown(m *fleet.Minion) api.Minion {
+	a := p.inventory.ActivityOf(m.ID)
 	return api.Minion{
 		ID: m.ID, Saltenv: cmp.Or(m.Saltenv, p.usual), HasPillar: m.Pillar != "", HasFacts: m.Facts != "", Updated: m.Updated,
-		Enrolled: p.Auth.IsEnrolled(m.ID), LastRun: a.LastRun, Applied: a.Applied, Cached: a.Cached,
+		Enrolled: p.Auth.IsEnrolled(m.ID), LastRun: shownRun(a.LastRun), Applied: a.Applied, Cached: a.Cached,
 	}
 }
 
-// Minions lists the inventory by name.
-func (p *Pipeline) Minions() []api.Minion {
-	p.inventory.mu.RLock()
-	sorted := p.inventory.sorted()
-	p.inventory.mu.RUnlock()
-	all := make([]api.Minion, len(sorted))
-	for i, m := range sorted {
-		all[i] = p.shown(m)
-	}
-	return all
-}
+func (p *Pipeline) Minions() []api.Minion { return convert(p.inventory.Sorted(), p.shown) }
 
-func countOfMinions(changed []minionData) string { return report.Count(len(changed), "minion") }
+func countOfMinions(changed []records.Minion) string { return report.Count(len(changed), "minion") }
 
 // Minion returns one record with its grains.
 func (p *Pipeline) Minion(id string) (*api.Minion, error) {
-	m, err := p.inventory.get(id)
+	m, err := p.inventory.Get(id)
 	if err != nil {
 		return nil, err
 	}
 	shown := p.shown(m)
-	shown.Grains, shown.OperatorGrains = json.RawMessage(cmp.Or(m.compiled.Grains, "{}")), json.RawMessage(m.OperatorGrains)
+	shown.Grains, shown.OperatorGrains = json.RawMessage(cmp.Or(m.Compiled.Grains, "{}")), json.RawMessage(m.OperatorGrains)
 	return &shown, nil
 }
 
 // SaltenvOf is a minion's own saltenv, or "" for the usual one.
-func (p *Pipeline) SaltenvOf(id string) string { return p.inventory.data(id).Saltenv }
+func (p *Pipeline) SaltenvOf(id string) string { return p.inventory.Record(id).Saltenv }
 
 // Patch changes a record, or makes it. A minion's own token may send only grains, facts and its mine.
 func (p *Pipeline) Patch(by *api.Token, id string, patch api.MinionPatch) (*api.Minion, error) {
@@ -62,29 +54,29 @@ func (p *Pipeline) Patch(by *api.Token, id string, patch api.MinionPatch) (*api.
 	if isOwn && (patch.OperatorGrains != nil || patch.Pillar != nil || patch.Saltenv != nil) {
 		return nil, api.Problemf(http.StatusForbidden, "a minion may send only its grains, facts and mine")
 	}
-	p.inventory.writing.Lock()
-	defer p.inventory.writing.Unlock()
-	m := p.inventory.data(id)
+	edit := p.inventory.Edit()
+	defer edit.End()
+	m := p.inventory.Record(id)
 	fields, err := p.apply(&m, patch, isOwn)
 	if err != nil {
 		return nil, err
 	}
-	event := &records.Event{By: by.Name, Action: "change minion", Subject: id, Detail: strings.Join(fields, ", ")}
+	events := []records.Event{{By: by.Name, Action: "change minion", Subject: id, Detail: strings.Join(fields, ", ")}}
 	if isOwn {
-		event = nil
+		events = nil
 	}
-	changed := []minionData{m}
+	changed := []records.Minion{m}
 	if err := p.siftPillar(changed, nil); err != nil {
 		return nil, err
 	}
-	if _, err := p.saveMinions(changed, nil, event); err != nil {
+	if _, err := edit.Save(changed, nil, events...); err != nil {
 		return nil, err
 	}
 	return p.Minion(id)
 }
 
 // apply returns the names of the fields that a patch sets.
-func (p *Pipeline) apply(m *minionData, patch api.MinionPatch, isOwn bool) (fields []string, err error) {
+func (p *Pipeline) apply(m *records.Minion, patch api.MinionPatch, isOwn bool) (fields []string, err error) {
 	for _, field := range []struct {
 		name  string
 		given json.RawMessage
@@ -126,15 +118,15 @@ func (p *Pipeline) apply(m *minionData, patch api.MinionPatch, isOwn bool) (fiel
 
 // Remove deletes a minion's record, and revokes its tokens.
 func (p *Pipeline) Remove(by, id string) error {
-	p.inventory.writing.Lock()
-	defer p.inventory.writing.Unlock()
-	if _, err := p.inventory.get(id); err != nil {
+	edit := p.inventory.Edit()
+	defer edit.End()
+	if _, err := p.inventory.Get(id); err != nil {
 		return err
 	}
 	if err := p.Auth.RevokeMinion(by, id); err != nil {
 		return err
 	}
-	if _, err := p.saveMinions(nil, []string{id}, &records.Event{By: by, Action: "remove minion", Subject: id}); err != nil {
+	if _, err := edit.Save(nil, []string{id}, records.Event{By: by, Action: "remove minion", Subject: id}); err != nil {
 		return err
 	}
 	return p.forgetHarm(id)
@@ -146,12 +138,12 @@ func (p *Pipeline) Import(by string, kind inventory.Kind, text string) (*api.Imp
 	if err := table.Parse(text, ""); err != nil {
 		return nil, api.Problemf(http.StatusBadRequest, "cannot read the %s: %v", kind, err)
 	}
-	p.inventory.writing.Lock()
-	defer p.inventory.writing.Unlock()
-	var changed []minionData
+	edit := p.inventory.Edit()
+	defer edit.End()
+	var changed []records.Minion
 	for _, id := range slices.Sorted(maps.Keys(table.Entries)) {
-		m := p.inventory.data(id)
-		switch _, err := p.inventory.get(id); {
+		m := p.inventory.Record(id)
+		switch _, err := p.inventory.Get(id); {
 		case kind == inventory.Grains:
 			m.Grains = jsonText(table.Entries[id])
 		case err != nil:
@@ -165,18 +157,17 @@ func (p *Pipeline) Import(by string, kind inventory.Kind, text string) (*api.Imp
 	if err := p.siftPillar(changed, nil); err != nil {
 		return nil, err
 	}
-	counts, err := p.saveMinions(changed, nil, &records.Event{By: by, Action: "import", Subject: string(kind), Detail: countOfMinions(changed)})
-	counts.Warnings = table.Warnings
-	return &counts, err
+	counts, err := edit.Save(changed, nil, records.Event{By: by, Action: "import", Subject: string(kind), Detail: countOfMinions(changed)})
+	return &api.Imported{Added: counts.Added, Changed: counts.Changed, Warnings: table.Warnings}, err
 }
 
 // importFiles follows the inventory that the configuration names, whenever it has changed.
 func (p *Pipeline) importFiles() error {
 	files := p.config.Inventory
-	p.inventory.writing.Lock()
-	defer p.inventory.writing.Unlock()
+	edit := p.inventory.Edit()
+	defer edit.End()
 	signature := signatureOf(files.Grains, files.Pillar, files.Facts)
-	if files.Grains == "" || signature == p.inventory.imported {
+	if files.Grains == "" || signature == p.imported {
 		return nil
 	}
 	loaded, err := inventory.Load(files)
@@ -189,13 +180,13 @@ func (p *Pipeline) importFiles() error {
 	// Each replica has its own copy of the files, and a new holder of the lease must not undo later changes with the same contents.
 	contents := hashOf(loaded.Minions)
 	if stored, _ := p.durable.Get(records.ImportedKey); p.IsReplica() && strings.HasSuffix(string(stored), contents) {
-		p.inventory.imported = signature
+		p.imported = signature
 		return nil
 	}
 	listed := map[string]bool{}
-	var changed []minionData
+	var changed []records.Minion
 	for _, given := range loaded.Minions {
-		m := p.inventory.data(given.ID)
+		m := p.inventory.Record(given.ID)
 		if m.FromFile, listed[m.ID] = true, true; m.Grains == "" || !p.Auth.IsEnrolled(m.ID) {
 			m.Grains = jsonText(given.Grains)
 		}
@@ -211,18 +202,18 @@ func (p *Pipeline) importFiles() error {
 	// One that is only silent, or enrolled, or that an operator has set up, stays.
 	var removed []string
 	for _, shown := range p.Minions() {
-		if m := p.inventory.data(shown.ID); m.FromFile && !listed[m.ID] && !loaded.Silent[m.ID] && m.Saltenv+m.OperatorGrains == "" && !shown.Enrolled {
+		if m := p.inventory.Record(shown.ID); m.FromFile && !listed[m.ID] && !loaded.Silent[m.ID] && m.Saltenv+m.OperatorGrains == "" && !shown.Enrolled {
 			removed = append(removed, m.ID)
 		}
 	}
-	event := &records.Event{By: records.Automatic, Action: "import", Subject: filepath.Base(files.Grains), Detail: countOfMinions(changed)}
-	if _, err := p.saveMinions(changed, removed, event); err != nil {
+	event := records.Event{By: records.Automatic, Action: "import", Subject: filepath.Base(files.Grains), Detail: countOfMinions(changed)}
+	if _, err := edit.Save(changed, removed, event); err != nil {
 		return fmt.Errorf("cannot import the inventory %s: %w", files.Grains, err)
 	}
 	if err := p.durable.Commit(store.Change{Key: records.ImportedKey, Value: []byte(signature + " " + contents)}); err != nil {
 		return err
 	}
-	p.inventory.imported = signature
+	p.imported = signature
 	return nil
 }
 
@@ -245,4 +236,20 @@ func signatureOf(paths ...string) string {
 		}
 	}
 	return shortHash(text)
+}
+
+// jsonText compacts checked JSON, and gives "" for none or null.
+func jsonText[T ~string | ~[]byte](text T) string {
+	var out bytes.Buffer
+	if json.Compact(&out, []byte(text)) != nil || out.String() == "null" {
+		return ""
+	}
+	return out.String()
+}
+
+func (p *Pipeline) loadInventory() (err error) {
+	imported, _ := p.durable.Get(records.ImportedKey) // without it, the files are read again
+	p.imported, _, _ = strings.Cut(string(imported), " ")
+	p.inventory, err = fleet.Open(p.journal, p.usual, func() { p.active.wake.raise(); p.idle.wake.raise() })
+	return err
 }

@@ -29,6 +29,7 @@ import (
 	"github.com/saltern/saltern/internal/config"
 	"github.com/saltern/saltern/internal/keyring"
 	"github.com/saltern/saltern/internal/server/auth"
+	"github.com/saltern/saltern/internal/server/fleet"
 	"github.com/saltern/saltern/internal/server/records"
 	"github.com/saltern/saltern/store"
 )
@@ -57,9 +58,11 @@ type Pipeline struct {
 	sources   sources
 	snapshots snapshots
 	releases  sync.Map
-	inventory roster
-	matches   recent[matchKey, *matches]
-	catalogs  sync.Map
+	inventory *fleet.Fleet
+	// imported identifies the configuration's inventory as it was last read. It changes within an edit of the fleet.
+	imported string
+	matches  recent[matchKey, *matches]
+	catalogs sync.Map
 
 	active, idle judge
 	previews     previews

@@ -9,6 +9,7 @@ import (
 	"github.com/saltern/saltern/compiler"
 	"github.com/saltern/saltern/compiler/plan"
 	"github.com/saltern/saltern/httpapi/api"
+	"github.com/saltern/saltern/internal/server/fleet"
 )
 
 // Plan is a plan that may be served.
@@ -52,7 +53,7 @@ func (p *Pipeline) Plan(ctx context.Context, id, saltenv, releaseID string, allo
 	if err != nil {
 		return nil, err
 	}
-	minion := m.compiled
+	minion := m.Compiled
 	minion.Facts = ""
 	if b := p.state.Load().served[r.Saltenv]; b != nil && b.release.id == r.id && p.checksAreServed() && b.build.Holds(minion) {
 		served.ETag, served.build, served.minion = b.etag(id), b.build, id
@@ -85,7 +86,7 @@ func (p *Pipeline) Compile(ctx context.Context, id string, request api.PlanReque
 	if err != nil {
 		return nil, err
 	}
-	minion, options := m.compiled, p.forNode(r)
+	minion, options := m.Compiled, p.forNode(r)
 	minion.Facts, options.PillarOverride = jsonText(request.Facts), jsonText(request.Pillar)
 	if options.OneRun, options.Test = request.Exact, request.Test; len(request.SLS) > 0 {
 		options.SLS = request.SLS
@@ -96,12 +97,12 @@ func (p *Pipeline) Compile(ctx context.Context, id string, request api.PlanReque
 	return served, p.compile(ctx, served, r, minion, options)
 }
 
-func (p *Pipeline) prepare(ctx context.Context, id, saltenv, releaseID string) (*minion, *release, *Plan, error) {
-	m, err := p.inventory.get(id)
-	if err == nil && m.needsSifting() {
+func (p *Pipeline) prepare(ctx context.Context, id, saltenv, releaseID string) (*fleet.Minion, *release, *Plan, error) {
+	m, err := p.inventory.Get(id)
+	if err == nil && m.NeedsSifting() {
 		// Until then, a value that the master sets in place of git's would not count.
 		if err = p.siftStoredPillar(); err == nil {
-			m, err = p.inventory.get(id)
+			m, err = p.inventory.Get(id)
 		}
 	}
 	if err != nil {
@@ -117,7 +118,7 @@ func (p *Pipeline) prepare(ctx context.Context, id, saltenv, releaseID string) (
 	if err != nil {
 		return nil, nil, nil, err
 	}
-	return m, r, &Plan{Release: r.id, Promoted: s.promoted, Changed: m.replaced}, nil
+	return m, r, &Plan{Release: r.id, Promoted: s.promoted, Changed: m.Replaced}, nil
 }
 
 func (p *Pipeline) withCompileTurn(ctx context.Context, run func() error) error {

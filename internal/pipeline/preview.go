@@ -47,7 +47,7 @@ func (p *Pipeline) previewBranch(ctx context.Context, name string) (usual, own *
 		return nil, nil, err
 	}
 	err = p.withPreviewTurn(ctx, func() error {
-		s, inventory, previous := p.state.Load(), p.inventory.roll(p.usual), p.previews.standing[p.usual]
+		s, inventory, previous := p.state.Load(), p.inventory.Roll(), p.previews.standing[p.usual]
 		reports := [2]*diag.Report{{}, {}}
 		for i, e := range []*records.Env{s.envs[p.usual], s.envs[name]} {
 			if e == nil || e.Head == "" {
@@ -60,7 +60,7 @@ func (p *Pipeline) previewBranch(ctx context.Context, name string) (usual, own *
 			if err != nil {
 				return err
 			}
-			if previous, err = p.buildPreview(ctx, r, inventory.all, previous); err != nil {
+			if previous, err = p.buildPreview(ctx, r, inventory.All, previous); err != nil {
 				return err
 			}
 			reports[i] = previous.Report()
@@ -73,10 +73,10 @@ func (p *Pipeline) previewBranch(ctx context.Context, name string) (usual, own *
 
 // compare builds two releases of a saltenv for its minions, or for all if it has none. With after nil, it only gets before ready.
 func (p *Pipeline) compare(ctx context.Context, before, after *release) (*plan.Diff, error) {
-	inventory, name := p.inventory.roll(p.usual), before.Saltenv
-	minions, standing := inventory.bySaltenv[name], p.previews.standing[name]
-	if !inventory.isActive(name) {
-		minions, standing = inventory.all, p.previews.standing[p.usual]
+	inventory, name := p.inventory.Roll(), before.Saltenv
+	minions, standing := inventory.BySaltenv[name], p.previews.standing[name]
+	if !inventory.IsActive(name) {
+		minions, standing = inventory.All, p.previews.standing[p.usual]
 		hasTargets, err := p.hasTargets(ctx, before, inventory)
 		if err != nil {
 			return nil, err
@@ -93,7 +93,7 @@ func (p *Pipeline) compare(ctx context.Context, before, after *release) (*plan.D
 		p.previews.standing = map[string]*compiler.Build{}
 	}
 	p.previews.standing[name] = old
-	if maps.DeleteFunc(p.previews.standing, func(name string, _ *compiler.Build) bool { return !inventory.isActive(name) }); after == nil {
+	if maps.DeleteFunc(p.previews.standing, func(name string, _ *compiler.Build) bool { return !inventory.IsActive(name) }); after == nil {
 		return nil, nil
 	}
 	now, err := p.buildPreview(ctx, after, minions, old)
@@ -179,11 +179,11 @@ func (p *Pipeline) affected(repository gitfs.Remote, branch, commit string) (pai
 	if err != nil {
 		return nil, nil, err
 	}
-	s, inventory := p.state.Load(), p.inventory.roll(p.usual)
+	s, inventory := p.state.Load(), p.inventory.Roll()
 	own := cmp.Or(before.SaltenvOf(repository, branch), p.usual)
 	var ownPair [2]*release
 	for _, name := range before.Saltenvs {
-		if !inventory.isActive(name) && name != own {
+		if !inventory.IsActive(name) && name != own {
 			continue
 		}
 		var pair [2]*release
@@ -193,7 +193,7 @@ func (p *Pipeline) affected(repository gitfs.Remote, branch, commit string) (pai
 			}
 		}
 		e := cmp.Or(s.envs[name], &records.Env{})
-		if differs := pair[0].States[name] != pair[1].States[name] || !pair[0].compilesAlike(pair[1], e); differs && inventory.isActive(name) {
+		if differs := pair[0].States[name] != pair[1].States[name] || !pair[0].compilesAlike(pair[1], e); differs && inventory.IsActive(name) {
 			pairs = append(pairs, pair)
 		}
 		if name == own {

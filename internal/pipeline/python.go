@@ -53,10 +53,10 @@ func (p *Pipeline) withPython(o compiler.Options) compiler.Options {
 // trustedHashes holds those of the files that the saltenvs with minions are compiled from. What cannot be read is not trusted.
 func (p *Pipeline) trustedHashes() map[string]bool {
 	var ids []string
-	inventory := p.inventory.roll(p.usual)
+	inventory := p.inventory.Roll()
 	for name, e := range p.state.Load().envs {
 		for _, id := range []string{e.Head, e.Served} {
-			if id == "" || !inventory.isActive(name) {
+			if id == "" || !inventory.IsActive(name) {
 				continue
 			}
 			if r, err := p.release(id); err == nil {

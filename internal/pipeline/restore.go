@@ -37,7 +37,7 @@ func Restore(c *config.Config, backup io.Reader) (r Restored, err error) {
 	var changes []store.Change
 	if err := errors.Join(
 		records.Scan(durable, records.TokenPrefix, func(_ string, t *records.Token) error { r.Tokens = append(r.Tokens, t.Name); return nil }),
-		records.Scan(durable, records.MinionPrefix, func(_ string, m *minionData) error { hasMinions[m.Saltenv] = true; return nil }),
+		records.Scan(durable, records.MinionPrefix, func(_ string, m *records.Minion) error { hasMinions[m.Saltenv] = true; return nil }),
 		records.Scan(durable, records.EnvPrefix, func(name string, e *records.Env) error {
 			if isPinned := e.Pin != nil || (e.Freeze != nil && e.Freeze.Pinned); hasMinions[name] && e.Served != "" {
 				if !isPinned {

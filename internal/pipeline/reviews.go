@@ -20,6 +20,7 @@ import (
 	"github.com/saltern/saltern/internal/cluster"
 	"github.com/saltern/saltern/internal/config"
 	"github.com/saltern/saltern/internal/forge"
+	"github.com/saltern/saltern/internal/server/outbox"
 	"github.com/saltern/saltern/internal/server/records"
 	"github.com/saltern/saltern/store"
 )
@@ -58,11 +59,12 @@ type reviews struct {
 	linkKey             [sha256.Size]byte
 	links               []*link
 	wakePulls, wakePush signal
+	outbox              *outbox.Outbox
 
 	// mu orders changes, which are durable before they show here.
-	mu     sync.Mutex
-	byKey  map[string]*review
-	outbox map[string]*post
+	mu    sync.Mutex
+	byKey map[string]*review
+
 	// pull and push are the last reviews that were begun.
 	pull, push running
 }
@@ -75,23 +77,23 @@ type running struct {
 // reportPrefix is that of a review's text, which is stored under the id of its link.
 const reportPrefix = "report/"
 
-func (p *Pipeline) loadReviews() error {
+func (p *Pipeline) loadReviews() (err error) {
 	r := &p.reviews
-	r.byKey, r.outbox, r.wakePulls, r.wakePush = map[string]*review{}, map[string]*post{}, make(signal, 1), make(signal, 1)
+	r.byKey, r.wakePulls, r.wakePush = map[string]*review{}, make(signal, 1), make(signal, 1)
+	if r.outbox, err = outbox.Open(p.journal); err != nil {
+		return err
+	}
 	for i, c := range p.config.Forges {
-		l := &link{Forge: c, index: i, wakeWatcher: make(signal, 1), wakePoster: make(signal, 1), comments: map[int64]int64{}}
-		var err error
-		for _, client := range []*forge.Forge{&l.reader, &l.writer} {
+		l := &link{Forge: c, index: i, wakeWatcher: make(signal, 1), wakePoster: make(signal, 1)}
+		var writer forge.Forge
+		for _, client := range []*forge.Forge{&l.reader, &writer} {
 			if *client, err = forge.New(c); err != nil {
 				return err
 			}
 		}
-		r.links = append(r.links, l)
+		l.poster, r.links = r.outbox.Poster(l.Name, writer), append(r.links, l)
 	}
-	return errors.Join(
-		records.Scan(p.durable, records.ReviewPrefix, func(key string, v *review) error { r.byKey[key] = v; return nil }),
-		records.Scan(p.durable, records.PostPrefix, func(key string, v *post) error { r.outbox[key] = v; return nil }),
-	)
+	return records.Scan(p.durable, records.ReviewPrefix, func(key string, v *review) error { r.byKey[key] = v; return nil })
 }
 
 func (p *Pipeline) startReviews(start func(signal, time.Duration, func(context.Context))) {
@@ -103,7 +105,9 @@ func (p *Pipeline) startReviews(start func(signal, time.Duration, func(context.C
 		l.wakeWatcher.raise()
 		l.wakePoster.raise()
 		loop(l.wakeWatcher, every, func(ctx context.Context) { p.noteFailure(ctx, "look at "+l.Name, p.watch(ctx, l)) })
-		loop(l.wakePoster, every, func(ctx context.Context) { p.deliver(ctx, l) })
+		loop(l.wakePoster, every, func(ctx context.Context) {
+			l.poster.Deliver(ctx, func(err error) { p.noteFailure(ctx, "post to "+l.Name, err) })
+		})
 	}
 	if r.links != nil {
 		loop(r.wakePulls, every, func(ctx context.Context) { p.noteFailure(ctx, "pull request's review", p.reviewPulls(ctx)) })
@@ -195,7 +199,7 @@ func (p *Pipeline) statusOf(v *review, state forge.State, description string) fo
 const maxReport = 512 << 10
 
 // save makes a review, its report and its posts durable together. text may be "", to keep the report. The caller holds reviews.mu.
-func (p *Pipeline) save(v *review, text string, posts ...*post) error {
+func (p *Pipeline) save(v *review, text string, posts ...*outbox.Post) error {
 	for _, post := range posts {
 		if post.Status != nil && post.Status.Commit == v.Commit {
 			v.Headline = post.Status.Description
@@ -209,17 +213,10 @@ func (p *Pipeline) save(v *review, text string, posts ...*post) error {
 		changes = append(changes, store.Change{Key: reportPrefix + r.idOf("link", v), Value: []byte(text)}, r.pageRecord(v))
 	}
 	v.diff, v.report = nil, nil
-	for _, post := range posts {
-		post.Forge, post.Queued = v.Forge, p.journal.Next(time.Now())
-		changes = append(changes, records.Put(records.PostPrefix+post.key(), post))
-	}
-	if err := p.journal.CommitAsHolder(records.Unguarded, changes); err != nil {
+	if err := r.outbox.Queue(v.Forge, posts, changes); err != nil {
 		return err
 	}
 	r.byKey[v.key()] = v
-	for _, post := range posts {
-		r.outbox[post.key()] = post
-	}
 	if l := r.link(v.Forge); l != nil {
 		l.wakePoster.raise()
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/saltern/saltern/compiler"
+	"github.com/saltern/saltern/internal/server/fleet"
 	"github.com/saltern/saltern/internal/server/records"
 )
 
@@ -32,19 +33,17 @@ func releasesAt(e *records.Env, moment time.Time) [2]string {
 	return [2]string{cmp.Or(served, head), cmp.Or(head, served)}
 }
 
-func (m *minionData) needsSifting() bool { return m.Pillar != "" && m.PillarFills == "" }
-
-// siftPillar sifts the pillar of the given that need it, in place. takenAt says when a minion's copy was made, and
+// siftPillar sifts the pillar of the records that need it, in place. takenAt says when a minion's copy was made, and
 // is nil for now. A record stays as it is while its saltenv has no release.
-func (p *Pipeline) siftPillar(given []minionData, takenAt func(id string) time.Time) error {
+func (p *Pipeline) siftPillar(given []records.Minion, takenAt func(id string) time.Time) error {
 	type group struct {
 		env      *records.Env
 		releases [2]string
 	}
-	groups, s := map[group][]*minionData{}, p.state.Load()
+	groups, s := map[group][]*records.Minion{}, p.state.Load()
 	for i := range given {
 		m, moment := &given[i], time.Now()
-		if e := s.envs[cmp.Or(m.Saltenv, p.usual)]; m.needsSifting() && e != nil && e.Head+e.Served != "" {
+		if e := s.envs[cmp.Or(m.Saltenv, p.usual)]; m.NeedsSifting() && e != nil && e.Head+e.Served != "" {
 			if takenAt != nil {
 				moment = takenAt(m.ID)
 			}
@@ -89,15 +88,15 @@ func (p *Pipeline) storedReleases(ids []string) (releases []*release) {
 	return releases
 }
 
-func (p *Pipeline) siftAgainst(given []*minionData, releases, past []*release) (err error) {
+func (p *Pipeline) siftAgainst(given []*records.Minion, releases, past []*release) (err error) {
 	var minions []compiler.Minion
-	// A record that cannot be read is left for saveMinions to refuse.
-	given = slices.DeleteFunc(given, func(data *minionData) bool {
-		m := minion{minionData: *data}
-		if m.prepare() != nil || m.compiled.Check(compiler.Options{}) != nil {
+	// A record that cannot be read is left for Save to refuse.
+	given = slices.DeleteFunc(given, func(data *records.Minion) bool {
+		m, err := fleet.Prepare(*data)
+		if err != nil {
 			return true
 		}
-		minions = append(minions, m.compiled)
+		minions = append(minions, m.Compiled)
 		return false
 	})
 	var earlier []*compiler.Release
@@ -117,27 +116,27 @@ func (p *Pipeline) siftAgainst(given []*minionData, releases, past []*release) (
 
 // siftStoredPillar sifts what was stored before there was a release, by the configuration's inventory, or by an earlier version.
 func (p *Pipeline) siftStoredPillar() error {
-	unsifted := func() []*minion { return p.inventory.filter((*minion).needsSifting) }
+	unsifted := func() []*fleet.Minion { return p.inventory.Filter((*fleet.Minion).NeedsSifting) }
 	if p.config.ReplacePillar || !p.leads() || unsifted() == nil {
 		return nil
 	}
-	p.inventory.writing.Lock()
-	defer p.inventory.writing.Unlock()
-	var given []minionData
+	edit := p.inventory.Edit()
+	defer edit.End()
+	var given []records.Minion
 	takenAt := map[string]time.Time{}
 	for _, m := range unsifted() {
-		data := m.minionData
+		data := m.Minion
 		if data.FromFile && data.FilePillar == "" {
 			data.FilePillar = shortHash([]byte(data.Pillar))
 		}
 		given, takenAt[m.ID] = append(given, data), m.Updated
-		if cached := p.inventory.activityOf(m.ID).Cached; !cached.IsZero() && cached.Before(m.Updated) && m.FilePillar == "" {
+		if cached := p.inventory.ActivityOf(m.ID).Cached; !cached.IsZero() && cached.Before(m.Updated) && m.FilePillar == "" {
 			takenAt[m.ID] = cached
 		}
 	}
 	if err := p.siftPillar(given, func(id string) time.Time { return takenAt[id] }); err != nil {
 		return err
 	}
-	_, err := p.saveMinions(given, nil, nil)
+	_, err := edit.Save(given, nil)
 	return err
 }

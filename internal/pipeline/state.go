@@ -20,6 +20,8 @@ type state struct {
 	// served and heads hold the builds that are ready, by saltenv.
 	served, heads map[string]*built
 	lastFetch     time.Time
+	// dismissed is the version of the inventory in which an operator last removed a minion.
+	dismissed int
 	// failures holds the latest error of each loop that is failing, and faults counts them all.
 	failures map[string]error
 	faults   int

@@ -10,6 +10,7 @@ import (
 	"github.com/saltern/saltern/compiler/diag"
 	"github.com/saltern/saltern/internal/forge"
 	"github.com/saltern/saltern/internal/report"
+	"github.com/saltern/saltern/internal/server/outbox"
 	"github.com/saltern/saltern/internal/server/records"
 )
 
@@ -52,16 +53,16 @@ func (p *Pipeline) reviewPull(ctx context.Context, v *review) error {
 	comment := fmt.Sprintf("%s\n%s\nFor commit %.12s.\n", p.marker(v), body, v.Commit)
 	done := *v
 	done.Comment, done.diff = shortHash([]byte(comment)), d
-	var posts []*post
+	var posts []*outbox.Post
 	if done.Comment != v.Comment {
 		annotations := slices.Concat(d.NewErrors, d.NewWarnings)
 		annotations = annotations[:min(len(annotations), forge.MaxAnnotations)]
 		for i := range annotations {
 			annotations[i].Minions = nil
 		}
-		posts = append(posts, &post{Pull: v.Pull, Comment: comment}, &post{Check: &forge.Check{Status: status, Summary: body, Annotations: annotations}})
+		posts = append(posts, &outbox.Post{Pull: v.Pull, Comment: comment}, &outbox.Post{Check: &forge.Check{Status: status, Summary: body, Annotations: annotations}})
 	}
-	return p.conclude(v, &done, fmt.Sprintf("Commit %s\n\n%s", v.Commit, report.Style{}.Diff(d)), append(posts, &post{Status: &status})...)
+	return p.conclude(v, &done, fmt.Sprintf("Commit %s\n\n%s", v.Commit, report.Style{}.Diff(d)), append(posts, &outbox.Post{Status: &status})...)
 }
 
 // marker starts our comment. Nobody can write it before we have.
@@ -70,7 +71,7 @@ func (p *Pipeline) marker(v *review) string {
 }
 
 // conclude records a verdict, unless the review has moved on.
-func (p *Pipeline) conclude(v, done *review, text string, posts ...*post) error {
+func (p *Pipeline) conclude(v, done *review, text string, posts ...*outbox.Post) error {
 	p.reviews.mu.Lock()
 	defer p.reviews.mu.Unlock()
 	if done.Done = true; p.reviews.byKey[v.key()] != v {
@@ -82,7 +83,7 @@ func (p *Pipeline) conclude(v, done *review, text string, posts ...*post) error 
 // giveUp ends a pending status after a failure of ours. The next push, to either side, tries again.
 func (p *Pipeline) giveUp(v *review, cause error) error {
 	const text = "not checked: saltern failed, and its log has the cause"
-	return errors.Join(cause, p.conclude(v, new(*v), text+"\n", &post{Status: new(p.statusOf(v, forge.Cancelled, text))}))
+	return errors.Join(cause, p.conclude(v, new(*v), text+"\n", &outbox.Post{Status: new(p.statusOf(v, forge.Cancelled, text))}))
 }
 
 // reviewPushes gives each pushed branch the verdict on its saltenv. Pull requests go first.
@@ -108,7 +109,7 @@ func (p *Pipeline) reviewPush(ctx context.Context, v *review) error {
 	}
 	done, text := *v, fmt.Sprintf("Commit %s: %s\n\n%s", v.Commit, report.Printable(headline), report.Style{}.Text(r))
 	done.report = r
-	return p.conclude(v, &done, text, &post{Status: new(p.statusOf(v, state, headline))})
+	return p.conclude(v, &done, text, &outbox.Post{Status: new(p.statusOf(v, state, headline))})
 }
 
 // begin starts the work on a review. A pull request's ends that on a pushed branch, which is taken up again afterwards.
@@ -138,7 +139,7 @@ func (r *reviews) yieldsToPull(pushed *review) bool {
 // verdictOn fails a saltenv that the gate holds for a fault, and a branch without minions that has errors which the usual saltenv lacks.
 func (p *Pipeline) verdictOn(ctx context.Context, name string) (_ forge.State, headline string, r *diag.Report, err error) {
 	var usual *diag.Report
-	hasMinions := name == p.usual || p.inventory.assigned(p.usual)[name] > 0
+	hasMinions := name == p.usual || p.inventory.Assigned()[name] > 0
 	if hasMinions {
 		r, err = p.Report(ctx, name)
 		if e := p.state.Load().envs[name]; err == nil && e != nil {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/saltern/saltern/internal/config"
 	"github.com/saltern/saltern/internal/forge"
+	"github.com/saltern/saltern/internal/server/outbox"
 	"github.com/saltern/saltern/internal/server/records"
 	"github.com/saltern/saltern/store"
 )
@@ -31,9 +32,7 @@ type link struct {
 	quiet    time.Time
 	attempts int
 
-	// These belong to the poster. comments holds our comment's id on each pull request.
-	writer   forge.Forge
-	comments map[int64]int64
+	poster *outbox.Poster
 }
 
 // A pull request's ref may lag behind the forge's list. It is fetched again this often, a second apart, before polling takes over.
@@ -103,7 +102,7 @@ const refusedFork = "fork"
 
 // openPulls says what each pull request's verdict should rest on. One whose head is not fetched yet is nil, and stays as it is.
 func (p *Pipeline) openPulls(l *link, c *catalog) map[string]*review {
-	view, s, assigned := c.View(l.Remote), p.state.Load(), p.inventory.assigned(p.usual)
+	view, s, assigned := c.View(l.Remote), p.state.Load(), p.inventory.Assigned()
 	var heads []string
 	for _, name := range slices.Sorted(maps.Keys(s.envs)) {
 		if name == p.usual || assigned[name] > 0 {
@@ -165,7 +164,7 @@ func (p *Pipeline) reconcile(l *link, pulls bool, wanted map[string]*review) (er
 		if v == nil || (old != nil && old.Inputs == v.Inputs && old.Commit == v.Commit && old.Closed.IsZero()) {
 			continue
 		}
-		var posts []*post
+		var posts []*outbox.Post
 		if old != nil {
 			if v.Comment = old.Comment; old.Commit != v.Commit {
 				posts = p.abandon(old, "a newer push came")
@@ -183,7 +182,7 @@ func (p *Pipeline) reconcile(l *link, pulls bool, wanted map[string]*review) (er
 			err = errors.Join(err, p.save(v, ""))
 			continue
 		}
-		err = errors.Join(err, p.save(v, text, append(posts, &post{Status: &status})...))
+		err = errors.Join(err, p.save(v, text, append(posts, &outbox.Post{Status: &status})...))
 	}
 	return err
 }
@@ -196,11 +195,11 @@ func (p *Pipeline) cancelBuild(key string) {
 	}
 }
 
-func (p *Pipeline) abandon(v *review, why string) []*post {
+func (p *Pipeline) abandon(v *review, why string) []*outbox.Post {
 	if v.Done {
 		return nil
 	}
-	return []*post{{Status: new(p.statusOf(v, forge.Cancelled, "not checked: "+why))}}
+	return []*outbox.Post{{Status: new(p.statusOf(v, forge.Cancelled, "not checked: "+why))}}
 }
 
 func (p *Pipeline) closeReview(old *review) error {

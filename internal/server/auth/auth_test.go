@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"log/slog"
+	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -29,8 +30,7 @@ func withKeeper(t *testing.T, test func(*testing.T, *Keeper)) {
 
 func TestOnlyALiveSessionStandsForItsToken(t *testing.T) {
 	withKeeper(t, func(t *testing.T, k *Keeper) {
-		expired := k.NewSession("secret")
-		time.Sleep(SessionLifetime + time.Minute)
+		expired := k.sign(&session{Token: sha256.Sum256([]byte("secret")), Expires: time.Now().Add(-time.Minute).Unix()})
 		live, ended := k.NewSession("secret"), k.NewSession("secret")
 		must(t, k.EndSession(ended))
 		for cookie, isGood := range map[string]bool{
@@ -40,13 +40,23 @@ func TestOnlyALiveSessionStandsForItsToken(t *testing.T) {
 				t.Errorf("%q gives %+v", cookie, got)
 			}
 		}
-		// A replica whose clock is behind still needs the sign-out for a while.
-		for _, want := range []int{1, 0} {
-			time.Sleep(SessionLifetime + time.Minute)
-			must(t, k.Sweep())
-			if kept, err := k.journal.Store.Keys(records.SignOutPrefix); err != nil || len(kept) != want {
-				t.Errorf("it keeps %v, %v", kept, err)
-			}
+	})
+}
+
+func TestASweepForgetsOnlyWhatCanNoLongerMatter(t *testing.T) {
+	withKeeper(t, func(t *testing.T, k *Keeper) {
+		var keys []string
+		for _, left := range []time.Duration{-2 * SessionLifetime, -time.Minute, time.Hour} {
+			keys = append(keys, (&session{Expires: time.Now().Add(left).Unix()}).signOutKey())
+			must(t, k.journal.Store.Commit(store.Change{Key: keys[len(keys)-1], Value: []byte{}}))
+		}
+		_, _, err := k.Create("admin", records.Token{Name: "brief", Role: records.RoleReadOnly, Expires: time.Now().Add(time.Second)})
+		must(t, err)
+		time.Sleep(2 * time.Second)
+		must(t, k.Sweep())
+		kept, err := k.journal.Store.Keys(records.SignOutPrefix)
+		if must(t, err); !slices.Equal(kept, keys[1:]) || len(k.Tokens()) != 1 {
+			t.Errorf("of %v it keeps %v, and the tokens %v", keys, kept, k.Tokens())
 		}
 	})
 }

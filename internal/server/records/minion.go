@@ -1,0 +1,55 @@
+package records
+
+import "time"
+
+// Minion is what is known of one. The texts are JSON, or "".
+type Minion struct {
+	ID             string `json:"id"`
+	Saltenv        string `json:"saltenv,omitempty"`
+	Grains         string `json:"grains,omitempty"`
+	OperatorGrains string `json:"operator_grains,omitempty"`
+	Pillar         string `json:"pillar,omitempty"`
+	Facts          string `json:"facts,omitempty"`
+	Mine           string `json:"mine,omitempty"`
+	// FromFile says that the configuration's inventory brought it.
+	FromFile bool `json:"from_file,omitempty"`
+	// PillarFills is set once git's own values have been taken out of Pillar. See compiler.SiftPillar.
+	PillarFills string `json:"pillar_fills,omitempty"`
+	// FilePillar identifies the pillar that the configuration's inventory gave last.
+	FilePillar string `json:"file_pillar,omitempty"`
+}
+
+// NeedsSifting reports whether its pillar may still hold git's own values.
+func (m *Minion) NeedsSifting() bool { return m.Pillar != "" && m.PillarFills == "" }
+
+// Activity is what has been heard of a minion lately. No plan depends on it, so it is kept apart from the record.
+type Activity struct {
+	LastRun *Run `json:"last_run,omitempty"`
+	// Applied is the release of the last highstate that succeeded.
+	Applied string `json:"applied,omitempty"`
+	// Exported is when a master last sent the minion's data, and Cached when the master had got it.
+	Exported time.Time `json:"exported,omitzero"`
+	Cached   time.Time `json:"cached,omitzero"`
+}
+
+// The outcomes of a run.
+const (
+	RunSucceeded = "succeeded"
+	RunFailed    = "failed"
+	RunRefused   = "refused"
+)
+
+// Run sums up one run of an agent.
+type Run struct {
+	At        time.Time `json:"at,omitzero"`
+	Outcome   string    `json:"outcome"`
+	Reason    string    `json:"reason,omitempty"`
+	Release   string    `json:"release"`
+	Test      bool      `json:"test,omitempty"`
+	Partial   bool      `json:"partial,omitempty"`
+	Succeeded int       `json:"succeeded"`
+	Changed   int       `json:"changed"`
+	Failed    int       `json:"failed"`
+	Seconds   float64   `json:"seconds"`
+	Failures  []string  `json:"failures,omitempty"`
+}
