@@ -126,7 +126,10 @@ func (t *Table) Parse(text, owner string) error {
 	if t.Entries == nil {
 		t.Entries, t.silent = map[string]string{}, map[string]bool{}
 	}
-	if strings.TrimSpace(text) == "" {
+	text, remarks := withoutRemarks(text)
+	if strings.TrimSpace(text) == "" && remarks != nil {
+		return fmt.Errorf("it holds no minion, only Salt's message %.200q", remarks[0])
+	} else if strings.TrimSpace(text) == "" {
 		return errors.New("it is empty")
 	}
 	if owner != "" && (t.Kind == Facts || t.Kind == Lowstate) && strings.HasPrefix(strings.TrimSpace(text), "[") {
@@ -136,10 +139,13 @@ func (t *Table) Parse(text, owner string) error {
 	if err != nil {
 		return err
 	}
-	wrapped := len(members) == 1 && (members[0].key == owner || members[0].key == localName || (t.Kind == Grains && textOf(members[0].value, "id") == members[0].key))
+	wrapped := len(members) == 1 && (isSSHFailure(members[0].value) || members[0].key == owner || members[0].key == localName || (t.Kind == Grains && textOf(members[0].value, "id") == members[0].key))
 	// One minion's bare grains have an id of their own.
 	if id := idOf(members); t.Kind == Grains && id != "" {
 		return t.add(id, whole)
+	}
+	if owner == "" && isSSHFailure(whole) {
+		return errors.New("it is salt-ssh's report of a failure, and names no minion")
 	}
 	if owner != "" && !wrapped {
 		return t.add(owner, whole)
@@ -178,7 +184,7 @@ func (t *Table) add(id, value string) error {
 		t.Entries[id] = value
 	case t.Kind == Lowstate:
 		return fmt.Errorf("the minion %q is given twice", id)
-	case t.Kind != Facts && (value == "false" || (value[0] == '"' && isNoAnswer(value))):
+	case t.Kind != Facts && (value == "false" || (value[0] == '"' && isNoAnswer(value)) || isSSHFailure(value)):
 		t.silent[id] = true
 		t.Warnings = append(t.Warnings, fmt.Sprintf("%q did not answer, and is left out of the %s", id, t.Kind))
 	case value == "null" && t.Kind == Grains && !repeated:
@@ -195,7 +201,20 @@ func (t *Table) add(id, value string) error {
 	return nil
 }
 
+// sshKeys are all that salt-ssh prints for a host on which it could not run the function.
+var sshKeys = []string{"retcode", "stdout", "stderr", "_error", "parsed", "return"}
+
+// isSSHFailure reports whether a value is salt-ssh's report of a failure, in place of a minion's data.
+func isSSHFailure(value string) bool {
+	if !strings.HasPrefix(value, "{") || (!strings.Contains(value, `"stderr"`) && !strings.Contains(value, `"stdout"`)) {
+		return false
+	}
+	members, _ := split(value)
+	return len(members) > 1 && !slices.ContainsFunc(members, func(m member) bool { return !slices.Contains(sshKeys, m.key) })
+}
+
 func isNoAnswer(text string) bool {
-	return slices.ContainsFunc([]string{"did not return", "No response", "Not connected", "not available", "exception", "ERROR"},
+	return slices.ContainsFunc([]string{"did not return", "No response", "Not connected", "not available", "exception", "ERROR",
+		"ssh: ", "Permission denied", "host key needs to be accepted", "Host key verification failed"},
 		func(sign string) bool { return strings.Contains(text, sign) })
 }

@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/saltern/saltern/compiler"
 )
@@ -20,7 +22,8 @@ func parse(text string) (members []member, whole string, err error) {
 	if jsonErr == nil {
 		return members, strings.TrimSpace(text), nil
 	}
-	looksLikeJSON := strings.HasPrefix(strings.Join(strings.Fields(text[:min(len(text), 100)]), ""), `{"`)
+	start := strings.TrimSpace(text)
+	looksLikeJSON := strings.HasPrefix(strings.Join(strings.Fields(start[:min(len(start), 100)]), ""), `{"`)
 	if looksLikeJSON {
 		return nil, "", jsonErr
 	}
@@ -31,6 +34,31 @@ func parse(text string) (members []member, whole string, err error) {
 		return nil, "", errNoMapping
 	}
 	return members, whole, nil
+}
+
+// remark matches what Salt prints around its data: the header of -v or --show-jid, log lines, errors, and the table of --summary.
+// Each starts in the first column with what neither JSON nor a minion's entry in YAML can.
+var remark = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(Executing (job with jid|run on) |jid: \d{20}$|-{4,}$|ERROR: +[A-Za-z]+ |` +
+		`\[(CRITICAL|ERROR|WARNING|INFO|DEBUG) *\] |No minions matched the target|Summary$|# of [Mm]inions |Minions (which did not return|with failures): )`)
+})
+
+// withoutRemarks blanks Salt's own lines, so that the others keep their numbers.
+func withoutRemarks(text string) (data string, remarks []string) {
+	var kept strings.Builder
+	at, copied := 0, 0
+	for line := range strings.Lines(text) {
+		if content := strings.TrimRight(line, "\r\n"); line[0] != ' ' && remark().MatchString(content) {
+			kept.WriteString(text[copied:at])
+			remarks, copied = append(remarks, content), at+len(content)
+		}
+		at += len(line)
+	}
+	if remarks == nil {
+		return text, nil
+	}
+	kept.WriteString(text[copied:])
+	return strings.TrimRight(kept.String(), "\r\n") + "\n", remarks
 }
 
 var errNoMapping = errors.New("it must map minions' names to their data, as `salt '*' grains.items --out=json --static` prints them")
