@@ -9,12 +9,17 @@ import (
 // Nearest returns the candidate closest to name, or "" if none is close.
 // The order of the candidates does not matter.
 func Nearest(name string, candidates []string) string {
-	return Within(name, candidates, 1+min(len(name), 18)/6)
+	return Within(name, candidates, usualLimit(name))
 }
+
+func usualLimit(name string) int { return 1 + min(len(name), 18)/6 }
+
+// A longer name gets no suggestion.
+const maxName = 200
 
 // Within is Nearest with at most limit edits. A change of case is no edit.
 func Within(name string, candidates []string, limit int) string {
-	if len(name) < 3 || len(name) > 200 {
+	if len(name) < 3 || len(name) > maxName {
 		return ""
 	}
 	best, lower := "", strings.ToLower(name)
@@ -57,20 +62,26 @@ func distance(a, b string) int {
 		previous[j] = j
 	}
 	for i := 1; i <= len(a); i++ {
-		current[0] = i
-		for j := 1; j <= len(b); j++ {
-			cost := 1
-			if a[i-1] == b[j-1] {
-				cost = 0
-			}
-			current[j] = min(previous[j]+1, current[j-1]+1, previous[j-1]+cost)
-			if i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1] {
-				current[j] = min(current[j], older[j-2]+1)
-			}
-		}
+		fillRow(a[:i], b, older, previous, current)
 		older, previous, current = previous, current, older
 	}
 	return previous[len(b)]
+}
+
+// fillRow sets current to the distances from a to each start of b. previous and older hold those for a less one and two bytes.
+func fillRow(a, b string, older, previous, current []int) {
+	i := len(a)
+	current[0] = i
+	for j := 1; j <= len(b); j++ {
+		cost := 1
+		if a[i-1] == b[j-1] {
+			cost = 0
+		}
+		current[j] = min(previous[j]+1, current[j-1]+1, previous[j-1]+cost)
+		if i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1] {
+			current[j] = min(current[j], older[j-2]+1)
+		}
+	}
 }
 
 // minWord is the length below which names are near one another by chance.
