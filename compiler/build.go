@@ -11,6 +11,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/saltern/saltern/compiler/internal/jinja"
 	"github.com/saltern/saltern/compiler/internal/ledger"
 	"github.com/saltern/saltern/compiler/internal/render"
 	"github.com/saltern/saltern/compiler/internal/settings"
@@ -26,11 +27,9 @@ import (
 type Compiler struct {
 	mu    sync.Mutex
 	cache *render.Cache
-	// plaintexts outlives a build, since a decrypted file may be reused without being decrypted again.
-	plaintexts plaintexts
 }
 
-// A cache that has grown past this is dropped before the next build.
+// A cache that has grown past this is dropped before the next build, and with it the values that were decrypted.
 const maxCacheBytes = 384 << 20
 
 func (c *Compiler) currentCache() *render.Cache {
@@ -52,10 +51,12 @@ type Build struct {
 	options    Options
 	layers     []*tree.Roots
 	reader     *ledger.Reader
-	plaintexts *plaintexts
 	secretKeys *regexp.Regexp
 	// pillarFiles tells the files of pillar by the names that diagnostics show.
 	pillarFiles func() map[string]bool
+	// secretSources holds a *secret.Source for the sum of each text of pillar that has a diagnostic.
+	secretSources sync.Map
+	runaways      jinja.Runaways
 	// minions is sorted by ID, and lone by file.
 	minions []*outcome
 	lone    []*loneFile
@@ -92,7 +93,6 @@ func (c *Compiler) Build(ctx context.Context, release *Release, minions []Minion
 	if b, err = newBuild(release, options); err != nil {
 		return nil, err
 	}
-	b.plaintexts = &c.plaintexts
 	byID := func(a, b Minion) int { return strings.Compare(a.ID, b.ID) }
 	if !slices.IsSortedFunc(minions, byID) {
 		minions = slices.SortedFunc(slices.Values(minions), byID)
@@ -113,6 +113,8 @@ func (c *Compiler) Build(ctx context.Context, release *Release, minions []Minion
 		}
 		if b.minions[i] == nil || changes.affect(&b.minions[i].inputs) {
 			stale = append(stale, i)
+		} else {
+			changes.reuse(&b.minions[i].inputs)
 		}
 	}
 	b.Compiled = len(stale)
@@ -160,7 +162,7 @@ func newBuild(release *Release, options Options) (*Build, error) {
 	}
 	b := &Build{settings: parsed, options: options, layers: release.layers(), profile: render.Profile{}}
 	b.reader = &ledger.Reader{Layers: b.layers, Severities: options.Severities}
-	b.plaintexts, b.pillarFiles = &plaintexts{}, sync.OnceValue(b.listPillarFiles)
+	b.pillarFiles = sync.OnceValue(b.listPillarFiles)
 	return b, b.prepareStandIns()
 }
 
@@ -226,7 +228,6 @@ func (c *Compiler) HasTargets(ctx context.Context, release *Release, minion Mini
 	if err != nil {
 		return false, err
 	}
-	b.plaintexts = &c.plaintexts
 	w := b.newWorker(ctx, c.currentCache())
 	_, err = w.compile(minion)
 	return slices.ContainsFunc(w.targets, func(t *top.Target) bool { return t.Env.Layer == tree.States }), cmp.Or(err, context.Cause(ctx))

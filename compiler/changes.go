@@ -17,8 +17,10 @@ type inputs struct {
 	found unique.Handle[string]
 	// missed is sorted, and cut short: a collision costs a needless compile and nothing else.
 	missed []uint32
-	// unsure says that the outcome came of a time-out or a fault, and is not to be reused.
-	unsure bool
+	// saltenvs is what it asked about them.
+	saltenvs tree.Questions
+	// transient says that the outcome came of a time-out or a fault, and untrusted that Python was denied a file. Neither is reused.
+	transient, untrusted bool
 	// encrypted says that it depends on whether there is a gpg key.
 	encrypted bool
 }
@@ -40,7 +42,8 @@ func (w *worker) inputs() inputs {
 	}
 	return inputs{
 		found: unique.Make(string(w.scratch)), missed: slices.Clone(slices.Compact(w.missed)),
-		unsure: w.unsure || w.session.TimedOut || w.session.Door().MetUntrusted, encrypted: w.session.Door().MetEncrypted,
+		saltenvs: w.session.Door().Layers[tree.States].Since(0), transient: w.unsure || w.session.TimedOut,
+		untrusted: w.session.Door().MetUntrusted, encrypted: w.session.Door().MetEncrypted,
 	}
 }
 
@@ -57,6 +60,9 @@ type changes struct {
 	verdict map[unique.Handle[string]]bool
 	// keyChanged says that only one of the two builds decrypts.
 	keyChanged bool
+	// states is the new build's, and repeated holds what reused outcomes have asked of it.
+	states   *tree.Roots
+	repeated map[tree.Questions]bool
 }
 
 func (b *Build) changesSince(previous *Build) *changes {
@@ -65,6 +71,7 @@ func (b *Build) changesSince(previous *Build) *changes {
 		return nil
 	}
 	c := &changes{previous: previous, altered: map[memo.Dep]bool{}, verdict: map[unique.Handle[string]]bool{}}
+	c.states, c.repeated = b.layers[tree.States], map[tree.Questions]bool{}
 	c.keyChanged = (b.options.Decrypt == nil) != (previous.options.Decrypt == nil)
 	for layer, before := range previous.layers {
 		now := b.layers[layer]
@@ -75,12 +82,15 @@ func (b *Build) changesSince(previous *Build) *changes {
 		if slices.ContainsFunc(names, func(name string) bool { return before.Has(name) != slices.Contains(now.Names, name) }) {
 			return nil
 		}
-		// Whatever is reused has still asked what it asked then.
-		if listed {
-			now.List()
+		open := now.Peek
+		// Nothing reports which pillarenvs were read, so there all the old questions may as well stand.
+		if tree.Layer(layer) != tree.States {
+			if open = now.Tree; listed {
+				now.List()
+			}
 		}
 		for _, name := range names {
-			c.compare(tree.Env{Name: name, Layer: tree.Layer(layer)}, before.Tree(name), now.Tree(name))
+			c.compare(tree.Env{Name: name, Layer: tree.Layer(layer)}, before.Peek(name), open(name))
 		}
 	}
 	slices.Sort(c.added)
@@ -119,6 +129,15 @@ func (c *changes) compare(env tree.Env, before, now *tree.Tree) {
 		if before.HasDir(dir) != now.HasDir(dir) {
 			relist(dir)
 		}
+	}
+}
+
+// reuse counts the saltenvs that an outcome asked for as asked by the new build. Those that only
+// outcomes which are compiled again had asked for are thus forgotten.
+func (c *changes) reuse(in *inputs) {
+	if !c.repeated[in.saltenvs] {
+		c.repeated[in.saltenvs] = true
+		c.states.Repeat(in.saltenvs)
 	}
 }
 
@@ -163,7 +182,7 @@ func (c *changes) affect(in *inputs) bool {
 	if len(few) > len(many) {
 		few, many = many, few
 	}
-	return affected || in.unsure || (in.encrypted && c.keyChanged) || slices.ContainsFunc(few, func(dep uint32) bool {
+	return affected || in.transient || in.untrusted || (in.encrypted && c.keyChanged) || slices.ContainsFunc(few, func(dep uint32) bool {
 		_, found := slices.BinarySearch(many, dep)
 		return found
 	})

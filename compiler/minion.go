@@ -63,11 +63,18 @@ func (b *Build) newWorker(ctx context.Context, cache *render.Cache) *worker {
 	w.session.Python, w.session.Door().Trusted = b.options.Python, b.options.Trusted
 	w.session.StateFunctions = func() value.Value { return validate.StateFunctions(w.session.Version()) }
 	w.session.EachCall, w.encoder.Tagged = b.options.OneRun, b.options.OneRun
-	w.session.Decrypt, w.session.Door().CanDecrypt = b.options.Decrypt, b.options.Decrypt != nil
-	if b.options.HideSecrets {
-		if b.options.Decrypt != nil {
-			w.session.Decrypt = b.plaintexts.watch(b.options.Decrypt)
+	if decrypt := b.options.Decrypt; decrypt != nil {
+		w.session.Door().CanDecrypt = true
+		w.session.Decrypt = func(block string) (string, error) {
+			plain, err := decrypt(block)
+			w.session.Cache.AddPlaintext(plain)
+			return plain, err
 		}
+	}
+	if !b.options.NoCache {
+		w.session.Runaways = &b.runaways
+	}
+	if b.options.HideSecrets {
 		w.recorder.Redact = w.redact
 	}
 	if b.options.Profile {
@@ -103,6 +110,7 @@ func (w *worker) guard(stage func()) {
 				w.job.Findings.Add(nil, finding.New(diag.NotChecked, at, "checking stops in or after this file, since it needs a value that is not known"))
 				return
 			}
+			w.unsure = w.unsure || raised.IsTimeout()
 			code := diag.SLSStructure
 			if raised.Kind == value.LimitError {
 				code = diag.Limit
@@ -200,11 +208,12 @@ func (w *worker) checkCalls() {
 
 func (w *worker) run(r *record) {
 	options, job, minion := w.build.settings, &w.job, w.subject(r)
-	minion.Pillar = w.hidePillar(w.pillar(minion, r))
+	w.secrets = secrets{outside: r.pillar, fills: r.fills}
+	w.compiled = w.pillar(minion, r)
+	minion.Pillar = w.hidePillar(w.compiled)
 	if r.grains.Has(MadeUpGrain) {
 		job.Findings.Add(nil, finding.New(diag.AssumedAnswer, source.Pos{}, "the minion and its grains are made up").WithHint("pass --inventory FILE, as `salt '*' grains.items --out=json --static` prints it"))
 	}
-	w.secrets = secrets{compiled: minion.Pillar, outside: r.pillar, fills: r.fills}
 	if (w.waits && w.build.options.OneRun) || job.Findings.Failed() {
 		return
 	}

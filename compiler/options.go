@@ -29,7 +29,8 @@ type Options struct {
 	Deployable bool
 	// StandIns takes secrets out of the compile itself.
 	StandIns StandIns
-	// HideSecrets keeps pillar's lines, decrypted values and values under secret-looking keys out of diagnostics.
+	// HideSecrets keeps pillar's lines, decrypted values and all that is under secret-looking keys out of diagnostics.
+	// A mistake within such a value is reported with its code and place, and a message that quotes nothing.
 	HideSecrets bool
 
 	// Site says what lies outside the trees.

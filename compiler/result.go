@@ -76,6 +76,13 @@ func (b *Build) Plan(id string) *plan.Encoded {
 	return &plan.Encoded{Status: o.status, Parts: o.parts, Diagnostics: merger.Diagnostics()}
 }
 
+// IsTransient reports whether a minion's outcome came of a time-out, of being stopped early as a runaway,
+// or of a fault in saltern. Another compile may give another plan, so this one must not be stored.
+func (b *Build) IsTransient(minionID string) bool {
+	o := b.find(minionID)
+	return o != nil && o.inputs.transient
+}
+
 // Matched lists the saltenvs that the top file gives a minion, from which Salt would load custom modules. It needs OneRun.
 func (b *Build) Matched(id string) []string {
 	if o := b.find(id); o != nil {

@@ -57,7 +57,6 @@ func (c *Compiler) choose(ctx context.Context, release *Release, minions []Minio
 	if err != nil {
 		return nil, nil, err
 	}
-	b.plaintexts = &c.plaintexts
 	ch, err := prepare(b)
 	if err != nil {
 		return nil, nil, err

@@ -42,7 +42,6 @@ func (c *Compiler) eachTreePillar(ctx context.Context, release *Release, minions
 	if err != nil {
 		return err
 	}
-	b.plaintexts = &c.plaintexts
 	return b.inParallel(ctx, c.currentCache(), len(minions), func(w *worker, i int) error {
 		if !wanted(i) {
 			return nil

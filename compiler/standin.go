@@ -1,19 +1,17 @@
 package compiler
 
 import (
-	"crypto/hmac"
-	"crypto/rand"
-	"crypto/sha256"
 	"fmt"
 	"regexp"
 	"strings"
 
+	"github.com/saltern/saltern/compiler/internal/secret"
 	"github.com/saltern/saltern/compiler/internal/standin"
 	"github.com/saltern/saltern/compiler/internal/value"
 )
 
 // SecretKeys is the usual expression for keys whose values are secret.
-const SecretKeys = `(?i)pass(word|wd|phrase)?$|password|secret|token|credential|priv(ate)?_?key|api_?key|(^|[_-])(key|pw|psk|pin)$`
+const SecretKeys = `(?i)pass(word|wd|phrase)?$|password|pass(wd|phrase)?[_-]?hash|secret|token|credential|(priv(ate)?|api|access)[_-]?key|pwd?$|(^|[_-])(key|pwd?[_-]?hash|psk|pin)$`
 
 // StandIns says which values states and templates never see. Masking output cannot beat
 // an encoding, so a preview is compiled without the secrets instead.
@@ -24,15 +22,15 @@ type StandIns struct {
 	Keys string
 }
 
-// standInKey lets a stand-in show that its value changed, without telling anything else about it.
-var standInKey = []byte(rand.Text())
-
 // replacer makes stand-ins. It belongs to one goroutine.
 type replacer struct {
 	encrypted bool
 	keys      *regexp.Regexp
 	isSecret  map[string]bool
 	done      map[visit]value.Value
+	// keepKeys is set for data that has yet to be merged by its keys.
+	keepKeys bool
+	reused   reused
 }
 
 type visit struct {
@@ -87,7 +85,7 @@ func (r *replacer) visit(v value.Value, how reach) value.Value {
 	case nil, bool:
 		return v
 	case *value.Unknown:
-		if how == secretsOnly || own.Text == "" {
+		if own.Text == "" || (how == secretsOnly && r.reused.replace(own.Text) == own.Text) {
 			return v
 		}
 		return &value.Unknown{}
@@ -98,7 +96,7 @@ func (r *replacer) visit(v value.Value, how reach) value.Value {
 		return r.done[visit{v, how}]
 	case string:
 		// A path in the tree is no secret, and a stand-in for one would be a missing file.
-		if own == "" || (how == underSecretKey && (strings.HasPrefix(own, "salt://") || standin.Is(own))) {
+		if own == "" || (how == underSecretKey && secret.IsExempt(own)) {
 			return v
 		}
 		if how == secretsOnly && r.encrypted && strings.Contains(own, "-----BEGIN PGP MESSAGE-----") {
@@ -106,16 +104,16 @@ func (r *replacer) visit(v value.Value, how reach) value.Value {
 		}
 	}
 	switch {
-	case how == secretsOnly || (how == allTexts && value.IsNumber(v)):
+	case how == secretsOnly:
+		return r.reused.replace(v)
+	case how == allTexts && value.IsNumber(v):
 		return v
 	case value.IsNumber(v):
 		return 1
 	case how != underSecretKey:
 		return standin.Text
 	}
-	mac := hmac.New(sha256.New, standInKey)
-	mac.Write([]byte(value.Repr(v)))
-	return standin.For(mac.Sum(nil))
+	return standin.Of(value.Str(v))
 }
 
 func (r *replacer) container(v value.Value, how reach) value.Value {
@@ -131,17 +129,71 @@ func (r *replacer) container(v value.Value, how reach) value.Value {
 		return made
 	}
 	original := v.(*value.Dict)
-	made := original
-	for _, e := range original.Entries() {
-		if item := r.visit(e.Val, r.within(e.Key, how)); item != e.Val {
-			if made == original {
-				made = original.Copy(0)
-				made.Shared = original.Shared
+	entries := original.Entries()
+	var made *value.Dict
+	for i, e := range entries {
+		key, item := r.key(e.Key, how), r.visit(e.Val, r.within(e.Key, how))
+		if made == nil && (key != e.Key || item != e.Val) {
+			made = value.NewDict(len(entries))
+			made.Ordered, made.Shared = original.Ordered, original.Shared
+			for _, same := range entries[:i] {
+				made.Set(same.Key, same.Val)
 			}
-			made.Set(e.Key, item)
+		}
+		if made != nil {
+			made.Set(key, item)
 		}
 	}
+	if made == nil {
+		return v
+	}
 	return made
+}
+
+// key replaces a key under a secret key, since a table of tokens has its secrets there.
+func (r *replacer) key(key value.Value, how reach) value.Value {
+	name, _ := key.(string)
+	if r.keepKeys || how == secretsOnly || how == allTexts || value.IsUnknown(key) || standin.Is(name) {
+		return key
+	}
+	return standin.Of(value.Str(key))
+}
+
+// reused holds the values under a pillar's secret keys, to find them where an anchor or a variable has also put them.
+type reused struct {
+	whole map[string]bool
+	parts *strings.Replacer
+}
+
+// A secret shorter than this is part of other texts by chance.
+const minReusedPart = 6
+
+func newReused(texts []string) reused {
+	r := reused{whole: make(map[string]bool, len(texts))}
+	var long []string
+	for _, text := range texts {
+		if r.whole[text] = true; len(text) >= minReusedPart {
+			long = append(long, text)
+		}
+	}
+	r.parts = secret.NewReplacer(long, standin.Of)
+	return r
+}
+
+func (r reused) replace(v value.Value) value.Value {
+	if len(r.whole) == 0 {
+		return v
+	}
+	text, isText := v.(string)
+	switch {
+	case r.whole[value.Str(v)] && value.IsNumber(v):
+		return 1
+	case r.whole[value.Str(v)]:
+		return standin.Of(value.Str(v))
+	case isText && !secret.IsExempt(text):
+		return r.parts.Replace(text)
+	}
+	return v
 }
 
 func (b *Build) newReplacer() *replacer {
@@ -168,10 +220,12 @@ func (b *Build) prepareStandIns() (err error) {
 // hideInputs replaces what a record brings from outside the tree.
 func (w *worker) hideInputs(r *record) {
 	if chosen := w.build.options.StandIns; chosen.OutsidePillar && r.pillar != nil {
+		w.replacer.keepKeys = true
 		r.pillar = w.replacer.replace(r.pillar, allTexts).(*value.Dict)
 		if r.fills != nil {
 			r.fills = w.replacer.replace(r.fills, allTexts).(*value.Dict)
 		}
+		w.replacer.keepKeys = false
 	}
 	for key, answer := range r.facts {
 		if w.build.options.StandIns.Facts {
@@ -186,11 +240,14 @@ func (w *worker) hidePillar(pillar *value.Dict) *value.Dict {
 	if !chosen.Encrypted && chosen.Keys == "" {
 		return pillar
 	}
+	texts, sum := w.secretTexts(pillar)
+	w.replacer.reused = newReused(texts)
+	defer func() { w.replacer.reused = reused{} }()
 	// Aliases between keys would not survive being replaced apart.
 	if value.AliasSum(pillar) != (value.Sum{}) {
 		return w.replacer.replace(pillar, secretsOnly).(*value.Dict)
 	}
-	hidden, choice := pillar.Copy(0), value.SumText(fmt.Sprint(chosen))
+	hidden, choice := pillar.Copy(0), value.SumText(fmt.Sprint(chosen)).Then(sum)
 	for _, e := range pillar.Entries() {
 		key := choice.Then(value.Fingerprint(e.Key)).Then(value.Fingerprint(e.Val))
 		replaced, ok := known.Find(key)
@@ -203,6 +260,35 @@ func (w *worker) hidePillar(pillar *value.Dict) *value.Dict {
 		hidden.Set(e.Key, replaced)
 	}
 	return hidden
+}
+
+// secretTexts lists the values under a pillar's secret keys, with a sum of them. Each top-level value is searched once for all the minions that have it.
+func (w *worker) secretTexts(pillar *value.Dict) (all []string, sum value.Sum) {
+	known, choice := &w.session.Cache.Derived, value.SumText("secret texts"+w.build.options.StandIns.Keys)
+	isSecret := func(key value.Value) bool { return w.replacer.within(key, secretsOnly) == underSecretKey }
+	for _, e := range pillar.Entries() {
+		key := choice.Then(value.Fingerprint(e.Key)).Then(value.Fingerprint(e.Val))
+		found, ok := known.Find(key)
+		texts, _ := found.([]string)
+		if !ok {
+			secret.Walk(e.Val, isSecret(e.Key), isSecret, func(s secret.Scalar) {
+				if !s.Secret || s.IsKey {
+					return
+				}
+				if text := value.Str(s.Value); len(text) >= secret.MinLength && !secret.IsExempt(text) {
+					texts = append(texts, text)
+				}
+			})
+			if known.Recurs(key) {
+				w.session.Cache.Spend(100 + 16*len(texts))
+				known.Put(key, texts)
+			}
+		}
+		if len(texts) > 0 {
+			all, sum = append(all, texts...), sum.Then(key)
+		}
+	}
+	return all, sum
 }
 
 func keyText(key value.Value) string {

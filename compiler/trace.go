@@ -49,7 +49,6 @@ func (c *Compiler) Trace(ctx context.Context, release *Release, minion Minion, o
 	if err != nil {
 		return nil, err
 	}
-	b.plaintexts = &c.plaintexts
 	w := b.newWorker(ctx, c.currentCache())
 	t = &Trace{worker: w, changes: map[[2]string][]diag.Place{}}
 	if t.record, err = readRecord(minion, &b.options); err != nil {

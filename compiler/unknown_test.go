@@ -172,7 +172,7 @@ func TestWhatAChangeBringsPastAnUnknown(t *testing.T) {
 	if got := outline(d.Groups); len(d.NewErrors) > 0 || got != `[db1 web1 web10] !a[{v 1 "`+plan.Unknown+`"}]` || len(d.Incomplete) != 3 {
 		t.Errorf("adding a call gives %s", encode(d))
 	}
-	if got := fmt.Sprint(d.Unchecked); got != "[{states/_modules/m.py it is Python, which saltern does not run} {states/app.sls checked except for what rests on salt['cmd.run']}]" {
+	if got := fmt.Sprint(d.Unchecked); got != "[{states/_modules/m.py it is Python, which saltern does not run without the python setting} {states/app.sls checked except for what rests on salt['cmd.run']}]" {
 		t.Errorf("unchecked: %s", got)
 	}
 	before["states/app.sls"] = asks + "{% if k %}\na: pkg.installed\n{% endif %}\n"

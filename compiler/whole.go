@@ -40,6 +40,8 @@ func (b *Build) checkWholeTree(ctx context.Context, cache *render.Cache, changes
 			if f == nil || changes.affect(&f.inputs) {
 				f = &loneFile{loneKey: loneKey{env, file.Path}}
 				stale = append(stale, f)
+			} else {
+				changes.reuse(&f.inputs)
 			}
 			b.lone = append(b.lone, f)
 		}

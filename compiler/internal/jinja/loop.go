@@ -51,7 +51,10 @@ func (s *forStmt) run(home *frame, items Value, depth int) flow {
 	}
 	// As in Jinja, a turn that ends in break or continue does not count against else.
 	completed, mayComplete, mayHaveLeft := false, false, false
+	outer := f.turns
+	turns := outer * lengthOf(items)
 	for item, ok := next(); ok; item, ok = next() {
+		f.turns = turns
 		var left flow
 		if f.Unsure && (mayHaveLeft || isUncertain(item)) {
 			left, mayComplete = s.possibleTurn(f, item, all, state), true
@@ -64,7 +67,7 @@ func (s *forStmt) run(home *frame, items Value, depth int) flow {
 		}
 		f.at = s.at
 	}
-	switch {
+	switch f.turns = outer; {
 	case completed || s.elseScope == nil:
 		return proceed
 	case mayComplete:

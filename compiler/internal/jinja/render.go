@@ -38,7 +38,10 @@ type Render struct {
 	Unsure bool
 	// KeepGoing has the render go on after any mistake, as it does after one that only some answers reach.
 	KeepGoing bool
+	// Runaways, if set, is shared by the renders of one build.
+	Runaways *Runaways
 	uncertainty
+	progress
 
 	file  *source.File
 	at    int32
@@ -68,11 +71,14 @@ func (r *Render) Run(t *Template, variables Variables) (output []byte, segments 
 		r.captures[i].Text = ""
 	}
 	clear(r.modules)
+	r.progress = progress{turns: 1, samples: r.samples[:0]}
 	err := value.Catch(func() { r.runTemplate(t, variables) })
 	if err == nil {
 		return r.out, r.segments, nil
 	}
-	return nil, nil, r.failure(err)
+	failure = r.failure(err)
+	r.noteRunaway(failure)
+	return nil, nil, failure
 }
 
 // failure places an error that has just been raised.
@@ -102,16 +108,19 @@ func (r *Render) step() {
 }
 
 func (r *Render) checkLimits() {
-	switch {
+	switch now := time.Now(); {
 	case r.steps > MaxSteps:
 		panic(value.Errorf(value.LimitError, "the template runs past the limit of %d steps", MaxSteps).
 			WithHint("look for a loop that never ends"))
 	case r.Context != nil && r.Context.Err() != nil:
 		panic(value.Errorf(Interrupted, "the render was cancelled"))
 	case r.deadline.IsZero():
-		r.deadline = time.Now().Add(MaxTime)
-	case time.Now().After(r.deadline):
+		r.deadline = now.Add(MaxTime)
+	case now.After(r.deadline):
 		panic(value.Errorf(Interrupted, "the template runs past the limit of %v", MaxTime))
+	case r.steps > MaxSteps/costlyShare || r.outputSize() > MaxOutput/costlyShare || r.isSlow(now),
+		r.turns >= MaxSteps && r.steps > hopelessSteps:
+		r.checkRunaway()
 	}
 }
 
@@ -119,9 +128,13 @@ func (r *Render) checkLimits() {
 func (r *Render) charge(items int) { r.chargeBytes(64 + 16*items) }
 
 func (r *Render) chargeBytes(n int) {
-	if r.memory += n; r.memory > MaxMemory {
+	if r.memory += n; r.memory <= MaxMemory/costlyShare {
+		return
+	}
+	if r.memory > MaxMemory {
 		panic(value.Errorf(value.LimitError, "the template makes more values than the limit of %d MiB", MaxMemory>>20))
 	}
+	r.checkRunaway()
 }
 
 // made counts the memory of an operation's result.
@@ -172,8 +185,11 @@ func (r *Render) write(text string, at int32, literal bool) {
 	}
 }
 
+// outputSize counts the output with its origins.
+func (r *Render) outputSize() int { return len(r.out) + 8*len(r.segments) }
+
 func (r *Render) append(text string) {
-	if len(r.out)+len(text)+8*len(r.segments) > MaxOutput {
+	if r.outputSize()+len(text) > MaxOutput {
 		panic(value.Errorf(value.LimitError, "the output grows past the limit of %d MiB", MaxOutput>>20))
 	}
 	r.out = append(r.out, text...)

@@ -36,11 +36,12 @@ func (r *Reader) isSlip(files *tree.Tree, name string) bool {
 	defer r.mu.Unlock()
 	if r.folders[files] == nil {
 		if r.folders == nil {
-			r.folders = map[*tree.Tree][]string{}
+			r.folders = map[*tree.Tree]*spell.Index{}
 		}
-		r.folders[files] = slices.DeleteFunc(slices.Concat(files.Dirs, files.SLSNames, []string{"top"}), func(name string) bool { return strings.ContainsAny(name, "/.") })
+		names := slices.DeleteFunc(slices.Concat(files.Dirs, files.SLSNames, []string{"top"}), func(name string) bool { return strings.ContainsAny(name, "/.") })
+		r.folders[files] = spell.NewIndex(names)
 	}
-	return spell.Within(name, r.folders[files], 1+len(name)/12) != ""
+	return r.folders[files].Within(name, 1+len(name)/12) != ""
 }
 
 // Mistake tells which notes are one diagnostic: those of one code and place, or of one absent folder or assumed function.

@@ -10,6 +10,7 @@ import (
 	"github.com/saltern/saltern/compiler/internal/tree"
 	"github.com/saltern/saltern/compiler/internal/value"
 	"github.com/saltern/saltern/compiler/internal/vocabulary"
+	"github.com/saltern/saltern/internal/spell"
 )
 
 // Reader reads notes in the light of one release and its settings. It is safe for concurrent use.
@@ -23,7 +24,7 @@ type Reader struct {
 	hints        map[string]string
 	vocabularies map[string]vocabulary.Words
 	verdicts     map[*Note]vocabulary.Verdict
-	folders      map[*tree.Tree][]string
+	folders      map[*tree.Tree]*spell.Index
 }
 
 // Severity is what the gate goes by: a note's severity under the settings, whether it is sure or only possible.
@@ -44,13 +45,16 @@ func (r *Reader) IsPossible(n *Note) bool {
 	return n.Possible || (n.doubt != nil && !r.verdict(n).Sure)
 }
 
-// A hint may cost a pass over every path, so a flood of different mistakes goes without.
+// Nobody reads more hints than this, so a flood of different mistakes goes without.
 const maxAdvised = 2000
 
 func (r *Reader) hint(n *Note) (hint string) {
-	if n.doubt != nil && r.verdict(n).Meant != "" {
+	switch {
+	case n.isSecret:
+		return n.Hint
+	case n.doubt != nil && r.verdict(n).Meant != "":
 		return "did you mean '" + value.Show(r.verdict(n).Meant) + "'?"
-	} else if n.advise == nil {
+	case n.advise == nil:
 		return n.Hint
 	}
 	r.mu.Lock()

@@ -23,16 +23,18 @@ type Note struct {
 	// Gap notes are no diagnostics. They say why a file is checked only in part.
 	Gap bool
 	// Typed is the text of the note's line, even where Source must not show it.
-	Typed  string
-	advise func([]*tree.Roots) string
-	doubt  *finding.Doubt
-	lacks  *finding.Lack
+	Typed    string
+	advise   func([]*tree.Roots) string
+	doubt    *finding.Doubt
+	lacks    *finding.Lack
+	isSecret bool
 }
 
 // Recorder makes notes. It belongs to one goroutine.
 type Recorder struct {
 	// Redact, if set, may change each new diagnostic, before it is cut to length.
-	Redact func(*diag.Diagnostic)
+	// It reports whether the finding is about a secret, which then gets no hint from the tree.
+	Redact func(*diag.Diagnostic, finding.Met) bool
 
 	known map[string]*Note
 	key   []byte
@@ -150,9 +152,7 @@ func (r *Recorder) newNote(met finding.Met) *Note {
 	if len(n.Chain) > maxChain {
 		n.Chain = slices.Concat(n.Chain[:maxChain/2], n.Chain[len(n.Chain)-maxChain/2:])
 	}
-	if r.Redact != nil {
-		r.Redact(&n.Diagnostic)
-	}
+	n.isSecret = r.Redact != nil && r.Redact(&n.Diagnostic, met)
 	n.Message, n.Hint, n.State, n.Source = shorten(value.Show(n.Message)), shorten(value.Show(n.Hint)), shorten(value.Show(n.State)), shorten(n.Source)
 	return n
 }

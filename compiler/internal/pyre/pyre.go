@@ -89,7 +89,9 @@ func checked(m *regexp2.Match, err error) *regexp2.Match {
 }
 
 func tooSlow() *value.Error {
-	return value.Errorf(value.LimitError, "a regular expression ran past the limit of %v", Timeout)
+	e := value.Errorf(value.LimitError, "a regular expression ran past the limit of %v", Timeout)
+	e.Cause = value.Timeout{}
+	return e
 }
 
 // Groups returns the first match's groups, None for those that took no part,

@@ -2,6 +2,7 @@ package render
 
 import (
 	"fmt"
+	"iter"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -24,6 +25,8 @@ type Cache struct {
 	documents memo.Store[*Document]
 	steps     memo.Store[*step]
 	syntaxes  sync.Map
+	// plaintexts lives as long as the results do, since a decrypted file may be reused without being decrypted again.
+	plaintexts sync.Map
 	// Derived holds what later stages make of a file's contents alone.
 	Derived memo.Store[any]
 }
@@ -33,6 +36,20 @@ func (c *Cache) Bytes() int64 { return c.results.Budget.Bytes() }
 
 // Spend counts memory that a later stage keeps in Derived.
 func (c *Cache) Spend(bytes int) { c.results.Budget.Spend(bytes) }
+
+// AddPlaintext remembers a decrypted value, so that it can be masked.
+func (c *Cache) AddPlaintext(text string) {
+	if _, known := c.plaintexts.LoadOrStore(text, nil); !known {
+		c.Spend(len(text) + 100)
+	}
+}
+
+// Plaintexts yields the decrypted values that the cache's results may hold.
+func (c *Cache) Plaintexts() iter.Seq[string] {
+	return func(yield func(string) bool) {
+		c.plaintexts.Range(func(text, _ any) bool { return yield(text.(string)) })
+	}
+}
 
 // Parsed text takes about this many times its size.
 const parsedGrowth = 12

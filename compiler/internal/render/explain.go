@@ -1,7 +1,6 @@
 package render
 
 import (
-	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -60,23 +59,8 @@ func explain(raised *value.Error, failure *jinja.Error, req Request) *finding.Fi
 // AdviseFile suggests an existing file for a missing one.
 func AdviseFile(env tree.Env, missing string) func([]*tree.Roots) string {
 	return func(layers []*tree.Roots) string {
-		files := layers[env.Layer].Tree(env.Name)
-		paths := slices.Concat(files.Paths(""), files.Dirs)
-		if meant := spell.Within(missing, paths, 2); meant != "" {
+		if meant := layers[env.Layer].Tree(env.Name).Names().Meant(missing); meant != "" {
 			return "did you mean '" + meant + "'?"
-		}
-		stem := strings.TrimSuffix(missing, path.Ext(missing))
-		for _, alike := range []func(string) bool{
-			func(p string) bool { return p == stem || strings.HasPrefix(p, stem+".") },
-			func(p string) bool { return strings.HasSuffix(p, "/"+missing) },
-			func(p string) bool {
-				first, _, _ := strings.Cut(missing, "/")
-				return path.Base(p) == path.Base(missing) && strings.HasPrefix(p, first+"/")
-			},
-		} {
-			if i := slices.IndexFunc(files.Files, func(f *tree.File) bool { return alike(f.Path) }); i >= 0 {
-				return "did you mean '" + files.Files[i].Path + "'?"
-			}
 		}
 		return "add the file, or correct the path, which starts at the root of the tree"
 	}

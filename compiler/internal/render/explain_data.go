@@ -13,6 +13,7 @@ import (
 func explainData(f *finding.Finding, problem saltlib.DataProblem) {
 	at := source.Loc{Text: problem.Text, Offset: problem.Offset}
 	other := at.At(problem.Other)
+	f.Output = at
 	if f.Code != diag.Limit {
 		f.Code = diag.YAMLSyntax
 	}

@@ -10,7 +10,6 @@ import (
 	"github.com/saltern/saltern/compiler/internal/tree"
 	"github.com/saltern/saltern/compiler/internal/value"
 	"github.com/saltern/saltern/internal/glob"
-	"github.com/saltern/saltern/internal/spell"
 )
 
 // FindSLS returns the file behind an SLS name, or nil.
@@ -63,15 +62,14 @@ func MissingSLS(env tree.Env, name string, at source.Pos) *finding.Finding {
 	f.Advise = func(layers []*tree.Roots) string {
 		files := layers[env.Layer].Tree(env.Name)
 		base := strings.ReplaceAll(name, ".", "/")
-		for _, known := range files.SLSNames {
-			switch {
-			case known == name:
-				return "Salt reads each dot as a slash, so it cannot reach a file or folder with a dot in its name; rename it"
-			case known+".sls" == strings.ReplaceAll(name, "/", "."):
-				return "leave out the extension: write '" + known + "'"
-			}
+		if _, exists := slices.BinarySearch(files.SLSNames, name); exists {
+			return "Salt reads each dot as a slash, so it cannot reach a file or folder with a dot in its name; rename it"
 		}
-		if hint := spell.Hint(name, files.SLSNames); hint != "" || glob.IsPattern(name) {
+		bare, hasExtension := strings.CutSuffix(strings.ReplaceAll(name, "/", "."), ".sls")
+		if _, exists := slices.BinarySearch(files.SLSNames, bare); exists && hasExtension {
+			return "leave out the extension: write '" + bare + "'"
+		}
+		if hint := files.Names().SLS.Hint(name); hint != "" || glob.IsPattern(name) {
 			return hint
 		}
 		return "add " + base + ".sls or " + base + "/init.sls, or remove the entry"

@@ -6,6 +6,7 @@ import (
 
 	"github.com/saltern/saltern/compiler/internal/memo"
 	"github.com/saltern/saltern/compiler/internal/source"
+	"github.com/saltern/saltern/compiler/internal/tree"
 	"github.com/saltern/saltern/compiler/internal/value"
 	"github.com/saltern/saltern/compiler/internal/yaml"
 	"github.com/saltern/saltern/internal/part"
@@ -19,6 +20,8 @@ type Kept struct {
 	result *Result
 	format string
 	files  []*source.File
+	// saltenvs is what the render asked for.
+	saltenvs tree.Questions
 	// packed holds the files that were looked for, and then any segments and text.
 	packed *part.Part
 }
@@ -42,8 +45,8 @@ func (s *Session) pack(key value.Sum, text []byte) *part.Part {
 	}).(*part.Part).Like(text)
 }
 
-func (s *Session) keep(key value.Sum, deps []memo.Dep, result *Result) {
-	k := &Kept{key: key, data: s.door.DataSum(), result: result}
+func (s *Session) keep(key value.Sum, deps []memo.Dep, saltenvs tree.Questions, result *Result) {
+	k := &Kept{key: key, data: s.door.DataSum(), result: result, saltenvs: saltenvs}
 	out := binary.AppendUvarint(s.packing[:0], uint64(len(deps)))
 	for _, dep := range deps {
 		out = binary.LittleEndian.AppendUint64(out, uint64(dep))
@@ -103,6 +106,7 @@ func (s *Session) takeOver(key value.Sum) *Result {
 			return nil
 		}
 	}
+	s.states().Repeat(k.saltenvs)
 	if s.Carry.After = append(s.Carry.After, k); k.format == "" {
 		return k.result
 	}

@@ -5,6 +5,7 @@ package render
 import (
 	"context"
 	"encoding/binary"
+	"slices"
 	"time"
 
 	"github.com/saltern/saltern/compiler/internal/finding"
@@ -55,6 +56,8 @@ type Result struct {
 	Calls []*Call
 	// Unsure says that the result rests on some unknown.
 	Unsure bool
+	// timedOut says that a regular expression ran out of time. The result is shared all the same, or each minion would wait as long.
+	timedOut bool
 	// Text is a managed file's output, if the session keeps texts.
 	Text *part.Part
 
@@ -89,7 +92,9 @@ type Session struct {
 	EachCall bool
 	// Unsure says that the minion's grains or pillar may hold unknowns.
 	Unsure bool
-	// TimedOut says that one of the minion's renders ran out of time.
+	// Runaways, if set, is shared by the sessions of one build.
+	Runaways *jinja.Runaways
+	// TimedOut says that one of the minion's renders ran out of time, or was stopped early as a runaway.
 	TimedOut bool
 	// OnText, if set, is given the output of Jinja for each render, and turns off reuse.
 	OnText func(req Request, text string)
@@ -112,15 +117,19 @@ type Session struct {
 // NewSession makes a session for a release.
 func NewSession(ctx context.Context, cache *Cache, options *settings.Settings, layers []*tree.Roots) *Session {
 	s := &Session{Cache: cache, settings: options, context: ctx}
-	s.door.Layers = layers
+	s.door.Layers = slices.Clone(layers)
+	s.door.Layers[tree.States] = layers[tree.States].WithLog()
 	return s
 }
 
 // Start turns the session to a minion.
 func (s *Session) Start(id string, facts map[string]Value, version settings.Version, share bool) {
 	s.version, s.last, s.TimedOut, s.Unsure = version, nil, false, false
+	s.states().ClearLog()
 	s.door.Start(id, facts, share && s.OnText == nil && s.OnRender == nil && !s.EachCall)
 }
+
+func (s *Session) states() *tree.Roots { return s.door.Layers[tree.States] }
 
 // LastFile is the start of the file that was rendered last, or nowhere.
 func (s *Session) LastFile() source.Pos {
@@ -174,7 +183,7 @@ func (s *Session) Render(req Request) *Result {
 			return result
 		}
 	}
-	table, firstDep := s.Cache.results.For(key), len(s.door.Deps)
+	table, firstDep, firstAsked := s.Cache.results.For(key), len(s.door.Deps), s.states().Mark()
 	for again := false; ; again = true {
 		s.door.SetContext(req.Context)
 		result, reused := s.door.Share(table, func() memo.Outcome { return s.compute(req, key, again) })
@@ -184,8 +193,9 @@ func (s *Session) Render(req Request) *Result {
 		if !reused {
 			s.Rendered++
 		}
-		if s.Carry != nil && s.door.WorthKeeping {
-			s.keep(key, s.door.Deps[firstDep:], result.(*Result))
+		s.TimedOut = s.TimedOut || result.(*Result).timedOut
+		if s.Carry != nil && s.door.WorthKeeping && !s.TimedOut {
+			s.keep(key, s.door.Deps[firstDep:], s.states().Since(firstAsked), result.(*Result))
 		}
 		if s.Profile != nil {
 			s.Profile.add(req.File.Name, time.Since(started), reused, table.Obstacle())
@@ -212,6 +222,7 @@ func (s *Session) compute(req Request, key value.Sum, again bool) memo.Outcome {
 	raised := value.Catch(func() { result.Document, size = h.renderFile(req, key) })
 	s.door.OnPillarRead, s.door.OnColonKey = nil, nil
 	outcome := memo.Outcome{Result: result, Bytes: size, Transient: raised != nil && raised.Kind == jinja.Interrupted}
+	result.timedOut = raised != nil && raised.IsTimeout()
 	s.TimedOut = s.TimedOut || outcome.Transient
 	switch {
 	case raised == nil:
@@ -235,7 +246,7 @@ func (s *Session) newHost(kind Kind, env tree.Env, path, sls string) *host {
 		h, s.idle = s.idle[last], s.idle[:last]
 	} else {
 		h = &host{Session: s, loaded: map[string]loaded{}}
-		h.jinja = jinja.Render{Host: h, Library: saltlib.Library(), Context: s.context, Lenient: s.settings.AllowUndefined}
+		h.jinja = jinja.Render{Host: h, Library: saltlib.Library(), Context: s.context, Runaways: s.Runaways, Lenient: s.settings.AllowUndefined}
 	}
 	h.renderState = renderState{kind: kind, env: env, path: path, sls: sls, syntax: s.settings.Jinja}
 	h.jinja.Unsure, h.jinja.KeepGoing, h.jinja.Forked = false, s.door.Blind, false

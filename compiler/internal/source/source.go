@@ -17,6 +17,8 @@ type File struct {
 	// Name is the path that users are shown.
 	Name string
 	Text string
+	// Stored says that the text is that of a file in the tree, and not one that a template computed.
+	Stored bool
 
 	once  sync.Once
 	lines []int32

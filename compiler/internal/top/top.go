@@ -257,6 +257,7 @@ func (t *Target) selects(job *render.Job, minion *match.Minion) (selected, known
 		return false, known
 	}
 	if raised := value.Catch(func() { selected, known = minion.Decide(t.matcher, t.expression, ":") }); raised != nil {
+		job.TimedOut = job.TimedOut || raised.IsTimeout()
 		job.Findings.Add(nil, finding.Fatal(diag.TopTarget, t.At.Pos(), "matching the target %s fails: %s", value.Repr(t.expression), raised.Message))
 	}
 	return selected, known

@@ -8,6 +8,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/saltern/saltern/compiler/internal/source"
@@ -79,7 +80,7 @@ func (f *File) Source() *source.File {
 		var text strings.Builder
 		text.Grow(int(f.Size()))
 		f.check(f.Copy(&text))
-		f.source.CompareAndSwap(nil, &source.File{Name: f.Name, Text: text.String()})
+		f.source.CompareAndSwap(nil, &source.File{Name: f.Name, Text: text.String(), Stored: true})
 	}
 	return f.source.Load()
 }
@@ -142,6 +143,9 @@ type Tree struct {
 	Dirs, SLSNames []string
 	// Listing identifies the paths, whatever their contents.
 	Listing value.Sum
+
+	indexed sync.Once
+	names   *Names
 }
 
 // New makes a tree. Of two files with one path, the first counts.
@@ -198,9 +202,15 @@ func Clean(file string) string {
 // File returns the file at a clean path, or nil.
 func (t *Tree) File(file string) *File { return t.files[file] }
 
+// search returns the position of the first file whose path does not sort before the given one.
+func (t *Tree) search(file string) int {
+	i, _ := slices.BinarySearchFunc(t.Files, file, func(f *File, p string) int { return strings.Compare(f.Path, p) })
+	return i
+}
+
 // Under returns the files whose paths start with prefix.
 func (t *Tree) Under(prefix string) []*File {
-	first, _ := slices.BinarySearchFunc(t.Files, prefix, func(f *File, p string) int { return strings.Compare(f.Path, p) })
+	first := t.search(prefix)
 	end := first
 	for end < len(t.Files) && strings.HasPrefix(t.Files[end].Path, prefix) {
 		end++

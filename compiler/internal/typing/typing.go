@@ -101,7 +101,7 @@ func (c *checker) scalar(key string, v value.Value, at source.Loc) {
 		subject = "the value of " + key
 	}
 	f := finding.New(diag.YAMLType, at.Pos(), "YAML reads %s as %s", subject, reading).WithHint("write it with | yaml_encode, or put the tag in quotes")
-	if at.Literal() && key != "password" {
+	if f.Output = at; at.Literal() && key != "password" {
 		f.Message = "YAML reads " + subject + ", " + typed + ", as " + strings.TrimSuffix(reading, ", which is written differently") + ": " + value.Str(v)
 		f.Hint = "put it in quotes: '" + typed + "'"
 	}

@@ -6,6 +6,8 @@ import (
 	"math/big"
 	"math/bits"
 	"slices"
+
+	"github.com/saltern/saltern/compiler/internal/standin"
 )
 
 // Entry is one item of a Dict.
@@ -166,7 +168,11 @@ func (d *Dict) GetString(key string) (Value, bool) {
 	if d.lazy != nil {
 		return d.lazy.Get(key)
 	}
-	if i := d.findString(key); i >= 0 {
+	i := d.findString(key)
+	if i < 0 && d.hidesKeys() {
+		i = d.findString(standin.Of(key))
+	}
+	if i >= 0 {
 		return d.entries[i].Val, true
 	}
 	return nil, false
@@ -188,6 +194,24 @@ func (d *Dict) Has(key Value) bool {
 
 // Find returns the position of a key, or -1.
 func (d *Dict) Find(key Value) int {
+	i := d.find(key)
+	if i < 0 && d.hidesKeys() && IsScalar(key) && !IsUnknown(key) {
+		return d.findString(standin.Of(Str(key)))
+	}
+	return i
+}
+
+// hidesKeys reports whether the keys have given way to stand-ins. A template that knows a real key
+// can still look it up, but none can list them. The first key tells, so that every copy does the same.
+func (d *Dict) hidesKeys() bool {
+	if len(d.entries) == 0 {
+		return false
+	}
+	first, _ := d.entries[0].Key.(string)
+	return standin.Is(first)
+}
+
+func (d *Dict) find(key Value) int {
 	entries := d.Entries()
 	if text, ok := AsString(key); ok {
 		return d.findString(text)

@@ -35,6 +35,15 @@ type Error struct {
 
 func (e *Error) Error() string { return e.Message }
 
+// Timeout is the Cause of a LimitError that a faster machine might not have raised.
+type Timeout struct{}
+
+// IsTimeout reports whether the error came of running out of time.
+func (e *Error) IsTimeout() bool {
+	_, is := e.Cause.(Timeout)
+	return is
+}
+
 // Errorf makes an Error to panic with.
 func Errorf(kind Kind, format string, args ...any) *Error {
 	return &Error{Kind: kind, Message: fmt.Sprintf(format, args...)}
