@@ -56,17 +56,58 @@ linters:
             - {pkg: github.com/saltern/saltern/httpapi, desc: the API maps the server's types and errors}
             - {pkg: github.com/saltern/saltern/internal/pipeline, desc: the pipeline wires these packages}
             - {pkg: net/http, desc: the server's packages know no HTTP status}
+        # Each row of the server's packages imports only the rows above it.
+        server-row-1:
+          files: ["**/internal/server/refusal/**", "**/internal/server/records/**", "**/internal/server/wake/**", "**/internal/server/recent/**"]
+          list-mode: lax
+          deny:
+            - {pkg: github.com/saltern/saltern/internal/server, desc: it is not in a row above}
+        server-row-2:
+          files: ["**/internal/server/auth/**", "**/internal/server/fleet/**", "**/internal/server/releases/**", "**/internal/server/gate/**", "**/internal/server/outbox/**"]
+          list-mode: lax
+          allow:
+            - github.com/saltern/saltern/internal/server/refusal
+            - github.com/saltern/saltern/internal/server/records
+            - github.com/saltern/saltern/internal/server/wake
+            - github.com/saltern/saltern/internal/server/recent
+          deny:
+            - {pkg: github.com/saltern/saltern/internal/server, desc: it is not in a row above}
+        server-row-3:
+          files: ["**/internal/server/builds/**"]
+          list-mode: lax
+          allow:
+            - github.com/saltern/saltern/internal/server/refusal
+            - github.com/saltern/saltern/internal/server/records
+            - github.com/saltern/saltern/internal/server/wake
+            - github.com/saltern/saltern/internal/server/recent
+            - github.com/saltern/saltern/internal/server/auth
+            - github.com/saltern/saltern/internal/server/fleet
+            - github.com/saltern/saltern/internal/server/releases
+            - github.com/saltern/saltern/internal/server/gate
+            - github.com/saltern/saltern/internal/server/outbox
+          deny:
+            - {pkg: github.com/saltern/saltern/internal/server, desc: it is not in a row above}
+        server-row-4:
+          files: ["**/internal/server/saltenvs/**"]
+          list-mode: lax
+          allow:
+            - github.com/saltern/saltern/internal/server/refusal
+            - github.com/saltern/saltern/internal/server/records
+            - github.com/saltern/saltern/internal/server/wake
+            - github.com/saltern/saltern/internal/server/recent
+            - github.com/saltern/saltern/internal/server/auth
+            - github.com/saltern/saltern/internal/server/fleet
+            - github.com/saltern/saltern/internal/server/releases
+            - github.com/saltern/saltern/internal/server/gate
+            - github.com/saltern/saltern/internal/server/outbox
+            - github.com/saltern/saltern/internal/server/builds
+          deny:
+            - {pkg: github.com/saltern/saltern/internal/server, desc: it is not in a row above}
         gate:
           files: ["**/internal/server/gate/**"]
           list-mode: lax
           deny:
             - {pkg: github.com/saltern/saltern/store, desc: the gate is pure}
-            - {pkg: github.com/saltern/saltern/internal/server/auth, desc: the gate is pure}
-        records:
-          files: ["**/internal/server/records/**", "**/internal/server/refusal/**", "!$test"]
-          list-mode: lax
-          deny:
-            - {pkg: github.com/saltern/saltern/internal, desc: all of the server's packages import these}
         internal:
           files: ["**/internal/**", "!**/compiler/**", "!$test"]
           list-mode: lax

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/saltern/saltern/internal/server/records"
-	"github.com/saltern/saltern/store"
+	"github.com/saltern/saltern/internal/server/saltenvs"
 )
 
 // absorb brings memory into line with records that other replicas have changed. A release's files come before any pointer to it.
@@ -22,7 +22,7 @@ func (p *Pipeline) absorb(keys []string) error {
 		return err
 	}
 	for _, id := range byPrefix[records.ReleasePrefix] {
-		p.releases.Delete(id)
+		p.releases.Forget(id)
 	}
 	if slices.Contains(keys, holderKey) {
 		var told holderReport
@@ -48,62 +48,50 @@ func replace[T any](in, changed map[string]*T) {
 func (p *Pipeline) stock(ids []string) error {
 	p.replica.stocking.Lock()
 	defer p.replica.stocking.Unlock()
-	m := marks{snapshots: map[string]bool{}, blobs: map[string]bool{}}
-	for _, id := range ids {
-		if err := p.markSnapshot(&m, id, true); errors.Is(err, store.ErrNotFound) {
-			p.replica.hasGarbage = true
-		} else if err != nil {
-			return err
-		}
+	blobs, swept, err := p.releases.BlobsOf(ids)
+	if p.replica.hasGarbage = p.replica.hasGarbage || swept; err != nil {
+		return err
 	}
-	delete(m.blobs, "")
-	return p.replica.Stock(slices.Collect(maps.Keys(m.blobs)))
+	return p.replica.Stock(slices.Collect(maps.Keys(blobs)))
 }
 
 // sweepCopy deletes the files of snapshots that the holder of the lease has swept.
 func (p *Pipeline) sweepCopy() error {
-	// As for the holder's sweep, a backup puts it off. Nothing is being stored while sources.mu is held.
+	// As for the holder's sweep, a backup puts it off.
 	if !p.sweeping.TryLock() {
 		return nil
 	}
 	defer p.sweeping.Unlock()
-	p.sources.mu.Lock()
-	defer p.sources.mu.Unlock()
+	in := p.releases.Intake()
+	defer in.End()
 	p.replica.stocking.Lock()
 	defer p.replica.stocking.Unlock()
 	if !p.replica.hasGarbage {
 		return nil
 	}
-	p.forgetUnlisted()
-	m := marks{snapshots: map[string]bool{}, blobs: map[string]bool{}}
-	keys, err := p.durable.Keys(records.SnapshotPrefix)
-	for i := 0; err == nil && i < len(keys); i++ {
-		if err = p.markSnapshot(&m, keys[i][len(records.SnapshotPrefix):], true); errors.Is(err, store.ErrNotFound) {
-			err = nil
-		}
-	}
+	blobs, err := in.StoredBlobs()
 	if err != nil {
 		return err
 	}
 	defer p.durable.Reclaim()
 	p.replica.hasGarbage = false
-	return p.replica.Durable.SweepBlobs(m.blobs)
+	return p.replica.Durable.SweepBlobs(blobs)
 }
 
 func (p *Pipeline) absorbEnvs(names []string) error {
 	if names == nil {
 		return nil
 	}
-	defer p.idle.wake.raise()
-	defer p.active.wake.raise()
-	return p.attempt(nil, func(e *edit) error {
+	defer p.idle.Wake.Raise()
+	defer p.active.Wake.Raise()
+	return p.saltenvs.Publish(func(e *saltenvs.Edit) error {
 		changed, err := records.Reread[records.Env](p.durable, records.EnvPrefix, names)
-		replace(e.envs, changed)
+		replace(e.Envs, changed)
 		for name, now := range changed {
 			if now == nil {
-				delete(e.heads, name)
-			} else if head := e.heads[name]; head.buildOrNil() != nil && head.release.id == now.Served {
-				e.served[name] = head
+				delete(e.Heads, name)
+			} else if head := e.Heads[name]; head.BuildOrNil() != nil && head.Release.ID == now.Served {
+				e.Served[name] = head
 			}
 		}
 		return err
@@ -121,10 +109,10 @@ func (p *Pipeline) absorbReviews(keys, posts []string) error {
 	postErr := r.outbox.Absorb(posts)
 	replace(r.byKey, reviews)
 	// The holder hears of its own writes only if it took them for lost.
-	r.wakePulls.raise()
-	r.wakePush.raise()
+	r.wakePulls.Raise()
+	r.wakePush.Raise()
 	for _, l := range r.links {
-		l.wakePoster.raise()
+		l.wakePoster.Raise()
 	}
 	return errors.Join(err, postErr)
 }

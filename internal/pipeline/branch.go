@@ -11,31 +11,31 @@ import (
 	"github.com/saltern/saltern/compiler"
 	"github.com/saltern/saltern/compiler/diag"
 	"github.com/saltern/saltern/httpapi/api"
+	"github.com/saltern/saltern/internal/server/builds"
 	"github.com/saltern/saltern/internal/server/fleet"
 	"github.com/saltern/saltern/internal/server/gate"
 	"github.com/saltern/saltern/internal/server/records"
+	"github.com/saltern/saltern/internal/server/releases"
+	"github.com/saltern/saltern/internal/server/saltenvs"
 )
 
 // judgeIdle gates each pushed branch that has no minions, and makes the reports that are waited for.
 func (p *Pipeline) judgeIdle(ctx context.Context) (err error) {
-	defer p.idle.rest()
-	for _, name := range slices.Sorted(maps.Keys(p.state.Load().envs)) {
+	defer p.idle.Rest()
+	for _, name := range slices.Sorted(maps.Keys(p.saltenvs.Now().Envs)) {
 		s, inventory := p.take(&p.idle), p.inventory.Roll()
-		e := s.envs[name]
-		p.idle.mu.Lock()
-		wanted := p.idle.wanted[name]
-		delete(p.idle.wanted, name)
-		p.idle.mu.Unlock()
+		e := s.Envs[name]
+		wanted := p.idle.TakeWanted(name)
 		if e == nil || inventory.IsActive(name) {
 			continue
 		}
 		// These two holds lapse once no minion depends on the saltenv.
 		lapsed := e.Hold != nil && (e.Hold.Reason == records.HeldAsDeleted || e.Hold.Reason == records.HeldWithGroup)
-		undecided := p.leads() && (e.Judged < e.Moves || lapsed) && e.Head != e.Served && gate.Groups(s.envs, inventory.IsActive)[name] == nil
-		if undecided || (wanted && e.Head != "" && !s.heads[name].isOf(e.Head, inventory.Version)) {
-			failure := p.idle.run(ctx, name, func(ctx context.Context) error { return p.judgeBranch(ctx, s, e, inventory, undecided) })
-			if errors.Is(failure, errSuperseded) {
-				p.idle.want(name, wanted)
+		undecided := p.leads() && (e.Judged < e.Moves || lapsed) && e.Head != e.Served && gate.Groups(s.Envs, inventory.IsActive)[name] == nil
+		if undecided || (wanted && e.Head != "" && !s.Heads[name].IsOf(e.Head, inventory.Version)) {
+			failure := p.idle.Run(ctx, name, func(ctx context.Context) error { return p.judgeBranch(ctx, s, e, inventory, undecided) })
+			if errors.Is(failure, builds.ErrSuperseded) {
+				p.idle.Want(name, wanted)
 			} else {
 				err = errors.Join(err, failure)
 			}
@@ -44,17 +44,7 @@ func (p *Pipeline) judgeIdle(ctx context.Context) (err error) {
 	return err
 }
 
-func (j *judge) want(saltenv string, wanted bool) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	if j.wanted == nil {
-		j.wanted = map[string]bool{}
-	}
-	j.wanted[saltenv] = j.wanted[saltenv] || wanted
-	j.wake.raise()
-}
-
-func (p *Pipeline) judgeBranch(ctx context.Context, s *state, e *records.Env, inventory *fleet.Roll, undecided bool) error {
+func (p *Pipeline) judgeBranch(ctx context.Context, s *saltenvs.State, e *records.Env, inventory *fleet.Roll, undecided bool) error {
 	h := &hearing{env: e}
 	if e.Head != "" {
 		var err error
@@ -63,19 +53,19 @@ func (p *Pipeline) judgeBranch(ctx context.Context, s *state, e *records.Env, in
 		}
 	}
 	if h.head != nil && h.served != nil {
-		h.worse = new(h.head.build.Regressions(h.served.build))
+		h.worse = new(h.head.Build.Regressions(h.served.Build))
 	}
-	return p.update(func(edit *edit) error {
-		if edit.envs[e.Name] == nil || p.inventory.Assigned()[e.Name] > 0 {
+	return p.saltenvs.Update(func(edit *saltenvs.Edit) error {
+		if edit.Envs[e.Name] == nil || p.inventory.Assigned()[e.Name] > 0 {
 			return nil
 		}
 		if h.head != nil {
-			report := h.head.report()
-			edit.keepReport(e.Name, &built{release: h.head.release, inventory: h.head.inventory, at: h.head.at, report: func() *diag.Report { return report }})
+			report := h.head.Report()
+			keepReport(edit, e.Name, &builds.Built{Release: h.head.Release, Inventory: h.head.Inventory, At: h.head.At, Report: func() *diag.Report { return report }})
 		}
 		if h.head != nil && p.leads() {
-			own := edit.env(e.Name)
-			if own.Reads, own.ReadsAll = h.head.build.Saltenvs(); !undecided {
+			own := edit.Env(e.Name)
+			if own.Reads, own.ReadsAll = h.head.Build.Saltenvs(); !undecided {
 				noteBuild(own, h.head, own.Hold != nil)
 			}
 		}
@@ -88,56 +78,56 @@ func (p *Pipeline) judgeBranch(ctx context.Context, s *state, e *records.Env, in
 
 // buildBranch compiles a branch for the whole inventory, without the gpg key. If its
 // top file has no section for it, it is compiled as base, since otherwise it would match nobody and pass.
-func (p *Pipeline) buildBranch(ctx context.Context, s *state, e *records.Env, inventory *fleet.Roll, compare bool) (head, served *built, err error) {
-	r, err := p.release(e.Head)
+func (p *Pipeline) buildBranch(ctx context.Context, s *saltenvs.State, e *records.Env, inventory *fleet.Roll, compare bool) (head, served *builds.Built, err error) {
+	r, err := p.releases.Release(e.Head)
 	if err != nil {
 		return nil, nil, err
 	}
 	options := p.options(r)
 	options.Decrypt, options.KeepPlans = nil, false
 	hasTargets, err := p.hasTargets(ctx, r, inventory)
-	build := func(r *release, previous *compiler.Build) (*built, error) {
+	build := func(r *releases.Release, previous *compiler.Build) (*builds.Built, error) {
 		if !hasTargets {
-			r = r.asBase(p.usual)
+			r = r.AsBase(p.usual)
 		}
 		return p.build(ctx, r, options, inventory, inventory.All, previous)
 	}
 	if err == nil {
-		head, err = build(r, s.served[p.usual].buildOrNil())
+		head, err = build(r, s.Served[p.usual].BuildOrNil())
 	}
 	if err != nil || !compare || e.Served == "" {
 		return head, nil, err
 	}
-	if r, err = p.release(e.Served); err == nil {
-		served, err = build(r, head.build)
+	if r, err = p.releases.Release(e.Served); err == nil {
+		served, err = build(r, head.Build)
 	}
 	return head, served, err
 }
 
-func (p *Pipeline) hasTargets(ctx context.Context, r *release, inventory *fleet.Roll) (bool, error) {
+func (p *Pipeline) hasTargets(ctx context.Context, r *releases.Release, inventory *fleet.Roll) (bool, error) {
 	sample, options := compiler.Minion{ID: records.Automatic}, p.options(r)
 	if options.Decrypt = nil; len(inventory.All) > 0 {
 		sample = inventory.All[0]
 	}
-	return p.compiler.HasTargets(ctx, p.compilerRelease(r), sample, options)
+	return p.compiler.HasTargets(ctx, p.releases.ForCompiler(r), sample, options)
 }
 
 // Each report lists its minions, so only this many of idle branches are kept.
 const maxIdleReports = 16
 
-func (e *edit) keepReport(name string, b *built) {
-	e.heads[name] = b
-	idle := slices.DeleteFunc(slices.Collect(maps.Keys(e.heads)), func(name string) bool { return e.heads[name].build != nil })
+func keepReport(e *saltenvs.Edit, name string, b *builds.Built) {
+	e.Heads[name] = b
+	idle := slices.DeleteFunc(slices.Collect(maps.Keys(e.Heads)), func(name string) bool { return e.Heads[name].Build != nil })
 	if len(idle) > maxIdleReports {
-		delete(e.heads, slices.MinFunc(idle, func(a, b string) int { return e.heads[a].at.Compare(e.heads[b].at) }))
+		delete(e.Heads, slices.MinFunc(idle, func(a, b string) int { return e.Heads[a].At.Compare(e.Heads[b].At) }))
 	}
 }
 
 // ServedReport returns the report that a saltenv's head is measured against: its served release's, or the usual saltenv's. It may be nil.
 func (p *Pipeline) ServedReport(saltenv string) *diag.Report {
-	s := p.state.Load()
-	if b := cmp.Or(s.served[saltenv], s.served[p.usual]); b != nil {
-		return b.report()
+	s := p.saltenvs.Now()
+	if b := cmp.Or(s.Served[saltenv], s.Served[p.usual]); b != nil {
+		return b.Report()
 	}
 	return nil
 }
@@ -152,22 +142,22 @@ func (p *Pipeline) Report(ctx context.Context, saltenv string) (*diag.Report, er
 		return nil, err
 	}
 	version := p.inventory.Roll().Version
-	s, err := p.await(ctx, func(s *state) bool {
-		e := s.envs[name]
-		if e == nil || e.Head == "" || s.heads[name].isOf(e.Head, version) {
+	s, err := p.saltenvs.Await(ctx, func(s *saltenvs.State) bool {
+		e := s.Envs[name]
+		if e == nil || e.Head == "" || s.Heads[name].IsOf(e.Head, version) {
 			return true
 		}
-		p.idle.want(name, true)
+		p.idle.Want(name, true)
 		return false
 	})
 	if err != nil {
 		return nil, err
 	}
-	if e := s.envs[name]; e == nil || e.Head == "" {
+	if e := s.Envs[name]; e == nil || e.Head == "" {
 		return nil, api.Problemf(http.StatusNotFound, "there is no saltenv %.100q, or its branch is deleted", name)
 	}
-	report := *s.heads[name].report()
-	if change := s.heads[name].change.Load(); change != nil && len(change.Unchecked)+len(change.Incomplete) > 0 {
+	report := *s.Heads[name].Report()
+	if change := s.Heads[name].Change.Load(); change != nil && len(change.Unchecked)+len(change.Incomplete) > 0 {
 		report.Change = change
 	}
 	return &report, nil

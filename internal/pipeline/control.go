@@ -9,23 +9,25 @@ import (
 	"github.com/saltern/saltern/httpapi/api"
 	"github.com/saltern/saltern/internal/server/gate"
 	"github.com/saltern/saltern/internal/server/records"
+	"github.com/saltern/saltern/internal/server/releases"
+	"github.com/saltern/saltern/internal/server/saltenvs"
 )
 
 // Status lists the saltenvs by name.
 func (p *Pipeline) Status() *api.Status {
-	s, assigned := p.state.Load(), p.inventory.Assigned()
-	status := &api.Status{Envs: []api.Env{}, LastFetch: s.lastFetch, Export: p.exportAge(), Building: p.runningBuilds()}
-	for _, loop := range slices.Sorted(maps.Keys(s.failures)) {
+	s, assigned := p.saltenvs.Now(), p.inventory.Assigned()
+	status := &api.Status{Envs: []api.Env{}, LastFetch: s.LastFetch, Export: p.exportAge(), Building: p.runningBuilds()}
+	for _, loop := range slices.Sorted(maps.Keys(s.Failures)) {
 		if loop == "fetch" {
-			status.FetchError = s.failures[loop].Error()
+			status.FetchError = s.Failures[loop].Error()
 		} else {
-			status.Errors = append(status.Errors, loop+": "+s.failures[loop].Error())
+			status.Errors = append(status.Errors, loop+": "+s.Failures[loop].Error())
 		}
 	}
 	p.describeCluster(status)
 	groups := p.groupsOf(s)
-	for _, name := range slices.Sorted(maps.Keys(s.envs)) {
-		e := s.envs[name]
+	for _, name := range slices.Sorted(maps.Keys(s.Envs)) {
+		e := s.Envs[name]
 		if e.Head+e.Served == "" {
 			continue
 		}
@@ -45,18 +47,18 @@ func (p *Pipeline) Status() *api.Status {
 	return status
 }
 
-func (p *Pipeline) groupsOf(s *state) map[string][]string {
+func (p *Pipeline) groupsOf(s *saltenvs.State) map[string][]string {
 	assigned := p.inventory.Assigned()
-	return gate.Groups(s.envs, func(name string) bool { return name == p.usual || assigned[name] > 0 })
+	return gate.Groups(s.Envs, func(name string) bool { return name == p.usual || assigned[name] > 0 })
 }
 
 // History lists what a saltenv has served, newest first.
 func (p *Pipeline) History(saltenv string) ([]api.Promotion, error) {
-	s, name := p.state.Load(), cmp.Or(saltenv, p.usual)
-	if e := s.envs[name]; e != nil && len(e.History) > 0 {
+	s, name := p.saltenvs.Now(), cmp.Or(saltenv, p.usual)
+	if e := s.Envs[name]; e != nil && len(e.History) > 0 {
 		return convert(e.History, func(entry records.Promotion) api.Promotion { return api.Promotion(entry) }), nil
 	}
-	_, err := s.servedEnv(name)
+	_, err := s.ServedEnv(name)
 	return nil, err
 }
 
@@ -66,25 +68,25 @@ func (p *Pipeline) control(a api.Action, change func(group []*records.Env) ([]re
 	if len(a.Why) > 1000 {
 		return nil, api.Problemf(http.StatusBadRequest, "why is longer than the limit of 1000 bytes")
 	}
-	err := p.operate(func(e *edit) error {
-		if _, err := e.servedEnv(name); err != nil && (e.envs[name] == nil || e.envs[name].Head == "" || !a.Force) {
+	err := p.saltenvs.Operate(func(e *saltenvs.Edit) error {
+		if _, err := e.ServedEnv(name); err != nil && (e.Envs[name] == nil || e.Envs[name].Head == "" || !a.Force) {
 			return err
 		}
-		group := []*records.Env{e.env(name)}
-		for _, mate := range p.groupsOf(e.state)[name] {
+		group := []*records.Env{e.Env(name)}
+		for _, mate := range p.groupsOf(e.State)[name] {
 			if mate != name {
-				group = append(group, e.env(mate))
+				group = append(group, e.Env(mate))
 			}
 		}
 		var err error
-		e.events, err = change(group)
+		e.Events, err = change(group)
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	p.active.wake.raise()
-	p.idle.wake.raise()
+	p.active.Wake.Raise()
+	p.idle.Wake.Raise()
 	envs := p.Status().Envs
 	if i := slices.IndexFunc(envs, func(e api.Env) bool { return e.Name == name }); i >= 0 {
 		return &envs[i], nil
@@ -106,14 +108,14 @@ func (p *Pipeline) Rollback(by string, a api.Action) (*api.Env, error) {
 		if err != nil || id == group[0].Served {
 			return nil, err
 		}
-		target, err := p.release(id)
+		target, err := p.releases.Release(id)
 		for i := 0; err == nil && i < len(group); i++ {
 			r := target
 			if i > 0 {
 				r, err = p.companion(group[i], target)
 			}
-			if r != nil && r.id != group[i].Served {
-				events = append(events, act(by, a.Why).Rollback(group[i], records.Pointer{Release: r.id, Commit: r.Commit}))
+			if r != nil && r.ID != group[i].Served {
+				events = append(events, act(by, a.Why).Rollback(group[i], records.Pointer{Release: r.ID, Commit: r.Commit}))
 			}
 		}
 		return events, err
@@ -121,13 +123,13 @@ func (p *Pipeline) Rollback(by string, a api.Action) (*api.Env, error) {
 }
 
 // companion returns the newest release of a saltenv that agrees with target on the files of both, or nil.
-func (p *Pipeline) companion(e *records.Env, target *release) (*release, error) {
+func (p *Pipeline) companion(e *records.Env, target *releases.Release) (*releases.Release, error) {
 	reads := slices.Contains(e.Reads, target.Saltenv)
 	for _, entry := range e.History {
 		if entry.Release == "" {
 			continue
 		}
-		r, err := p.release(entry.Release)
+		r, err := p.releases.Release(entry.Release)
 		if err != nil {
 			return nil, err
 		}

@@ -5,8 +5,9 @@ import (
 	"cmp"
 	"compress/gzip"
 	"context"
+	"errors"
 	"io"
-	"maps"
+	"io/fs"
 	"net/http"
 	"slices"
 	"sync"
@@ -14,6 +15,8 @@ import (
 
 	"github.com/saltern/saltern/httpapi/api"
 	"github.com/saltern/saltern/internal/server/records"
+	"github.com/saltern/saltern/internal/server/releases"
+	"github.com/saltern/saltern/internal/server/saltenvs"
 	"github.com/saltern/saltern/store"
 )
 
@@ -24,15 +27,15 @@ type Tree struct {
 	Promoted <-chan struct{}
 
 	p       *Pipeline
-	release *release
-	files   *snapshot
+	release *releases.Release
+	files   *releases.Snapshot
 	pinned  bool
 }
 
 // Tree finds a saltenv's served release, or the release that is named.
 func (p *Pipeline) Tree(saltenv, releaseID string) (t *Tree, err error) {
-	s := p.state.Load()
-	t = &Tree{p: p, Promoted: s.promoted, pinned: releaseID != ""}
+	s := p.saltenvs.Now()
+	t = &Tree{p: p, Promoted: s.Promoted, pinned: releaseID != ""}
 	if t.release, err = p.find(s, saltenv, releaseID); err != nil {
 		return nil, err
 	}
@@ -40,47 +43,44 @@ func (p *Pipeline) Tree(saltenv, releaseID string) (t *Tree, err error) {
 }
 
 func (t *Tree) open(saltenv string) (err error) {
-	t.Release, t.Saltenv = t.release.id, cmp.Or(saltenv, t.release.Saltenv)
+	t.Release, t.Saltenv = t.release.ID, cmp.Or(saltenv, t.release.Saltenv)
 	id := t.release.States[t.Saltenv]
 	if id == "" {
 		return api.Problemf(http.StatusNotFound, "the release %s has no saltenv %.100q", t.Release, t.Saltenv)
 	}
-	t.files, err = t.p.snapshot(id)
+	t.files, err = t.p.releases.Snapshot(id)
 	return err
 }
 
 // find returns the release that is named, or else a saltenv's served one. A head that was never served cannot be named.
-func (p *Pipeline) find(s *state, saltenv, releaseID string) (*release, error) {
+func (p *Pipeline) find(s *saltenvs.State, saltenv, releaseID string) (*releases.Release, error) {
 	if releaseID != "" {
-		r, err := p.release(releaseID)
-		if err != nil || r.unlisted {
+		r, err := p.releases.Release(releaseID)
+		if err != nil || r.Unlisted {
 			return r, err
 		}
-		if e := s.envs[r.Saltenv]; e == nil || !slices.ContainsFunc(e.History, func(entry records.Promotion) bool { return entry.Release == releaseID }) {
+		if e := s.Envs[r.Saltenv]; e == nil || !slices.ContainsFunc(e.History, func(entry records.Promotion) bool { return entry.Release == releaseID }) {
 			return nil, api.Problemf(http.StatusNotFound, "the release %s has not been served, or is no longer kept", releaseID)
 		}
 		return r, nil
 	}
 	name := cmp.Or(saltenv, p.usual)
-	e, err := s.servedEnv(name)
+	e, err := s.ServedEnv(name)
 	if err == nil {
-		return p.release(e.Served)
+		return p.releases.Release(e.Served)
 	}
-	if known := s.envs[name]; known == nil || known.Head == "" {
-		if r, failure := p.unlisted(s, name); r != nil || failure != nil {
+	if known := s.Envs[name]; known == nil || known.Head == "" {
+		if r, failure := p.unlisted(name); r != nil || failure != nil {
 			return r, failure
 		}
 	}
 	return nil, err
 }
 
-// Each costs a stored snapshot until the next sweep.
-const maxUnlisted = 256
-
 // unlisted makes a release for what Salt serves without listing it: a commit id, or a name that falls back.
-func (p *Pipeline) unlisted(s *state, name string) (*release, error) {
+func (p *Pipeline) unlisted(name string) (*releases.Release, error) {
 	if p.leads() || len(name) > 255 {
-		return p.unlistedHere(s, name)
+		return p.fetcher.Unlisted(name)
 	}
 	ctx, cancel := context.WithTimeout(p.life, 30*time.Second)
 	defer cancel()
@@ -88,70 +88,12 @@ func (p *Pipeline) unlisted(s *state, name string) (*release, error) {
 	if err != nil || answer.Release == nil {
 		return nil, err
 	}
-	p.sources.mu.Lock()
-	defer p.sources.mu.Unlock()
-	return p.keepUnlisted(answer.Release), nil
+	in := p.releases.Intake()
+	defer in.End()
+	return in.KeepUnlisted(answer.Release), nil
 }
 
-func (p *Pipeline) unlistedHere(s *state, name string) (*release, error) {
-	p.sources.mu.Lock()
-	defer p.sources.mu.Unlock()
-	c := p.sources.fresh()
-	// A replica that lags may ask for a listed saltenv, whose head has to pass the gate.
-	if c == nil || len(name) > 255 || slices.Contains(c.Saltenvs, name) {
-		return nil, nil
-	}
-	p.rememberStored()
-	tree := c.States(name)
-	if tree == nil {
-		return nil, nil
-	}
-	id, commit := "", tree.Commit
-	// A fallback must not get round the gate, so it gets what the saltenv of its branch serves.
-	if e := s.envs[c.FallbackOf(name)]; e != nil {
-		if _, err := s.servedEnv(e.Name); err != nil {
-			return nil, err
-		}
-		served, err := p.release(e.Served)
-		if err != nil {
-			return nil, err
-		}
-		id, commit = served.States[e.Name], served.Commit
-	} else {
-		var err error
-		if id, err = p.ingest(tree, false); err != nil {
-			return nil, err
-		}
-	}
-	own := &catalog{State: c.State, snapshots: maps.Clone(c.snapshots), commits: map[string]string{name: commit}, term: c.term}
-	own.snapshots[name] = id
-	r, err := p.newRelease(own, name)
-	if err != nil {
-		return nil, err
-	}
-	r.Names = append(slices.Clip(r.Names), name)
-	return p.keepUnlisted(r), nil
-}
-
-// keepUnlisted lets a release be found by its id for a while. The caller holds sources.mu.
-func (p *Pipeline) keepUnlisted(r *release) *release {
-	r.unlisted = true
-	if r.seal(); len(p.sources.unlisted) >= maxUnlisted {
-		p.forgetUnlisted()
-	}
-	p.sources.unlisted[r.id] = r
-	p.releases.Store(r.id, r)
-	return r
-}
-
-func (p *Pipeline) forgetUnlisted() {
-	for id := range p.sources.unlisted {
-		p.releases.Delete(id)
-	}
-	clear(p.sources.unlisted)
-}
-
-func (e *entry) shown() api.File {
+func shownFile(e *releases.Entry) api.File {
 	f := api.File{Path: e.Path, Mode: "0644", Size: e.Size, SHA256: e.SHA256, Link: e.Link}
 	if e.Executable {
 		f.Mode = "0755"
@@ -161,20 +103,20 @@ func (e *entry) shown() api.File {
 
 // Manifest lists the files.
 func (t *Tree) Manifest() *api.Manifest {
-	m := &api.Manifest{Release: t.Release, Saltenv: t.Saltenv, Files: make([]api.File, len(t.files.Files)), EmptyDirs: t.files.EmptyDirs, Options: t.release.nodeOptions()}
+	m := &api.Manifest{Release: t.Release, Saltenv: t.Saltenv, Files: make([]api.File, len(t.files.Files)), EmptyDirs: t.files.EmptyDirs, Options: t.release.NodeOptions()}
 	if t.Saltenv == t.release.Saltenv {
 		m.Commit = t.release.Commit
 	}
 	for i := range t.files.Files {
-		m.Files[i] = t.files.Files[i].shown()
+		m.Files[i] = shownFile(&t.files.Files[i])
 	}
 	return m
 }
 
 // File finds a file by its path, which is a plain key: no other spelling of it is understood.
 func (t *Tree) File(path string) (api.File, error) {
-	if e := t.files.file(path); e != nil {
-		return e.shown(), nil
+	if e := t.files.File(path); e != nil {
+		return shownFile(e), nil
 	}
 	return api.File{}, api.Problemf(http.StatusNotFound, "there is no file %.300q in the saltenv %s", path, t.Saltenv)
 }
@@ -182,12 +124,12 @@ func (t *Tree) File(path string) (api.File, error) {
 // Family returns the tree and those of the other saltenvs that its highstate reads, all from its release.
 func (t *Tree) Family() ([]*Tree, error) {
 	family := []*Tree{t}
-	e := t.p.state.Load().envs[t.release.Saltenv]
+	e := t.p.saltenvs.Now().Envs[t.release.Saltenv]
 	for i := 0; e != nil && i < len(e.Reads); i++ {
 		if id := t.release.States[e.Reads[i]]; id != "" && e.Reads[i] != t.Saltenv {
 			other := *t
 			var err error
-			if other.files, err = t.p.snapshot(id); err != nil {
+			if other.files, err = t.p.releases.Snapshot(id); err != nil {
 				return nil, err
 			}
 			other.Saltenv, family = e.Reads[i], append(family, &other)
@@ -201,31 +143,39 @@ const maxSearched = 20
 
 // WithSum finds a file by its hash among the state files of the release, or, unless it is pinned, of those that it replaced.
 func (t *Tree) WithSum(sum string) (api.File, error) {
-	if e := t.files.withSum(sum); e != nil {
-		return e.shown(), nil
+	e, err := t.entryWithSum(sum)
+	if err != nil {
+		return api.File{}, err
 	}
-	releases := []string{t.Release}
-	if e := t.p.state.Load().envs[t.release.Saltenv]; e != nil && !t.pinned {
+	return shownFile(e), nil
+}
+
+func (t *Tree) entryWithSum(sum string) (*releases.Entry, error) {
+	if e := t.files.WithSum(sum); e != nil {
+		return e, nil
+	}
+	ids := []string{t.Release}
+	if e := t.p.saltenvs.Now().Envs[t.release.Saltenv]; e != nil && !t.pinned {
 		for _, entry := range e.History[:min(len(e.History), maxSearched)] {
-			releases = append(releases, entry.Release)
+			ids = append(ids, entry.Release)
 		}
 	}
-	for _, id := range slices.Compact(releases) {
+	for _, id := range slices.Compact(ids) {
 		older, err := t.p.Tree("", id)
 		if id == "" || err != nil {
 			continue
 		}
 		family, err := older.Family()
 		if err != nil {
-			return api.File{}, err
+			return nil, err
 		}
 		for _, member := range family {
-			if e := member.files.withSum(sum); e != nil {
-				return e.shown(), nil
+			if e := member.files.WithSum(sum); e != nil {
+				return e, nil
 			}
 		}
 	}
-	return api.File{}, api.Problemf(http.StatusNotFound, "the saltenv %s has no file with that hash", t.Saltenv)
+	return nil, api.Problemf(http.StatusNotFound, "the saltenv %s has no file with that hash", t.Saltenv)
 }
 
 // content is a small file in memory.
@@ -242,7 +192,7 @@ func (t *Tree) Small(f api.File) (plain []byte, packed func() []byte, err error)
 	if f.Size > store.LargeBlob {
 		return nil, nil, nil
 	}
-	c, err := t.p.snapshots.contents.get(f.SHA256, maxContentBytes, func() (*content, int, error) {
+	c, err := t.p.contents.Get(f.SHA256, maxContentBytes, func() (*content, int, error) {
 		text, err := t.p.durable.ReadBlob(f.SHA256)
 		if text == nil {
 			text = []byte{}
@@ -265,12 +215,21 @@ func pack(text []byte) []byte {
 	return packed.Bytes()
 }
 
-// Open streams a file.
-func (t *Tree) Open(f api.File) (io.ReadSeekCloser, error) { return t.p.durable.OpenBlob(f.SHA256) }
+// Open streams a file. One that is damaged or lost is stored again first.
+func (t *Tree) Open(f api.File) (io.ReadSeekCloser, error) {
+	stream, err := t.p.durable.OpenBlob(f.SHA256)
+	if !errors.Is(err, store.ErrDamagedFile) && !errors.Is(err, fs.ErrNotExist) {
+		return stream, err
+	}
+	if e, _ := t.entryWithSum(f.SHA256); e != nil {
+		t.p.fetcher.Mend(*e, err)
+	}
+	return t.p.durable.OpenBlob(f.SHA256)
+}
 
 // ManifestJSON returns the manifest encoded, and gzipped if that pays. A whole fleet asks for it at once.
 func (t *Tree) ManifestJSON() (plain, packed []byte) {
-	c, _ := t.p.snapshots.contents.get(t.Release+t.Saltenv, maxContentBytes, func() (*content, int, error) {
+	c, _ := t.p.contents.Get(t.Release+t.Saltenv, maxContentBytes, func() (*content, int, error) {
 		text := records.Put("", t.Manifest()).Value
 		return &content{text, sync.OnceValue(func() []byte { return pack(text) })}, len(text), nil
 	})

@@ -9,20 +9,22 @@ import (
 
 	"github.com/saltern/saltern/compiler"
 	"github.com/saltern/saltern/internal/report"
+	"github.com/saltern/saltern/internal/server/builds"
 	"github.com/saltern/saltern/internal/server/fleet"
 	"github.com/saltern/saltern/internal/server/gate"
 	"github.com/saltern/saltern/internal/server/records"
+	"github.com/saltern/saltern/internal/server/saltenvs"
 )
 
 func act(by, why string) gate.Act { return gate.Act{By: by, Why: why, At: time.Now().UTC()} }
 
 // decideActive reaches a verdict on each group whose saltenvs have all been heard, as it stood when its builds began.
-func (p *Pipeline) decideActive(heard *state, cases map[string]*hearing, inventory *fleet.Roll) error {
-	return p.update(func(e *edit) error {
-		hasMinions := func(name string) bool { return isHeard(heard.envs[name], inventory) }
-		maps.DeleteFunc(e.served, func(name string, _ *built) bool { return !hasMinions(name) })
-		maps.DeleteFunc(e.heads, func(name string, b *built) bool { return !hasMinions(name) && b.build != nil })
-		for name, members := range gate.Groups(e.envs, hasMinions) {
+func (p *Pipeline) decideActive(heard *saltenvs.State, cases map[string]*hearing, inventory *fleet.Roll) error {
+	return p.saltenvs.Update(func(e *saltenvs.Edit) error {
+		hasMinions := func(name string) bool { return isHeard(heard.Envs[name], inventory) }
+		maps.DeleteFunc(e.Served, func(name string, _ *builds.Built) bool { return !hasMinions(name) })
+		maps.DeleteFunc(e.Heads, func(name string, b *builds.Built) bool { return !hasMinions(name) && b.Build != nil })
+		for name, members := range gate.Groups(e.Envs, hasMinions) {
 			if name != members[0] || slices.ContainsFunc(members, func(member string) bool { return hasMinions(member) && cases[member] == nil }) {
 				continue
 			}
@@ -30,8 +32,8 @@ func (p *Pipeline) decideActive(heard *state, cases map[string]*hearing, invento
 			for _, member := range members {
 				if h := cases[member]; h != nil {
 					group = append(group, h)
-				} else if heard.envs[member] != nil {
-					group = append(group, &hearing{env: heard.envs[member]})
+				} else if heard.Envs[member] != nil {
+					group = append(group, &hearing{env: heard.Envs[member]})
 				}
 			}
 			p.decide(e, group, inventory)
@@ -53,43 +55,43 @@ func holds(minions []compiler.Minion) func(string) bool {
 }
 
 // decide puts a group to the gate, and writes down what it says.
-func (p *Pipeline) decide(e *edit, group []*hearing, inventory *fleet.Roll) {
+func (p *Pipeline) decide(e *saltenvs.Edit, group []*hearing, inventory *fleet.Roll) {
 	// An operator has stepped in since the builds began, and has woken the judge again.
-	if !p.leads() || inventory.Version < e.dismissed || slices.ContainsFunc(group, func(h *hearing) bool { return e.envs[h.env.Name] == nil || e.envs[h.env.Name].Served != h.env.Served }) {
+	if !p.leads() || inventory.Version < e.Dismissed || slices.ContainsFunc(group, func(h *hearing) bool { return e.Envs[h.env.Name] == nil || e.Envs[h.env.Name].Served != h.env.Served }) {
 		return
 	}
 	group = slices.DeleteFunc(slices.Clone(group), func(h *hearing) bool { return h.env.Head == h.env.Served })
 	cases := make([]gate.Case, len(group))
 	for i, h := range group {
 		name, heard := h.env.Name, *h.env
-		if e.envs[name].Moves == heard.Moves {
-			heard.Harmed = e.envs[name].Harmed
+		if e.Envs[name].Moves == heard.Moves {
+			heard.Harmed = e.Envs[name].Harmed
 		}
-		cases[i] = gate.Case{Env: &heard, Freeze: e.envs[name].Freeze, HasMinions: inventory.IsActive(name), Worse: h.worse, Knows: holds(inventory.All), Judges: holds(inventory.All)}
+		cases[i] = gate.Case{Env: &heard, Freeze: e.Envs[name].Freeze, HasMinions: inventory.IsActive(name), Worse: h.worse, Knows: holds(inventory.All), Judges: holds(inventory.All)}
 		if cases[i].HasMinions {
 			cases[i].Judges = holds(inventory.BySaltenv[name])
 		}
-		if h.worse != nil && len(h.worse.Incomplete) > 0 && e.envs[name].Judged < h.env.Moves {
+		if h.worse != nil && len(h.worse.Incomplete) > 0 && e.Envs[name].Judged < h.env.Moves {
 			p.log.Warn("plans are newly incomplete", "saltenv", name, "minions", report.Some(h.worse.Incomplete))
 		}
 	}
 	for i, verdict := range gate.Decide(cases, p.config.Promote) {
-		e.record(group[i], verdict)
+		recordVerdict(e, group[i], verdict)
 	}
 }
 
 // record writes down a verdict. The head may have moved on; then the one that was judged is still served.
-func (e *edit) record(h *hearing, v gate.Verdict) {
-	now := e.envs[h.env.Name]
+func recordVerdict(e *saltenvs.Edit, h *hearing, v gate.Verdict) {
+	now := e.Envs[h.env.Name]
 	isLatest := now.Moves == h.env.Moves
 	if v.Hold != nil && now.Judged >= h.env.Moves && (!isLatest || (reflect.DeepEqual(now.Hold, v.Hold) && slices.Equal(now.Harmed, v.Harmed))) {
 		return
 	}
-	own := e.env(h.env.Name)
+	own := e.Env(h.env.Name)
 	if noteBuild(own, h.head, v.Hold != nil); v.Hold == nil {
-		e.events = append(e.events, act(records.Automatic, "").Serve(own, h.env.HeadPointer(), "promote"))
-		if h.head.buildOrNil() != nil && e.heads[own.Name] == h.head {
-			e.served[own.Name] = h.head
+		e.Events = append(e.Events, act(records.Automatic, "").Serve(own, h.env.HeadPointer(), "promote"))
+		if h.head.BuildOrNil() != nil && e.Heads[own.Name] == h.head {
+			e.Served[own.Name] = h.head
 		}
 		// The head went back to what was served, and so must be judged after all.
 		if !isLatest && own.Judged == own.Moves {
@@ -97,7 +99,7 @@ func (e *edit) record(h *hearing, v gate.Verdict) {
 		}
 	} else if isLatest {
 		if own.Hold == nil || own.Hold.Reason != v.Hold.Reason {
-			e.events = append(e.events, records.Event{By: records.Automatic, Action: "hold", Subject: own.Name, Detail: v.Hold.Detail})
+			e.Events = append(e.Events, records.Event{By: records.Automatic, Action: "hold", Subject: own.Name, Detail: v.Hold.Detail})
 		}
 		own.Hold, own.Harmed, own.HeldIdle = v.Hold, v.Harmed, v.Idle
 	}
@@ -106,14 +108,14 @@ func (e *edit) record(h *hearing, v gate.Verdict) {
 
 // forgetHarm lets the holds end that protect a minion which an operator has removed.
 func (p *Pipeline) forgetHarm(id string) error {
-	defer p.idle.wake.raise()
-	defer p.active.wake.raise()
+	defer p.idle.Wake.Raise()
+	defer p.active.Wake.Raise()
 	version := p.inventory.Roll().Version
-	return p.operate(func(e *edit) error {
-		e.dismissed = version
-		for name, own := range e.envs {
+	return p.saltenvs.Operate(func(e *saltenvs.Edit) error {
+		e.Dismissed = version
+		for name, own := range e.Envs {
 			if slices.Contains(own.Harmed, id) {
-				e.env(name).Harmed = slices.DeleteFunc(slices.Clone(own.Harmed), func(other string) bool { return other == id })
+				e.Env(name).Harmed = slices.DeleteFunc(slices.Clone(own.Harmed), func(other string) bool { return other == id })
 			}
 		}
 		return nil

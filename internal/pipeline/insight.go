@@ -15,10 +15,12 @@ import (
 	"github.com/saltern/saltern/internal/server/gate"
 	"github.com/saltern/saltern/internal/server/records"
 	"github.com/saltern/saltern/internal/server/refusal"
+	"github.com/saltern/saltern/internal/server/releases"
+	"github.com/saltern/saltern/internal/server/saltenvs"
 )
 
 // masked are the options of a compile whose results people see. Whatever previews may show, these hide every secret.
-func (p *Pipeline) masked(r *release) compiler.Options {
+func (p *Pipeline) masked(r *releases.Release) compiler.Options {
 	o := p.options(r)
 	o.StandIns = compiler.StandIns{Encrypted: true, OutsidePillar: true, Facts: true, Keys: p.SecretKeys()}
 	return o
@@ -28,14 +30,14 @@ func (p *Pipeline) masked(r *release) compiler.Options {
 func (p *Pipeline) SecretKeys() string { return cmp.Or(p.config.StandIns.Keys, compiler.SecretKeys) }
 
 // lookUp finds a saltenv's served release, or the one of its head and history that a prefix names. It is for people, who may see a held head.
-func (p *Pipeline) lookUp(saltenv, prefix string) (*release, error) {
-	s, name := p.state.Load(), cmp.Or(saltenv, p.usual)
-	e, err := s.servedEnv(name)
+func (p *Pipeline) lookUp(saltenv, prefix string) (*releases.Release, error) {
+	s, name := p.saltenvs.Now(), cmp.Or(saltenv, p.usual)
+	e, err := s.ServedEnv(name)
 	if err != nil {
 		return nil, err
 	}
 	if id := named(e, cmp.Or(prefix, e.Served)); id != "" {
-		return p.release(id)
+		return p.releases.Release(id)
 	}
 	return nil, api.Problemf(http.StatusNotFound, "%.40q is neither the head of %s nor among the releases that it has served", prefix, name)
 }
@@ -54,15 +56,15 @@ func named(e *records.Env, prefix string) string {
 }
 
 // lookUpAnywhere is lookUp that goes on to the other saltenvs, whose names stand for their heads.
-func (p *Pipeline) lookUpAnywhere(saltenv, prefix string) (*release, error) {
+func (p *Pipeline) lookUpAnywhere(saltenv, prefix string) (*releases.Release, error) {
 	r, err := p.lookUp(saltenv, prefix)
-	if envs := p.state.Load().envs; err != nil && prefix != "" {
+	if envs := p.saltenvs.Now().Envs; err != nil && prefix != "" {
 		if e := envs[prefix]; e != nil && e.Head != "" {
-			return p.release(e.Head)
+			return p.releases.Release(e.Head)
 		}
 		for _, name := range slices.Sorted(maps.Keys(envs)) {
 			if id := named(envs[name], prefix); id != "" {
-				return p.release(id)
+				return p.releases.Release(id)
 			}
 		}
 	}
@@ -70,7 +72,7 @@ func (p *Pipeline) lookUpAnywhere(saltenv, prefix string) (*release, error) {
 }
 
 // asCompiled returns a branch as if it were the usual saltenv, if it has no minions and its top file has no section for it.
-func (p *Pipeline) asCompiled(ctx context.Context, r *release, inventory *fleet.Roll) (*release, error) {
+func (p *Pipeline) asCompiled(ctx context.Context, r *releases.Release, inventory *fleet.Roll) (*releases.Release, error) {
 	if inventory.IsActive(r.Saltenv) {
 		return r, nil
 	}
@@ -78,7 +80,7 @@ func (p *Pipeline) asCompiled(ctx context.Context, r *release, inventory *fleet.
 	if err != nil || hasTargets {
 		return r, err
 	}
-	return r.asBase(p.usual), nil
+	return r.AsBase(p.usual), nil
 }
 
 // Trace compiles a minion with stand-ins for secrets, and returns the release's id too. saltenv and release default to what it is served.
@@ -95,10 +97,10 @@ func (p *Pipeline) Trace(ctx context.Context, id, saltenv, releaseID string) (t 
 		return nil, "", err
 	}
 	err = p.withCompileTurn(ctx, func() (err error) {
-		t, err = p.compiler.Trace(ctx, p.compilerRelease(r), m.Compiled, p.masked(r))
+		t, err = p.compiler.Trace(ctx, p.releases.ForCompiler(r), m.Compiled, p.masked(r))
 		return err
 	})
-	return t, r.id, err
+	return t, r.ID, err
 }
 
 // AsProblem makes a question without an answer the asker's fault.
@@ -126,7 +128,7 @@ func (p *Pipeline) Who(ctx context.Context, saltenv string, q compiler.Question)
 	if inventory.IsActive(r.Saltenv) && q.Kind != "target" {
 		minions = inventory.BySaltenv[r.Saltenv]
 	}
-	reach, err := p.compiler.Who(ctx, p.compilerRelease(r), minions, p.masked(r), q, func() (b *compiler.Build, err error) {
+	reach, err := p.compiler.Who(ctx, p.releases.ForCompiler(r), minions, p.masked(r), q, func() (b *compiler.Build, err error) {
 		if inventory.IsActive(r.Saltenv) {
 			return p.awaitServed(ctx, r.Saltenv, inventory.Version)
 		}
@@ -142,8 +144,10 @@ func (p *Pipeline) Who(ctx context.Context, saltenv string, q compiler.Question)
 const maxSubject = 8 << 10
 
 func (p *Pipeline) awaitServed(ctx context.Context, name string, version int) (*compiler.Build, error) {
-	isReady := func(s *state) bool { return s.envs[name] != nil && s.served[name].isOf(s.envs[name].Served, version) }
-	s, err := p.await(ctx, func(s *state) bool {
+	isReady := func(s *saltenvs.State) bool {
+		return s.Envs[name] != nil && s.Served[name].IsOf(s.Envs[name].Served, version)
+	}
+	s, err := p.saltenvs.Await(ctx, func(s *saltenvs.State) bool {
 		return isReady(s) || (name != p.usual && p.inventory.Assigned()[name] == 0)
 	})
 	if err != nil {
@@ -152,14 +156,14 @@ func (p *Pipeline) awaitServed(ctx context.Context, name string, version int) (*
 	if !isReady(s) {
 		return nil, refusal.Conflict.Errorf("%s has just lost its minions; ask again", name)
 	}
-	return s.served[name].build, nil
+	return s.Served[name].Build, nil
 }
 
 // PlanStatuses gives the status of each minion's served plan, as far as it has been built.
 func (p *Pipeline) PlanStatuses() map[string]plan.Status {
 	statuses := make(map[string]plan.Status, p.inventory.Size())
-	for _, b := range p.state.Load().served {
-		for m, status := range b.build.Minions() {
+	for _, b := range p.saltenvs.Now().Served {
+		for m, status := range b.Build.Minions() {
 			statuses[m.ID] = status
 		}
 	}
@@ -178,7 +182,7 @@ func (p *Pipeline) Browse(saltenv, releaseID string) (*Tree, error) {
 
 // PathOf turns the name that diagnostics show into a path, or gives "" if it is not a file of this tree.
 func (t *Tree) PathOf(name string) string {
-	if i := slices.IndexFunc(t.files.Files, func(e entry) bool { return e.Name == name }); i >= 0 {
+	if i := slices.IndexFunc(t.files.Files, func(e releases.Entry) bool { return e.Name == name }); i >= 0 {
 		return t.files.Files[i].Path
 	}
 	return ""

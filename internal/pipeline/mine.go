@@ -12,6 +12,7 @@ import (
 	"github.com/saltern/saltern/compiler"
 	"github.com/saltern/saltern/httpapi/api"
 	"github.com/saltern/saltern/internal/server/fleet"
+	"github.com/saltern/saltern/internal/server/releases"
 )
 
 // Mine answers a minion's mine.get with each function's data by minion. As in Salt, a target that is not valid matches nobody.
@@ -24,7 +25,7 @@ func (p *Pipeline) Mine(ctx context.Context, id string, q api.MineQuery) (api.Mi
 		return nil, api.Problemf(http.StatusBadRequest, "a query may have up to 100 functions and a target of 64 KiB")
 	}
 	functions := slices.DeleteFunc(slices.Clone(q.Functions), func(name string) bool { return !p.config.MineGet.Allows(id, name) })
-	r, err := p.find(p.state.Load(), "", "")
+	r, err := p.find(p.saltenvs.Now(), "", "")
 	if err != nil {
 		return nil, err
 	}
@@ -69,8 +70,8 @@ type matchKey struct {
 // maxMatches bounds a generation of remembered matches.
 const maxMatches = 500_000
 
-func (p *Pipeline) matching(ctx context.Context, r *release, target compiler.Target, minions []*fleet.Minion) (matched []*fleet.Minion, err error) {
-	known, _ := p.matches.get(matchKey{r.id, target}, maxMatches, func() (*matches, int, error) {
+func (p *Pipeline) matching(ctx context.Context, r *releases.Release, target compiler.Target, minions []*fleet.Minion) (matched []*fleet.Minion, err error) {
+	known, _ := p.matches.Get(matchKey{r.ID, target}, maxMatches, func() (*matches, int, error) {
 		return &matches{byID: map[string]match{}}, 100 + len(target.Expression) + p.inventory.Size(), nil
 	})
 	known.mu.Lock()
@@ -83,7 +84,7 @@ func (p *Pipeline) matching(ctx context.Context, r *release, target compiler.Tar
 	}
 	chosen := map[string]bool{}
 	if unknown != nil {
-		ids, err := p.compiler.Select(ctx, p.compilerRelease(r), unknown, p.options(r), target)
+		ids, err := p.compiler.Select(ctx, p.releases.ForCompiler(r), unknown, p.options(r), target)
 		if _, invalid := errors.AsType[*compiler.QuestionError](err); err != nil && !invalid {
 			return nil, err
 		}

@@ -106,7 +106,7 @@ func (p *Pipeline) apply(m *records.Minion, patch api.MinionPatch, isOwn bool) (
 	}
 	if patch.Saltenv != nil {
 		name := cmp.Or(*patch.Saltenv, p.usual)
-		if e := p.state.Load().envs[name]; e == nil || e.Head == "" {
+		if e := p.saltenvs.Now().Envs[name]; e == nil || e.Head == "" {
 			return nil, api.Problemf(http.StatusBadRequest, "there is no saltenv %.100q to assign", name)
 		}
 		if m.Saltenv, fields = name, append(fields, "saltenv "+name); name == p.usual {
@@ -191,8 +191,8 @@ func (p *Pipeline) importFiles() error {
 			m.Grains = jsonText(given.Grains)
 		}
 		// The same pillar is as old as it was, so it is not sifted anew against today's release.
-		if pillar := jsonText(given.Pillar); pillar != "" && shortHash([]byte(pillar)) != m.FilePillar {
-			if m.FilePillar = shortHash([]byte(pillar)); pillar != m.Pillar {
+		if pillar := jsonText(given.Pillar); pillar != "" && records.ShortHash([]byte(pillar)) != m.FilePillar {
+			if m.FilePillar = records.ShortHash([]byte(pillar)); pillar != m.Pillar {
 				m.Pillar, m.PillarFills = pillar, ""
 			}
 		}
@@ -235,7 +235,7 @@ func signatureOf(paths ...string) string {
 			}
 		}
 	}
-	return shortHash(text)
+	return records.ShortHash(text)
 }
 
 // jsonText compacts checked JSON, and gives "" for none or null.
@@ -250,6 +250,6 @@ func jsonText[T ~string | ~[]byte](text T) string {
 func (p *Pipeline) loadInventory() (err error) {
 	imported, _ := p.durable.Get(records.ImportedKey) // without it, the files are read again
 	p.imported, _, _ = strings.Cut(string(imported), " ")
-	p.inventory, err = fleet.Open(p.journal, p.usual, func() { p.active.wake.raise(); p.idle.wake.raise() })
+	p.inventory, err = fleet.Open(p.journal, p.usual, func() { p.active.Wake.Raise(); p.idle.Wake.Raise() })
 	return err
 }

@@ -21,7 +21,6 @@ import (
 	"path/filepath"
 	"runtime"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/saltern/saltern/compiler"
@@ -29,8 +28,14 @@ import (
 	"github.com/saltern/saltern/internal/config"
 	"github.com/saltern/saltern/internal/keyring"
 	"github.com/saltern/saltern/internal/server/auth"
+	"github.com/saltern/saltern/internal/server/builds"
+	"github.com/saltern/saltern/internal/server/fetch"
 	"github.com/saltern/saltern/internal/server/fleet"
+	"github.com/saltern/saltern/internal/server/recent"
 	"github.com/saltern/saltern/internal/server/records"
+	"github.com/saltern/saltern/internal/server/releases"
+	"github.com/saltern/saltern/internal/server/saltenvs"
+	"github.com/saltern/saltern/internal/server/wake"
 	"github.com/saltern/saltern/store"
 )
 
@@ -51,23 +56,19 @@ type Pipeline struct {
 	// usual is the saltenv of a minion that is assigned to none.
 	usual string
 
-	// writing orders changes to state.
-	writing sync.Mutex
-	state   atomic.Pointer[state]
-
-	sources   sources
-	snapshots snapshots
-	releases  sync.Map
+	saltenvs  *saltenvs.Board
+	fetcher   *fetch.Fetcher
+	releases  *releases.Library
+	contents  recent.Cache[string, *content]
 	inventory *fleet.Fleet
 	// imported identifies the configuration's inventory as it was last read. It changes within an edit of the fleet.
 	imported string
-	matches  recent[matchKey, *matches]
-	catalogs sync.Map
+	matches  recent.Cache[matchKey, *matches]
 
-	active, idle judge
+	active, idle builds.Lane
 	previews     previews
 	reviews      reviews
-	plansChanged signal
+	plansChanged wake.Signal
 	// building holds the progress of each running build.
 	building sync.Map
 	errands  errands
@@ -81,16 +82,6 @@ type Pipeline struct {
 	life  context.Context
 	stop  context.CancelFunc
 	loops sync.WaitGroup
-}
-
-// signal wakes a loop. Calls that come while it is busy count as one.
-type signal chan struct{}
-
-func (s signal) raise() {
-	select {
-	case s <- struct{}{}:
-	default:
-	}
 }
 
 // StoreDir is the folder of the durable store.
@@ -111,13 +102,13 @@ func LoadKey(c *config.Config, create bool) (store.Key, error) {
 func Open(ctx context.Context, c *config.Config, adminToken string, log *slog.Logger) (_ *Pipeline, err error) {
 	p := &Pipeline{
 		config: c, log: log, usual: cmp.Or(c.Saltenv, "base"),
-		plansChanged: make(signal, 1), compiling: make(chan struct{}, runtime.GOMAXPROCS(0)),
+		plansChanged: wake.New(), compiling: make(chan struct{}, runtime.GOMAXPROCS(0)),
 	}
-	p.active.wake, p.idle.wake, p.sources.wake = make(signal, 1), make(signal, 1), make(signal, 1)
-	p.active.takesTurns = true
+	p.active.Wake, p.idle.Wake = wake.New(), wake.New()
+	p.active.TakesTurns = true
 	p.life, p.stop = context.WithCancel(context.Background())
 	p.previews.turn, p.errands.byKey = make(chan struct{}, 1), map[string]*errand{}
-	p.sources.unlisted, p.Metrics = map[string]*release{}, newMetrics(p)
+	p.Metrics = newMetrics(p)
 	if c.GPGKey != "" {
 		if p.keys, err = keyring.Load(c.GPGKey, c.GPGPassphrase); err != nil {
 			return nil, err
@@ -143,17 +134,19 @@ func Open(ctx context.Context, c *config.Config, adminToken string, log *slog.Lo
 	if p.Auth, err = auth.Open(p.journal, key, adminToken); err != nil {
 		return nil, err
 	}
-	for _, step := range []func() error{p.loadState, p.loadInventory, p.loadReviews} {
-		if err := step(); err != nil {
-			return nil, err
-		}
+	p.saltenvs, err = saltenvs.Open(p.journal, func(change func() error) error { return p.Insist(p.life, change) })
+	if err = errors.Join(err, p.loadInventory(), p.loadReviews()); err != nil {
+		return nil, err
 	}
+	p.releases = releases.NewLibrary(p.durable)
+	p.fetcher = p.newFetcher()
+	p.releases.Mend = p.fetcher.Mend
 	if p.IsReplica() {
 		err = p.join(ctx)
 	} else if err = p.importFiles(); err == nil && p.Ready() {
-		p.sources.wake.raise()
+		p.fetcher.Wake.Raise()
 	} else if err == nil {
-		p.beginTerm()
+
 		err = p.fetch(ctx)
 	}
 	if err != nil {
@@ -185,11 +178,11 @@ func (p *Pipeline) openStores() (key store.Key, err error) {
 
 func (p *Pipeline) start() {
 	ctx := p.life
-	loop := func(wake signal, every time.Duration, step func(context.Context)) {
+	loop := func(woken wake.Signal, every time.Duration, step func(context.Context)) {
 		p.loops.Go(func() {
 			for ctx.Err() == nil {
 				select {
-				case <-wake:
+				case <-woken:
 					step(ctx)
 				case <-time.After(every):
 					step(ctx)
@@ -198,15 +191,15 @@ func (p *Pipeline) start() {
 			}
 		})
 	}
-	p.active.wake.raise()
-	p.idle.wake.raise()
+	p.active.Wake.Raise()
+	p.idle.Wake.Raise()
 	// The judges' timers only retry what has failed.
-	loop(p.sources.wake, p.config.PollInterval, p.poll)
-	loop(p.active.wake, p.config.PollInterval, func(ctx context.Context) { p.noteFailure(ctx, "build", p.judgeActive(ctx)) })
-	loop(p.idle.wake, p.config.PollInterval, func(ctx context.Context) { p.noteFailure(ctx, "branch build", p.judgeIdle(ctx)) })
+	loop(p.fetcher.Wake, p.config.PollInterval, p.poll)
+	loop(p.active.Wake, p.config.PollInterval, func(ctx context.Context) { p.saltenvs.NoteFailure(ctx, "build", p.judgeActive(ctx)) })
+	loop(p.idle.Wake, p.config.PollInterval, func(ctx context.Context) { p.saltenvs.NoteFailure(ctx, "branch build", p.judgeIdle(ctx)) })
 	p.startReviews(loop)
 	loop(p.plansChanged, time.Hour, p.newPlanWriter())
-	loop(nil, min(max(p.config.KeepFor, time.Second), 10*time.Minute), func(ctx context.Context) { p.noteFailure(ctx, "sweep", p.sweep()) })
+	loop(nil, min(max(p.config.KeepFor, time.Second), 10*time.Minute), func(ctx context.Context) { p.saltenvs.NoteFailure(ctx, "sweep", p.sweep()) })
 }
 
 // Close stops the loops and closes the stores. No request may be running.
@@ -224,6 +217,6 @@ func (p *Pipeline) Close() error {
 
 // Ready reports whether there is a release to serve.
 func (p *Pipeline) Ready() bool {
-	e := p.state.Load().envs[p.usual]
+	e := p.saltenvs.Now().Envs[p.usual]
 	return e != nil && e.Served != ""
 }

@@ -14,6 +14,8 @@ import (
 	"github.com/saltern/saltern/compiler"
 	"github.com/saltern/saltern/compiler/plan"
 	"github.com/saltern/saltern/internal/part"
+	"github.com/saltern/saltern/internal/server/builds"
+	"github.com/saltern/saltern/internal/server/releases"
 	"github.com/saltern/saltern/internal/version"
 	"github.com/saltern/saltern/store"
 )
@@ -29,12 +31,12 @@ const (
 	partKeyBytes = 12
 )
 
-func (p *Pipeline) cacheKey(r *release, m compiler.Minion) string {
+func (p *Pipeline) cacheKey(r *releases.Release, m compiler.Minion) string {
 	hasher, keyID := sha256.New(), ""
 	if p.keys != nil {
 		keyID = p.keys.ID
 	}
-	for _, text := range []string{version.Compiler(), keyID, fmt.Sprint(p.config.Severities, p.config.Site, p.config.Python), r.id, m.ID, m.Grains, m.Pillar, m.PillarFills} {
+	for _, text := range []string{version.Compiler(), keyID, fmt.Sprint(p.config.Severities, p.config.Site, p.config.Python), r.ID, m.ID, m.Grains, m.Pillar, m.PillarFills} {
 		hasher.Write(binary.AppendUvarint(nil, uint64(len(text))))
 		hasher.Write([]byte(text))
 	}
@@ -123,18 +125,18 @@ const settle = 2 * time.Second
 // newPlanWriter returns the step that copies served plans to the cache.
 func (p *Pipeline) newPlanWriter() func(context.Context) {
 	var batch planBatch
-	saved, epoch := map[string]*built{}, p.cache.Epoch()
+	saved, epoch := map[string]*builds.Built{}, p.cache.Epoch()
 	return func(ctx context.Context) {
 		select {
 		case <-time.After(settle):
 		case <-ctx.Done():
 			return
 		}
-		served := p.state.Load().served
+		served := p.saltenvs.Now().Served
 		if now := p.cache.Epoch(); now != epoch || len(batch.written) > 1<<20 {
 			batch, epoch = planBatch{}, now
 		}
-		maps.DeleteFunc(saved, func(name string, _ *built) bool { return served[name] == nil })
+		maps.DeleteFunc(saved, func(name string, _ *builds.Built) bool { return served[name] == nil })
 		for name, b := range served {
 			if p.config.CacheBytes == 0 || !p.checksAreServed() || saved[name] == b {
 				continue
@@ -146,23 +148,23 @@ func (p *Pipeline) newPlanWriter() func(context.Context) {
 				continue
 			}
 			saved[name] = b
-			p.log.Debug("cached the plans", "saltenv", name, "release", b.release.id)
+			p.log.Debug("cached the plans", "saltenv", name, "release", b.Release.ID)
 		}
 	}
 }
 
-func (p *Pipeline) savePlans(ctx context.Context, batch *planBatch, b, earlier *built) error {
+func (p *Pipeline) savePlans(ctx context.Context, batch *planBatch, b, earlier *builds.Built) error {
 	flush := func() error {
 		changes := batch.changes
 		batch.changes = nil
 		return cmp.Or(ctx.Err(), p.cache.Put(changes))
 	}
-	for minion := range b.build.Minions() {
-		if minion.Facts != "" || (earlier != nil && earlier.release == b.release && earlier.build.Holds(minion)) {
+	for minion := range b.Build.Minions() {
+		if minion.Facts != "" || b.Build.IsTransient(minion.ID) || (earlier != nil && earlier.Release == b.Release && earlier.Build.Holds(minion)) {
 			continue
 		}
-		encoded := b.build.Plan(minion.ID)
-		if batch.add(p.cacheKey(b.release, minion), etagOf(encoded), encoded); len(batch.changes) < 1000 {
+		encoded := b.Build.Plan(minion.ID)
+		if batch.add(p.cacheKey(b.Release, minion), etagOf(encoded), encoded); len(batch.changes) < 1000 {
 			continue
 		}
 		if err := flush(); err != nil {

@@ -9,7 +9,10 @@ import (
 	"github.com/saltern/saltern/compiler"
 	"github.com/saltern/saltern/compiler/plan"
 	"github.com/saltern/saltern/httpapi/api"
+	"github.com/saltern/saltern/internal/server/builds"
 	"github.com/saltern/saltern/internal/server/fleet"
+	"github.com/saltern/saltern/internal/server/records"
+	"github.com/saltern/saltern/internal/server/releases"
 )
 
 // Plan is a plan that may be served.
@@ -22,6 +25,8 @@ type Plan struct {
 	encoded *plan.Encoded
 	build   *compiler.Build
 	minion  string
+	// transient says that it came of a time-out or a fault, and may come out otherwise next time.
+	transient bool
 }
 
 // Encoded returns the plan itself.
@@ -34,14 +39,14 @@ func (p *Plan) Encoded() *plan.Encoded {
 
 func etagOf(e *plan.Encoded) string {
 	diagnostics, _ := json.Marshal(e.Diagnostics) // plain data cannot fail
-	return `"` + shortHash(append(diagnostics, e.Digest()...)) + `"`
+	return `"` + records.ShortHash(append(diagnostics, e.Digest()...)) + `"`
 }
 
-func (b *built) etag(minion string) string {
-	etag, ok := b.etags.Load(minion)
+func etagIn(b *builds.Built, minion string) string {
+	etag, ok := b.ETags.Load(minion)
 	if !ok {
-		etag = etagOf(b.build.Plan(minion))
-		b.etags.Store(minion, etag)
+		etag = etagOf(b.Build.Plan(minion))
+		b.ETags.Store(minion, etag)
 	}
 	return etag.(string)
 }
@@ -55,8 +60,8 @@ func (p *Pipeline) Plan(ctx context.Context, id, saltenv, releaseID string, allo
 	}
 	minion := m.Compiled
 	minion.Facts = ""
-	if b := p.state.Load().served[r.Saltenv]; b != nil && b.release.id == r.id && p.checksAreServed() && b.build.Holds(minion) {
-		served.ETag, served.build, served.minion = b.etag(id), b.build, id
+	if b := p.saltenvs.Now().Served[r.Saltenv]; b != nil && b.Release.ID == r.ID && p.checksAreServed() && b.Build.Holds(minion) {
+		served.ETag, served.build, served.minion = etagIn(b, id), b.Build, id
 		p.Metrics.plans.memory.Inc()
 		return served, nil
 	}
@@ -73,6 +78,9 @@ func (p *Pipeline) Plan(ctx context.Context, id, saltenv, releaseID string, allo
 	}
 	if err := p.compile(ctx, served, r, minion, p.forNode(r)); err != nil {
 		return nil, err
+	}
+	if served.transient {
+		return served, nil
 	}
 	if err := p.cache.Put(new(planBatch).add(key, served.ETag, served.encoded).changes); err != nil {
 		p.log.Debug("a plan is not cached", "cause", err)
@@ -97,7 +105,7 @@ func (p *Pipeline) Compile(ctx context.Context, id string, request api.PlanReque
 	return served, p.compile(ctx, served, r, minion, options)
 }
 
-func (p *Pipeline) prepare(ctx context.Context, id, saltenv, releaseID string) (*fleet.Minion, *release, *Plan, error) {
+func (p *Pipeline) prepare(ctx context.Context, id, saltenv, releaseID string) (*fleet.Minion, *releases.Release, *Plan, error) {
 	m, err := p.inventory.Get(id)
 	if err == nil && m.NeedsSifting() {
 		// Until then, a value that the master sets in place of git's would not count.
@@ -113,12 +121,12 @@ func (p *Pipeline) prepare(ctx context.Context, id, saltenv, releaseID string) (
 			return nil, nil, nil, err
 		}
 	}
-	s := p.state.Load()
+	s := p.saltenvs.Now()
 	r, err := p.find(s, cmp.Or(saltenv, m.Saltenv), releaseID)
 	if err != nil {
 		return nil, nil, nil, err
 	}
-	return m, r, &Plan{Release: r.id, Promoted: s.promoted, Changed: m.Replaced}, nil
+	return m, r, &Plan{Release: r.ID, Promoted: s.Promoted, Changed: m.Replaced}, nil
 }
 
 func (p *Pipeline) withCompileTurn(ctx context.Context, run func() error) error {
@@ -131,10 +139,10 @@ func (p *Pipeline) withCompileTurn(ctx context.Context, run func() error) error 
 	}
 }
 
-func (p *Pipeline) compile(ctx context.Context, into *Plan, r *release, minion compiler.Minion, options compiler.Options) error {
+func (p *Pipeline) compile(ctx context.Context, into *Plan, r *releases.Release, minion compiler.Minion, options compiler.Options) error {
 	var b *compiler.Build
 	err := p.withCompileTurn(ctx, func() (err error) {
-		b, err = p.compiler.Build(ctx, p.compilerRelease(r), []compiler.Minion{minion}, options, nil)
+		b, err = p.compiler.Build(ctx, p.releases.ForCompiler(r), []compiler.Minion{minion}, options, nil)
 		return err
 	})
 	if err != nil {
@@ -142,6 +150,6 @@ func (p *Pipeline) compile(ctx context.Context, into *Plan, r *release, minion c
 	}
 	p.Metrics.plans.compiled.Inc()
 	into.encoded, into.Matched = b.Plan(minion.ID), b.Matched(minion.ID)
-	into.ETag = etagOf(into.encoded)
+	into.ETag, into.transient = etagOf(into.encoded), b.IsTransient(minion.ID)
 	return nil
 }

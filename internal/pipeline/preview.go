@@ -13,6 +13,7 @@ import (
 	"github.com/saltern/saltern/httpapi/api"
 	"github.com/saltern/saltern/internal/report"
 	"github.com/saltern/saltern/internal/server/records"
+	"github.com/saltern/saltern/internal/server/releases"
 )
 
 // previews are builds with stand-ins for secrets. They are never served, and run one at a time.
@@ -34,9 +35,9 @@ func (p *Pipeline) withPreviewTurn(ctx context.Context, run func() error) error 
 	return run()
 }
 
-func (p *Pipeline) buildPreview(ctx context.Context, r *release, minions []compiler.Minion, previous *compiler.Build) (*compiler.Build, error) {
+func (p *Pipeline) buildPreview(ctx context.Context, r *releases.Release, minions []compiler.Minion, previous *compiler.Build) (*compiler.Build, error) {
 	o := p.options(r)
-	o.KeepTexts, o.WholeTree, o.Incremental, o.StandIns, o.Saltenvs = true, true, true, p.config.StandIns, []string{cmp.Or(r.pin(), p.usual)}
+	o.KeepTexts, o.WholeTree, o.Incremental, o.StandIns, o.Saltenvs = true, true, true, p.config.StandIns, []string{cmp.Or(r.Pin(), p.usual)}
 	o.Deployable = false
 	return p.buildWatched(ctx, r, minions, o, previous)
 }
@@ -47,13 +48,13 @@ func (p *Pipeline) previewBranch(ctx context.Context, name string) (usual, own *
 		return nil, nil, err
 	}
 	err = p.withPreviewTurn(ctx, func() error {
-		s, inventory, previous := p.state.Load(), p.inventory.Roll(), p.previews.standing[p.usual]
+		s, inventory, previous := p.saltenvs.Now(), p.inventory.Roll(), p.previews.standing[p.usual]
 		reports := [2]*diag.Report{{}, {}}
-		for i, e := range []*records.Env{s.envs[p.usual], s.envs[name]} {
+		for i, e := range []*records.Env{s.Envs[p.usual], s.Envs[name]} {
 			if e == nil || e.Head == "" {
 				continue
 			}
-			r, err := p.release(e.Head)
+			r, err := p.releases.Release(e.Head)
 			if err == nil {
 				r, err = p.asCompiled(ctx, r, inventory)
 			}
@@ -72,7 +73,7 @@ func (p *Pipeline) previewBranch(ctx context.Context, name string) (usual, own *
 }
 
 // compare builds two releases of a saltenv for its minions, or for all if it has none. With after nil, it only gets before ready.
-func (p *Pipeline) compare(ctx context.Context, before, after *release) (*plan.Diff, error) {
+func (p *Pipeline) compare(ctx context.Context, before, after *releases.Release) (*plan.Diff, error) {
 	inventory, name := p.inventory.Roll(), before.Saltenv
 	minions, standing := inventory.BySaltenv[name], p.previews.standing[name]
 	if !inventory.IsActive(name) {
@@ -82,7 +83,7 @@ func (p *Pipeline) compare(ctx context.Context, before, after *release) (*plan.D
 			return nil, err
 		}
 		if !hasTargets {
-			before, after = before.asBase(p.usual), after.asBase(p.usual)
+			before, after = before.AsBase(p.usual), after.AsBase(p.usual)
 		}
 	}
 	old, err := p.buildPreview(ctx, before, minions, standing)
@@ -112,7 +113,7 @@ func (p *Pipeline) Diff(ctx context.Context, saltenv, from, to string) (d *plan.
 			return err
 		}
 		if after.Saltenv != before.Saltenv {
-			after = after.inPlaceOf(before)
+			after = after.InPlaceOf(before)
 		}
 		d, err = p.compare(ctx, before, after)
 		return err
@@ -120,11 +121,11 @@ func (p *Pipeline) Diff(ctx context.Context, saltenv, from, to string) (d *plan.
 	return d, err
 }
 
-func (p *Pipeline) sides(saltenv, from, to string) (before, after *release, err error) {
+func (p *Pipeline) sides(saltenv, from, to string) (before, after *releases.Release, err error) {
 	if before, err = p.lookUpAnywhere(saltenv, from); err != nil {
 		return nil, nil, err
 	}
-	if e := p.state.Load().envs[before.Saltenv]; e != nil {
+	if e := p.saltenvs.Now().Envs[before.Saltenv]; e != nil {
 		to = cmp.Or(to, e.Head)
 	}
 	after, err = p.lookUpAnywhere(before.Saltenv, to)
@@ -135,8 +136,8 @@ func (p *Pipeline) sides(saltenv, from, to string) (before, after *release, err 
 func (p *Pipeline) Sides(saltenv, from, to string) (sides [2]api.Manifest, err error) {
 	before, after, err := p.sides(saltenv, from, to)
 	for i := 0; err == nil && i < len(sides); i++ {
-		r := [...]*release{before, after}[i]
-		sides[i] = api.Manifest{Release: r.id, Saltenv: r.Saltenv, Commit: r.Commit}
+		r := [...]*releases.Release{before, after}[i]
+		sides[i] = api.Manifest{Release: r.ID, Saltenv: r.Saltenv, Commit: r.Commit}
 	}
 	return sides, err
 }
@@ -144,7 +145,7 @@ func (p *Pipeline) Sides(saltenv, from, to string) (sides [2]api.Manifest, err e
 // previewPull compares a branch's tip with that tip under a commit's changes, for every saltenv that this affects.
 func (p *Pipeline) previewPull(ctx context.Context, repository gitfs.Remote, branch, commit string) (all *plan.Diff, err error) {
 	err = p.withPreviewTurn(ctx, func() error {
-		pairs, conflicts, err := p.affected(repository, branch, commit)
+		pairs, conflicts, err := p.fetcher.Affected(repository, branch, commit)
 		for i := 0; err == nil && i < len(pairs); i++ {
 			var d *plan.Diff
 			if d, err = p.compare(ctx, pairs[i][0], pairs[i][1]); err == nil {
@@ -157,59 +158,6 @@ func (p *Pipeline) previewPull(ctx context.Context, repository gitfs.Remote, bra
 		return err
 	})
 	return all, err
-}
-
-// affected returns the release before and after for each saltenv with minions that differs, or else for the branch's own.
-func (p *Pipeline) affected(repository gitfs.Remote, branch, commit string) (pairs [][2]*release, conflicts []string, err error) {
-	before := p.currentCatalog()
-	if before == nil {
-		return nil, nil, errSuperseded
-	}
-	merged, conflicts, err := before.Merge(repository, branch, commit)
-	if err != nil {
-		return nil, nil, err
-	}
-	p.sources.mu.Lock()
-	defer p.sources.mu.Unlock()
-	after, err := p.newCatalog(merged)
-	if err == nil {
-		// A sweep may have come since the catalog was taken.
-		before, err = p.newCatalog(before.State)
-	}
-	if err != nil {
-		return nil, nil, err
-	}
-	s, inventory := p.state.Load(), p.inventory.Roll()
-	own := cmp.Or(before.SaltenvOf(repository, branch), p.usual)
-	var ownPair [2]*release
-	for _, name := range before.Saltenvs {
-		if !inventory.IsActive(name) && name != own {
-			continue
-		}
-		var pair [2]*release
-		for i, c := range []*catalog{before, after} {
-			if pair[i], err = p.newRelease(c, name); err != nil {
-				return nil, nil, err
-			}
-		}
-		e := cmp.Or(s.envs[name], &records.Env{})
-		if differs := pair[0].States[name] != pair[1].States[name] || !pair[0].compilesAlike(pair[1], e); differs && inventory.IsActive(name) {
-			pairs = append(pairs, pair)
-		}
-		if name == own {
-			ownPair = pair
-		}
-	}
-	if pairs == nil {
-		pairs = append(pairs, ownPair)
-	}
-	return pairs, conflicts, nil
-}
-
-func (p *Pipeline) currentCatalog() *catalog {
-	p.sources.mu.Lock()
-	defer p.sources.mu.Unlock()
-	return p.sources.fresh()
 }
 
 // joined adds one saltenv's diff to that of others, which may be nil.
@@ -230,11 +178,11 @@ func joined(all, more *plan.Diff) *plan.Diff {
 // warmPreviews builds the usual head with stand-ins once it has been judged, so that the next pull request need not.
 func (p *Pipeline) warmPreviews(ctx context.Context) error {
 	return p.withPreviewTurn(ctx, func() error {
-		e := p.state.Load().envs[p.usual]
+		e := p.saltenvs.Now().Envs[p.usual]
 		if e == nil || e.Head == "" || e.Judged < e.Moves {
 			return nil
 		}
-		r, err := p.release(e.Head)
+		r, err := p.releases.Release(e.Head)
 		if err == nil {
 			_, err = p.compare(ctx, r, nil)
 		}

@@ -9,7 +9,9 @@ import (
 
 	"github.com/saltern/saltern/compiler"
 	"github.com/saltern/saltern/httpapi/api"
+	"github.com/saltern/saltern/internal/server/builds"
 	"github.com/saltern/saltern/internal/server/records"
+	"github.com/saltern/saltern/internal/server/releases"
 )
 
 // progress is how far a running build has come.
@@ -19,7 +21,7 @@ type progress struct {
 }
 
 // buildWatched builds, and shows that in the status meanwhile.
-func (p *Pipeline) buildWatched(ctx context.Context, r *release, minions []compiler.Minion, o compiler.Options, previous *compiler.Build) (*compiler.Build, error) {
+func (p *Pipeline) buildWatched(ctx context.Context, r *releases.Release, minions []compiler.Minion, o compiler.Options, previous *compiler.Build) (*compiler.Build, error) {
 	own := &progress{Progress: api.Progress{Saltenv: r.Saltenv, Preview: o.KeepTexts, Started: time.Now().UTC()}}
 	p.building.Store(own, nil)
 	defer p.building.Delete(own)
@@ -27,7 +29,7 @@ func (p *Pipeline) buildWatched(ctx context.Context, r *release, minions []compi
 		own.total.Store(int64(total))
 		own.done.Add(1)
 	}
-	return p.compiler.Build(ctx, p.compilerRelease(r), minions, o, previous)
+	return p.compiler.Build(ctx, p.releases.ForCompiler(r), minions, o, previous)
 }
 
 func (p *Pipeline) runningBuilds() (all []api.Progress) {
@@ -44,19 +46,19 @@ func (p *Pipeline) runningBuilds() (all []api.Progress) {
 // maxBuilds is how many verdicts of a saltenv are remembered.
 const maxBuilds = 40
 
-func noteBuild(e *records.Env, head *built, held bool) {
-	if head == nil || (len(e.Builds) > 0 && e.Builds[0].Release == head.release.id && e.Builds[0].Held == held) {
+func noteBuild(e *records.Env, head *builds.Built, held bool) {
+	if head == nil || (len(e.Builds) > 0 && e.Builds[0].Release == head.Release.ID && e.Builds[0].Held == held) {
 		return
 	}
 	e.Builds = slices.Concat([]records.Build{{
-		Release: head.release.id, Commit: head.release.Commit, At: time.Now().UTC(), Held: held,
-		Errors: head.errors, Seconds: head.took.Round(100 * time.Microsecond).Seconds(),
+		Release: head.Release.ID, Commit: head.Release.Commit, At: time.Now().UTC(), Held: held,
+		Errors: head.Errors, Seconds: head.Took.Round(100 * time.Microsecond).Seconds(),
 	}}, e.Builds[:min(len(e.Builds), maxBuilds-1)])
 }
 
 // Builds lists the latest verdicts on a saltenv's heads, newest first.
 func (p *Pipeline) Builds(saltenv string) []api.Build {
-	if e := p.state.Load().envs[cmp.Or(saltenv, p.usual)]; e != nil && e.Builds != nil {
+	if e := p.saltenvs.Now().Envs[cmp.Or(saltenv, p.usual)]; e != nil && e.Builds != nil {
 		return convert(e.Builds, func(b records.Build) api.Build { return api.Build(b) })
 	}
 	return []api.Build{}

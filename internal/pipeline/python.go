@@ -9,7 +9,6 @@ import (
 
 	"github.com/saltern/saltern/compiler"
 	"github.com/saltern/saltern/internal/pyworker"
-	"github.com/saltern/saltern/internal/server/records"
 )
 
 // python is the site's workers, and what they may run.
@@ -54,13 +53,13 @@ func (p *Pipeline) withPython(o compiler.Options) compiler.Options {
 func (p *Pipeline) trustedHashes() map[string]bool {
 	var ids []string
 	inventory := p.inventory.Roll()
-	for name, e := range p.state.Load().envs {
+	for name, e := range p.saltenvs.Now().Envs {
 		for _, id := range []string{e.Head, e.Served} {
 			if id == "" || !inventory.IsActive(name) {
 				continue
 			}
-			if r, err := p.release(id); err == nil {
-				ids = append(ids, r.compiledFrom(e)...)
+			if r, err := p.releases.Release(id); err == nil {
+				ids = append(ids, r.CompiledFrom(e)...)
 			}
 		}
 	}
@@ -70,30 +69,11 @@ func (p *Pipeline) trustedHashes() map[string]bool {
 	if ids = slices.Compact(ids); !slices.Equal(ids, p.python.snapshots) {
 		p.python.snapshots, p.python.hashes = ids, map[string]bool{}
 		for _, id := range ids {
-			s, err := p.snapshot(id)
+			s, err := p.releases.Snapshot(id)
 			for i := 0; err == nil && i < len(s.Files); i++ {
 				p.python.hashes[s.Files[i].SHA256] = true
 			}
 		}
 	}
 	return p.python.hashes
-}
-
-// compiledFrom lists the snapshots of the saltenvs that e reads, and of the pillarenvs that go with them.
-func (r *release) compiledFrom(e *records.Env) (ids []string) {
-	names := append([]string{e.Name}, e.Reads...)
-	for _, name := range names {
-		if id := r.States[name]; id != "" {
-			ids = append(ids, id)
-		}
-	}
-	for _, l := range r.Pillar {
-		for _, pillar := range l {
-			// A pillarenv that is named after another branch is that branch's.
-			if slices.Contains(names, pillar.Name) || r.States[pillar.Name] == "" {
-				ids = append(ids, pillar.Snapshot)
-			}
-		}
-	}
-	return ids
 }

@@ -18,6 +18,8 @@ import (
 	"github.com/saltern/saltern/internal/cluster"
 	"github.com/saltern/saltern/internal/server/records"
 	"github.com/saltern/saltern/internal/server/refusal"
+	"github.com/saltern/saltern/internal/server/releases"
+	"github.com/saltern/saltern/internal/server/saltenvs"
 	"github.com/saltern/saltern/store"
 )
 
@@ -83,7 +85,7 @@ func (p *Pipeline) openStore(key store.Key) error {
 func (p *Pipeline) join(ctx context.Context) error {
 	// Starting empty beside a single server's data, or anew under a replica's, would lose it.
 	_, err := os.Stat(StoreDir(p.config))
-	create, wait := err != nil && len(p.state.Load().envs) == 0, time.Minute
+	create, wait := err != nil && len(p.saltenvs.Now().Envs) == 0, time.Minute
 	if p.Ready() || err == nil {
 		wait = p.config.Cluster.Lease
 	}
@@ -102,12 +104,12 @@ func (p *Pipeline) join(ctx context.Context) error {
 func (p *Pipeline) elected(term context.Context) {
 	p.replica.term.Store(&term)
 	// What failed in this term says nothing of the next holder's.
-	context.AfterFunc(term, func() { _ = p.attempt(nil, func(e *edit) error { clear(e.failures); return nil }) })
-	p.sources.wake.raise()
-	p.active.wake.raise()
-	p.idle.wake.raise()
+	context.AfterFunc(term, func() { _ = p.saltenvs.Publish(func(e *saltenvs.Edit) error { clear(e.Failures); return nil }) })
+	p.fetcher.Wake.Raise()
+	p.active.Wake.Raise()
+	p.idle.Wake.Raise()
 	for _, l := range p.reviews.links {
-		l.wakePoster.raise()
+		l.wakePoster.Raise()
 	}
 	p.reviews.wakeWatchers(true)
 }
@@ -134,6 +136,7 @@ func (p *Pipeline) Insist(ctx context.Context, change func() error) error {
 var statuses = map[refusal.Kind]int{
 	refusal.Invalid: http.StatusBadRequest, refusal.Unauthenticated: http.StatusUnauthorized, refusal.Forbidden: http.StatusForbidden,
 	refusal.NotFound: http.StatusNotFound, refusal.Conflict: http.StatusConflict, refusal.TooLarge: http.StatusRequestEntityTooLarge,
+	refusal.NotReady: http.StatusServiceUnavailable,
 }
 
 // ClusterProblem turns a refusal or a failure of the cluster into an answer, and leaves other errors as they are.
@@ -183,7 +186,7 @@ type errandForHolder struct{ Do, Saltenv string }
 
 type holderAnswer struct {
 	Problem *api.Problem
-	Release *release
+	Release *releases.Release
 }
 
 // askHolder has the holder of the lease do something, and returns once this replica has what came of it.
@@ -210,7 +213,7 @@ func (p *Pipeline) answerReplica(term context.Context, question []byte) []byte {
 	case "demand":
 		err = p.demandHere(term, asked.Saltenv)
 	case "unlisted":
-		answer.Release, err = p.unlistedHere(p.state.Load(), asked.Saltenv)
+		answer.Release, err = p.fetcher.Unlisted(asked.Saltenv)
 	}
 	if term.Err() != nil {
 		err = cluster.ErrNoHolder

@@ -22,6 +22,7 @@ import (
 	"github.com/saltern/saltern/internal/forge"
 	"github.com/saltern/saltern/internal/server/outbox"
 	"github.com/saltern/saltern/internal/server/records"
+	"github.com/saltern/saltern/internal/server/wake"
 	"github.com/saltern/saltern/store"
 )
 
@@ -58,7 +59,7 @@ func (r *review) key() string {
 type reviews struct {
 	linkKey             [sha256.Size]byte
 	links               []*link
-	wakePulls, wakePush signal
+	wakePulls, wakePush wake.Signal
 	outbox              *outbox.Outbox
 
 	// mu orders changes, which are durable before they show here.
@@ -79,12 +80,12 @@ const reportPrefix = "report/"
 
 func (p *Pipeline) loadReviews() (err error) {
 	r := &p.reviews
-	r.byKey, r.wakePulls, r.wakePush = map[string]*review{}, make(signal, 1), make(signal, 1)
+	r.byKey, r.wakePulls, r.wakePush = map[string]*review{}, wake.New(), wake.New()
 	if r.outbox, err = outbox.Open(p.journal); err != nil {
 		return err
 	}
 	for i, c := range p.config.Forges {
-		l := &link{Forge: c, index: i, wakeWatcher: make(signal, 1), wakePoster: make(signal, 1)}
+		l := &link{Forge: c, index: i, wakeWatcher: wake.New(), wakePoster: wake.New()}
 		var writer forge.Forge
 		for _, client := range []*forge.Forge{&l.reader, &writer} {
 			if *client, err = forge.New(c); err != nil {
@@ -96,22 +97,22 @@ func (p *Pipeline) loadReviews() (err error) {
 	return records.Scan(p.durable, records.ReviewPrefix, func(key string, v *review) error { r.byKey[key] = v; return nil })
 }
 
-func (p *Pipeline) startReviews(start func(signal, time.Duration, func(context.Context))) {
+func (p *Pipeline) startReviews(start func(wake.Signal, time.Duration, func(context.Context))) {
 	r, every := &p.reviews, p.config.PollInterval
-	loop := func(wake signal, every time.Duration, step func(context.Context)) {
-		start(wake, every, p.whileLeading(step))
+	loop := func(woken wake.Signal, every time.Duration, step func(context.Context)) {
+		start(woken, every, p.whileLeading(step))
 	}
 	for _, l := range r.links {
-		l.wakeWatcher.raise()
-		l.wakePoster.raise()
-		loop(l.wakeWatcher, every, func(ctx context.Context) { p.noteFailure(ctx, "look at "+l.Name, p.watch(ctx, l)) })
+		l.wakeWatcher.Raise()
+		l.wakePoster.Raise()
+		loop(l.wakeWatcher, every, func(ctx context.Context) { p.saltenvs.NoteFailure(ctx, "look at "+l.Name, p.watch(ctx, l)) })
 		loop(l.wakePoster, every, func(ctx context.Context) {
-			l.poster.Deliver(ctx, func(err error) { p.noteFailure(ctx, "post to "+l.Name, err) })
+			l.poster.Deliver(ctx, func(err error) { p.saltenvs.NoteFailure(ctx, "post to "+l.Name, err) })
 		})
 	}
 	if r.links != nil {
-		loop(r.wakePulls, every, func(ctx context.Context) { p.noteFailure(ctx, "pull request's review", p.reviewPulls(ctx)) })
-		loop(r.wakePush, every, func(ctx context.Context) { p.noteFailure(ctx, "branch's review", p.reviewPushes(ctx)) })
+		loop(r.wakePulls, every, func(ctx context.Context) { p.saltenvs.NoteFailure(ctx, "pull request's review", p.reviewPulls(ctx)) })
+		loop(r.wakePush, every, func(ctx context.Context) { p.saltenvs.NoteFailure(ctx, "branch's review", p.reviewPushes(ctx)) })
 	}
 }
 
@@ -121,7 +122,7 @@ func (r *reviews) wakeWatchers(relist bool) {
 		if relist {
 			l.relist.Store(true)
 		}
-		l.wakeWatcher.raise()
+		l.wakeWatcher.Raise()
 	}
 }
 
@@ -158,7 +159,7 @@ func (p *Pipeline) Hook(name string, header http.Header, body io.Reader) (bool, 
 }
 
 func (p *Pipeline) look() {
-	p.sources.wake.raise()
+	p.fetcher.Wake.Raise()
 	p.reviews.wakeWatchers(true)
 }
 
@@ -218,7 +219,7 @@ func (p *Pipeline) save(v *review, text string, posts ...*outbox.Post) error {
 	}
 	r.byKey[v.key()] = v
 	if l := r.link(v.Forge); l != nil {
-		l.wakePoster.raise()
+		l.wakePoster.Raise()
 	}
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/saltern/saltern/compiler"
 	"github.com/saltern/saltern/internal/server/fleet"
 	"github.com/saltern/saltern/internal/server/records"
+	"github.com/saltern/saltern/internal/server/releases"
 )
 
 // Pillar that is exported or imported holds a copy of git's. That is taken out before it is used, or it would hide a later push.
@@ -40,10 +41,10 @@ func (p *Pipeline) siftPillar(given []records.Minion, takenAt func(id string) ti
 		env      *records.Env
 		releases [2]string
 	}
-	groups, s := map[group][]*records.Minion{}, p.state.Load()
+	groups, s := map[group][]*records.Minion{}, p.saltenvs.Now()
 	for i := range given {
 		m, moment := &given[i], time.Now()
-		if e := s.envs[cmp.Or(m.Saltenv, p.usual)]; m.NeedsSifting() && e != nil && e.Head+e.Served != "" {
+		if e := s.Envs[cmp.Or(m.Saltenv, p.usual)]; m.NeedsSifting() && e != nil && e.Head+e.Served != "" {
 			if takenAt != nil {
 				moment = takenAt(m.ID)
 			}
@@ -54,15 +55,15 @@ func (p *Pipeline) siftPillar(given []records.Minion, takenAt func(id string) ti
 	p.sweeping.RLock()
 	defer p.sweeping.RUnlock()
 	for g, members := range groups {
-		releases := p.storedReleases(slices.Compact(g.releases[:]))
-		if releases == nil {
+		found := p.storedReleases(slices.Compact(g.releases[:]))
+		if found == nil {
 			// That release is gone, and the oldest one that is left comes closest.
-			if releases = p.storedReleases(pastReleases(g.env)); releases == nil {
+			if found = p.storedReleases(pastReleases(g.env)); found == nil {
 				continue
 			}
-			releases = releases[len(releases)-1:]
+			found = found[len(found)-1:]
 		}
-		if err := p.siftAgainst(members, releases, p.storedReleases(pastReleases(g.env))); err != nil {
+		if err := p.siftAgainst(members, found, p.storedReleases(pastReleases(g.env))); err != nil {
 			return err
 		}
 	}
@@ -79,16 +80,16 @@ func pastReleases(e *records.Env) []string {
 }
 
 // storedReleases returns those of the releases that have not been swept.
-func (p *Pipeline) storedReleases(ids []string) (releases []*release) {
+func (p *Pipeline) storedReleases(ids []string) (found []*releases.Release) {
 	for _, id := range ids {
-		if r, err := p.release(id); id != "" && err == nil {
-			releases = append(releases, r)
+		if r, err := p.releases.Release(id); id != "" && err == nil {
+			found = append(found, r)
 		}
 	}
-	return releases
+	return found
 }
 
-func (p *Pipeline) siftAgainst(given []*records.Minion, releases, past []*release) (err error) {
+func (p *Pipeline) siftAgainst(given []*records.Minion, found, past []*releases.Release) (err error) {
 	var minions []compiler.Minion
 	// A record that cannot be read is left for Save to refuse.
 	given = slices.DeleteFunc(given, func(data *records.Minion) bool {
@@ -101,10 +102,10 @@ func (p *Pipeline) siftAgainst(given []*records.Minion, releases, past []*releas
 	})
 	var earlier []*compiler.Release
 	for _, r := range past {
-		earlier = append(earlier, p.compilerRelease(r))
+		earlier = append(earlier, p.releases.ForCompiler(r))
 	}
-	for _, r := range releases {
-		if minions, err = p.compiler.SiftPillar(p.life, p.compilerRelease(r), minions, p.options(r), earlier...); err != nil {
+	for _, r := range found {
+		if minions, err = p.compiler.SiftPillar(p.life, p.releases.ForCompiler(r), minions, p.options(r), earlier...); err != nil {
 			return err
 		}
 	}
@@ -127,7 +128,7 @@ func (p *Pipeline) siftStoredPillar() error {
 	for _, m := range unsifted() {
 		data := m.Minion
 		if data.FromFile && data.FilePillar == "" {
-			data.FilePillar = shortHash([]byte(data.Pillar))
+			data.FilePillar = records.ShortHash([]byte(data.Pillar))
 		}
 		given, takenAt[m.ID] = append(given, data), m.Updated
 		if cached := p.inventory.ActivityOf(m.ID).Cached; !cached.IsZero() && cached.Before(m.Updated) && m.FilePillar == "" {

@@ -10,22 +10,24 @@ import (
 	"github.com/saltern/saltern/compiler/diag"
 	"github.com/saltern/saltern/internal/forge"
 	"github.com/saltern/saltern/internal/report"
+	"github.com/saltern/saltern/internal/server/builds"
 	"github.com/saltern/saltern/internal/server/outbox"
 	"github.com/saltern/saltern/internal/server/records"
+	"github.com/saltern/saltern/internal/server/saltenvs"
 )
 
 var forgeStates = map[diag.Verdict]forge.State{diag.Passed: forge.Success, diag.Assumed: forge.Success, diag.Unverified: forge.Neutral, diag.Failed: forge.Failure}
 
 // reviewPulls previews each pull request that is owed a verdict.
 func (p *Pipeline) reviewPulls(ctx context.Context) (err error) {
-	defer p.reviews.wakePush.raise()
+	defer p.reviews.wakePush.Raise()
 	// What is served comes first.
-	if _, err := p.await(ctx, func(*state) bool { return p.Ready() }); err != nil {
+	if _, err := p.saltenvs.Await(ctx, func(*saltenvs.State) bool { return p.Ready() }); err != nil {
 		return err
 	}
 	for _, v := range p.reviews.undone(true) {
 		// After a restart, the watcher must fetch the head again first.
-		if c := p.currentCatalog(); c != nil && slices.Contains(slices.Collect(maps.Values(c.View(p.reviews.link(v.Forge).Remote).Extra)), v.Commit) {
+		if c := p.fetcher.Catalog(); c != nil && slices.Contains(slices.Collect(maps.Values(c.View(p.reviews.link(v.Forge).Remote).Extra)), v.Commit) {
 			err = errors.Join(err, p.reviewPull(ctx, v))
 		}
 	}
@@ -37,10 +39,10 @@ func (p *Pipeline) reviewPulls(ctx context.Context) (err error) {
 
 func (p *Pipeline) reviewPull(ctx context.Context, v *review) error {
 	r := &p.reviews
-	defer r.wakePush.raise()
+	defer r.wakePush.Raise()
 	build, cancel := r.begin(ctx, v, &r.pull)
 	defer cancel(nil)
-	p.idle.giveWay(build.Done())
+	p.idle.GiveWay(build.Done())
 	d, err := p.previewPull(build, r.link(v.Forge).Remote, v.Target, v.Commit)
 	if build.Err() != nil {
 		return nil
@@ -52,7 +54,7 @@ func (p *Pipeline) reviewPull(ctx context.Context, v *review) error {
 	body := report.Markdown(d, status.Link, forge.MaxComment)
 	comment := fmt.Sprintf("%s\n%s\nFor commit %.12s.\n", p.marker(v), body, v.Commit)
 	done := *v
-	done.Comment, done.diff = shortHash([]byte(comment)), d
+	done.Comment, done.diff = records.ShortHash([]byte(comment)), d
 	var posts []*outbox.Post
 	if done.Comment != v.Comment {
 		annotations := slices.Concat(d.NewErrors, d.NewWarnings)
@@ -118,10 +120,10 @@ func (r *reviews) begin(ctx context.Context, v *review, slot *running) (context.
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.push.cancel != nil {
-		r.push.cancel(errSuperseded)
+		r.push.cancel(builds.ErrSuperseded)
 	}
 	if *slot = (running{v.key(), cancel}); r.byKey[v.key()] != v {
-		cancel(errSuperseded)
+		cancel(builds.ErrSuperseded)
 	}
 	return ctx, cancel
 }
@@ -142,7 +144,7 @@ func (p *Pipeline) verdictOn(ctx context.Context, name string) (_ forge.State, h
 	hasMinions := name == p.usual || p.inventory.Assigned()[name] > 0
 	if hasMinions {
 		r, err = p.Report(ctx, name)
-		if e := p.state.Load().envs[name]; err == nil && e != nil {
+		if e := p.saltenvs.Now().Envs[name]; err == nil && e != nil {
 			err = p.awaitVerdicts(ctx, e)
 		}
 
@@ -153,15 +155,15 @@ func (p *Pipeline) verdictOn(ctx context.Context, name string) (_ forge.State, h
 	if err != nil {
 		return "", "", nil, err
 	}
-	if e := p.state.Load().envs[name]; hasMinions && e != nil && e.Hold != nil && e.Hold.Reason != records.HeldForOperator && e.Hold.Reason != records.HeldFrozen {
+	if e := p.saltenvs.Now().Envs[name]; hasMinions && e != nil && e.Hold != nil && e.Hold.Reason != records.HeldForOperator && e.Hold.Reason != records.HeldFrozen {
 		return forge.Failure, "held: " + e.Hold.Detail, r, nil
 	}
 	var gained []diag.Diagnostic
-	if head := p.state.Load().heads[name]; !hasMinions {
+	if head := p.saltenvs.Now().Heads[name]; !hasMinions {
 		gained = r.NewErrors(usual)
-	} else if head != nil && head.worse.Load() != nil {
+	} else if head != nil && head.Worse.Load() != nil {
 		// With promote: always, they are served all the same.
-		gained = head.worse.Load().Errors
+		gained = head.Worse.Load().Errors
 	}
 	if len(gained) > 0 {
 		return forge.Failure, fmt.Sprintf("failed: %s:%d: %s", gained[0].File, gained[0].Line, gained[0].Message), r, nil

@@ -11,8 +11,11 @@ import (
 
 	"github.com/saltern/saltern/internal/config"
 	"github.com/saltern/saltern/internal/forge"
+	"github.com/saltern/saltern/internal/server/builds"
+	"github.com/saltern/saltern/internal/server/fetch"
 	"github.com/saltern/saltern/internal/server/outbox"
 	"github.com/saltern/saltern/internal/server/records"
+	"github.com/saltern/saltern/internal/server/wake"
 	"github.com/saltern/saltern/store"
 )
 
@@ -20,7 +23,7 @@ import (
 type link struct {
 	config.Forge
 	index                   int
-	wakeWatcher, wakePoster signal
+	wakeWatcher, wakePoster wake.Signal
 	relist                  atomic.Bool
 
 	// These belong to the watcher.
@@ -54,15 +57,15 @@ func (p *Pipeline) watch(ctx context.Context, l *link) error {
 			wait := max(forge.WaitFor(l.listErr), time.Second<<min(l.attempts, 6))
 			l.quiet, l.attempts = time.Now().Add(wait), l.attempts+1
 			l.relist.Store(true)
-			time.AfterFunc(wait, l.wakeWatcher.raise)
+			time.AfterFunc(wait, l.wakeWatcher.Raise)
 		}
 	}
-	c := p.currentCatalog()
+	c := p.fetcher.Catalog()
 	if c == nil {
 		return l.listErr
 	}
-	defer p.reviews.wakePush.raise()
-	defer p.reviews.wakePulls.raise()
+	defer p.reviews.wakePush.Raise()
+	defer p.reviews.wakePulls.Raise()
 	err := p.reconcile(l, false, p.pushedBranches(l, c))
 	if !l.listed.IsZero() {
 		err = errors.Join(err, p.reconcile(l, true, p.openPulls(l, c)))
@@ -77,23 +80,18 @@ func (p *Pipeline) fetchPulls(ctx context.Context, l *link) {
 	for _, pull := range allowed {
 		refs = append(refs, pull.Ref)
 	}
-	p.sources.waiting.Lock()
-	if p.sources.wanted == nil {
-		p.sources.wanted = map[int][]string{}
-	}
-	p.sources.wanted[l.index] = refs
-	p.sources.waiting.Unlock()
+	p.fetcher.Want(l.index, refs)
 	lags := func() bool {
-		c := p.currentCatalog()
+		c := p.fetcher.Catalog()
 		return slices.ContainsFunc(allowed, func(pull forge.Pull) bool { return c == nil || c.View(l.Remote).Extra[pull.Ref] != pull.Head })
 	}
 	if lags() {
-		_ = p.fetchNow(ctx) // the fetcher reports its own failures
+		_ = p.fetcher.Now(ctx) // the fetcher reports its own failures
 	}
 	if !lags() {
 		l.attempts = 0
 	} else if l.attempts++; l.attempts < maxRefAttempts {
-		time.AfterFunc(time.Second, func() { l.relist.Store(true); l.wakeWatcher.raise() })
+		time.AfterFunc(time.Second, func() { l.relist.Store(true); l.wakeWatcher.Raise() })
 	}
 }
 
@@ -101,18 +99,18 @@ func (p *Pipeline) fetchPulls(ctx context.Context, l *link) {
 const refusedFork = "fork"
 
 // openPulls says what each pull request's verdict should rest on. One whose head is not fetched yet is nil, and stays as it is.
-func (p *Pipeline) openPulls(l *link, c *catalog) map[string]*review {
-	view, s, assigned := c.View(l.Remote), p.state.Load(), p.inventory.Assigned()
+func (p *Pipeline) openPulls(l *link, c *fetch.Catalog) map[string]*review {
+	view, s, assigned := c.View(l.Remote), p.saltenvs.Now(), p.inventory.Assigned()
 	var heads []string
-	for _, name := range slices.Sorted(maps.Keys(s.envs)) {
+	for _, name := range slices.Sorted(maps.Keys(s.Envs)) {
 		if name == p.usual || assigned[name] > 0 {
-			heads = append(heads, s.envs[name].Head)
+			heads = append(heads, s.Envs[name].Head)
 		}
 	}
 	wanted := map[string]*review{}
 	for _, pull := range l.pulls {
 		v := &review{Forge: l.Name, Pull: pull.Number, Commit: pull.Head, Target: pull.Target}
-		if v.Inputs = shortHash(fmt.Append(nil, v.Commit, v.Target, view.Branches[v.Target], heads, p.config.StandIns)); !pull.Fork {
+		if v.Inputs = records.ShortHash(fmt.Append(nil, v.Commit, v.Target, view.Branches[v.Target], heads, p.config.StandIns)); !pull.Fork {
 			v.Branch = pull.Source
 		}
 		switch key := v.key(); {
@@ -128,15 +126,15 @@ func (p *Pipeline) openPulls(l *link, c *catalog) map[string]*review {
 }
 
 // pushedBranches lists the saltenvs whose heads are branches of the forge's repository.
-func (p *Pipeline) pushedBranches(l *link, c *catalog) map[string]*review {
-	wanted, s := map[string]*review{}, p.state.Load()
+func (p *Pipeline) pushedBranches(l *link, c *fetch.Catalog) map[string]*review {
+	wanted, s := map[string]*review{}, p.saltenvs.Now()
 	for branch, commit := range c.View(l.Remote).Branches {
 		name := c.SaltenvOf(l.Remote, branch)
 		// A push to the default branch of git pillar is judged with the usual saltenv.
 		if name == "" && branch == c.View(l.Remote).DefaultBranch {
 			name = p.usual
 		}
-		if e := s.envs[name]; e != nil && e.Head != "" {
+		if e := s.Envs[name]; e != nil && e.Head != "" {
 			v := &review{Forge: l.Name, Commit: commit, Branch: branch, Target: name, Inputs: commit}
 			wanted[v.key()] = v
 		}
@@ -190,7 +188,7 @@ func (p *Pipeline) reconcile(l *link, pulls bool, wanted map[string]*review) (er
 func (p *Pipeline) cancelBuild(key string) {
 	for _, work := range []running{p.reviews.pull, p.reviews.push} {
 		if work.key == key {
-			work.cancel(errSuperseded)
+			work.cancel(builds.ErrSuperseded)
 		}
 	}
 }

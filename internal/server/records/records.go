@@ -4,6 +4,7 @@
 package records
 
 import (
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -91,3 +92,6 @@ func Reread[T any](from store.Store, prefix string, names []string) (map[string]
 	}
 	return found, nil
 }
+
+// ShortHash is the id of a record with some contents.
+func ShortHash(text []byte) string { return fmt.Sprintf("%.12x", sha256.Sum256(text)) }

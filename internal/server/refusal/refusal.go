@@ -14,6 +14,7 @@ const (
 	NotFound
 	Conflict
 	TooLarge
+	NotReady
 )
 
 // Error is a refused request.

@@ -1,4 +1,5 @@
-package pipeline
+// Package recent is a cache in memory.
+package recent
 
 import (
 	"fmt"
@@ -7,8 +8,8 @@ import (
 	"golang.org/x/sync/singleflight"
 )
 
-// recent keeps what has been used lately, in two generations of a bounded cost each.
-type recent[K comparable, V any] struct {
+// Cache keeps what has been used lately, in two generations of a bounded cost each.
+type Cache[K comparable, V any] struct {
 	mu         sync.Mutex
 	young, old map[K]costed[V]
 	cost       int
@@ -21,8 +22,8 @@ type costed[V any] struct {
 	cost  int
 }
 
-// get returns the value of a key, and has load make it if need be.
-func (r *recent[K, V]) get(key K, limit int, load func() (value V, cost int, err error)) (V, error) {
+// Get returns the value of a key, and has load make it if need be.
+func (r *Cache[K, V]) Get(key K, limit int, load func() (value V, cost int, err error)) (V, error) {
 	r.mu.Lock()
 	entry, isYoung := r.young[key]
 	isOld := false
