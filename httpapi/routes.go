@@ -9,12 +9,10 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/gorilla/mux"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
-	"golang.org/x/time/rate"
 
 	"github.com/saltern/saltern/httpapi/api"
 	"github.com/saltern/saltern/internal/pipeline"
@@ -97,10 +95,9 @@ type server struct {
 	p   *pipeline.Pipeline
 	log *slog.Logger
 	// closing ends the requests that are only waiting.
-	closing     <-chan struct{}
-	compileRate int
-	limiters    sync.Map
-	problems    *prometheus.CounterVec
+	closing <-chan struct{}
+
+	problems *prometheus.CounterVec
 }
 
 func newRouter(s *server) *mux.Router {
@@ -185,17 +182,12 @@ func (s *server) authorize(c *call, a access) error {
 	return nil
 }
 
-// allowCompile spends one of a token's compiles on request.
 func (s *server) allowCompile(c *call) error {
-	limiter, known := s.limiters.Load(c.token.Name)
-	if !known {
-		limiter, _ = s.limiters.LoadOrStore(c.token.Name, rate.NewLimiter(rate.Limit(s.compileRate), 10*s.compileRate))
-	}
-	if !limiter.(*rate.Limiter).Allow() {
+	err := s.p.AllowCompile(c.token)
+	if err != nil {
 		c.w.Header().Set("Retry-After", "1")
-		return api.Problemf(http.StatusTooManyRequests, "the token has passed its compile_rate of %d plans a second", s.compileRate)
 	}
-	return nil
+	return err
 }
 
 var errClosing = api.Problemf(http.StatusServiceUnavailable, "the server is shutting down")

@@ -65,7 +65,7 @@ func Serve(ctx context.Context, o Options) error {
 	}
 	// A handler that outlives the grace must still end before the stores close.
 	var running sync.RWMutex
-	router := newRouter(&server{p: p, log: log, closing: ctx.Done(), compileRate: c.CompileRate})
+	router := newRouter(&server{p: p, log: log, closing: ctx.Done()})
 	pages := web.New(p, log, c.PublicURL)
 	listening.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if !running.TryRLock() {

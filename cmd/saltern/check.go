@@ -48,7 +48,7 @@ the checks that need no minion and reads "unverified". It exits 1 if there is an
 			return fmt.Errorf("cannot read the baseline %s: %w", baselinePath, err)
 		}
 		return flags.with(cmd, append(args, ".")[0], func(t *tree) error {
-			t.options.WholeTree = true
+			t.Options.WholeTree = true
 			b, err := t.build(cmd)
 			if err != nil {
 				return err
@@ -90,7 +90,7 @@ func (t *tree) write(out io.Writer, r *diag.Report, format string) (err error) {
 	if format == "json" {
 		return report.WriteJSON(out, r)
 	}
-	fallback := filepath.ToSlash(t.config.Path)
+	fallback := filepath.ToSlash(t.Config.Path)
 	if format == "text" {
 		fallback = ""
 	}

@@ -8,7 +8,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -17,9 +16,9 @@ import (
 	"github.com/saltern/saltern/compiler"
 	"github.com/saltern/saltern/compiler/diag"
 	"github.com/saltern/saltern/internal/config"
-	"github.com/saltern/saltern/internal/inventory"
 	"github.com/saltern/saltern/internal/report"
 	"github.com/saltern/saltern/internal/survey"
+	"github.com/saltern/saltern/internal/workspace"
 )
 
 const madeUpInventory = "made-up-inventory.json"
@@ -117,44 +116,40 @@ func (s *setup) run() error {
 	return err
 }
 
-// try compiles with the configuration as it stands.
-func (s *setup) try() (_ *compiler.Build, err error) {
-	t := &tree{}
-	if t.config, err = config.Parse(s.Config(s.python), s.dir); err != nil {
+func (s *setup) try() (*compiler.Build, error) {
+	c, err := config.Parse(s.Config(s.python), s.dir)
+	if err != nil {
 		return nil, fmt.Errorf("the settings from %s cannot be used: %w", strings.Join(s.SettingsFrom, ", "), err)
 	}
-	if t.minions, err = loadMinions(s.cmd, inventory.Files{}, t.config.Inventory); err != nil {
+	w, err := workspace.OpenWith(s.cmd.Context(), c, new(treeFlags).request(s.cmd, s.dir))
+	if err != nil {
 		return nil, err
 	}
+	defer w.Close()
 	for id, grains := range s.madeUp {
 		text, _ := json.Marshal(grains) // plain data cannot fail
-		t.minions = append(t.minions, compiler.Minion{ID: id, Grains: string(text)})
+		w.Minions = append(w.Minions, compiler.Minion{ID: id, Grains: string(text)})
 	}
-	if err := t.openPython(s.cmd); err != nil {
+	if err := w.Read(s.cmd.Context()); err != nil {
 		return nil, err
 	}
-	if err := new(treeFlags).open(s.cmd, t, ""); err != nil {
-		return nil, err
-	}
-	t.options.WholeTree = true
-	return t.build(s.cmd)
+	w.Options.WholeTree = true
+	return (&tree{w}).build(s.cmd)
 }
-
-var missingGrain = regexp.MustCompile(`^grains has no key '(\w+)'$`)
 
 // fitMinions gives the made-up minions the grains that they miss, and takes out those that fail for what only a real one has: pillar, or a file of its own.
 func (s *setup) fitMinions(r *diag.Report) (changed bool) {
 	before := len(s.madeUp)
 	for _, d := range r.Diagnostics {
-		if m := missingGrain.FindStringSubmatch(d.Message); m != nil {
+		if d.Missing.From == "grains" {
 			for _, id := range d.Minions {
-				if grains := s.madeUp[id]; grains != nil && grains[m[1]] == nil {
-					grains[m[1]], changed = "made-up", true
+				if grains := s.madeUp[id]; grains != nil && grains[d.Missing.Key] == nil {
+					grains[d.Missing.Key], changed = "made-up", true
 				}
 			}
 			continue
 		}
-		lacksData := d.Code == diag.PillarKeyMissing || d.Code == diag.PythonError || (d.Code == diag.JinjaUndefined && !strings.HasSuffix(d.Message, "is undefined"))
+		lacksData := d.Code == diag.PillarKeyMissing || d.Code == diag.PythonError || d.Missing.Key != ""
 		lacksFile := d.Code == diag.SLSMissing || d.Code == diag.SourceMissing || d.Code == diag.ImportMissing
 		// If the line builds the name, it is probably built from the minion's.
 		if d.Severity == diag.Error && (lacksData || (lacksFile && strings.ContainsAny(d.Source, "{~"))) {

@@ -59,10 +59,10 @@ func (t *tree) trace(cmd *cobra.Command, name string) (*compiler.Trace, error) {
 	if err := t.choose([]string{name}); err != nil {
 		return nil, err
 	}
-	if len(t.minions) > 1 {
-		return nil, fmt.Errorf("%q fits %d minions; name one", name, len(t.minions))
+	if len(t.Minions) > 1 {
+		return nil, fmt.Errorf("%q fits %d minions; name one", name, len(t.Minions))
 	}
-	return new(compiler.Compiler).Trace(cmd.Context(), t.release, t.minions[0], t.options)
+	return new(compiler.Compiler).Trace(cmd.Context(), t.Release, t.Minions[0], t.Options)
 }
 
 func write(cmd *cobra.Command, format string, answer any, text func() string) error {
@@ -160,8 +160,8 @@ func whoCommand() *cobra.Command {
 			if err := t.choose(nil); err != nil {
 				return nil, err
 			}
-			t.options.KeepPlans = true
-			return new(compiler.Compiler).Who(cmd.Context(), t.release, t.minions, t.options, q, func() (*compiler.Build, error) { return t.build(cmd) })
+			t.Options.KeepPlans = true
+			return new(compiler.Compiler).Who(cmd.Context(), t.Release, t.Minions, t.Options, q, func() (*compiler.Build, error) { return t.build(cmd) })
 		})
 		if err != nil {
 			return err

@@ -36,7 +36,7 @@ and facts; lowstate is what state.show_lowstate prints. It exits 1 if a plan has
 			if err := t.choose(args); err != nil {
 				return err
 			}
-			t.options.KeepPlans, t.options.SLS = true, sls
+			t.Options.KeepPlans, t.Options.SLS = true, sls
 			b, err := t.build(cmd)
 			if err != nil {
 				return err

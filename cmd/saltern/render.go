@@ -34,13 +34,13 @@ deploys it. The text is shown even if it is not valid YAML; diagnostics go to st
 				if err := t.choose([]string{minion}); err != nil {
 					return err
 				}
-			case len(t.minions) == 0:
-				t.minions = []compiler.Minion{{ID: "local"}}
+			case len(t.Minions) == 0:
+				t.Minions = []compiler.Minion{{ID: "local"}}
 			}
-			if len(t.minions) > 1 {
-				return fmt.Errorf("choose one of the %d minions with --minion", len(t.minions))
+			if len(t.Minions) > 1 {
+				return fmt.Errorf("choose one of the %d minions with --minion", len(t.Minions))
 			}
-			r, err := compiler.Render(cmd.Context(), t.release, t.minions[0], t.options, t.shownName(args[0]))
+			r, err := compiler.Render(cmd.Context(), t.Release, t.Minions[0], t.Options, t.shownName(args[0]))
 			if err != nil {
 				return err
 			}
@@ -53,8 +53,8 @@ deploys it. The text is shown even if it is not valid YAML; diagnostics go to st
 // shownName turns a path on disk into the name that diagnostics use.
 func (t *tree) shownName(name string) string {
 	absolute, _ := filepath.Abs(name)
-	if info, err := os.Stat(absolute); err == nil && !info.IsDir() && len(t.config.Remotes) == 0 {
-		if relative, err := filepath.Rel(t.config.Dir, absolute); err == nil {
+	if info, err := os.Stat(absolute); err == nil && !info.IsDir() && len(t.Config.Remotes) == 0 {
+		if relative, err := filepath.Rel(t.Config.Dir, absolute); err == nil {
 			return filepath.ToSlash(relative)
 		}
 	}

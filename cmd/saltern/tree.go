@@ -15,13 +15,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/saltern/saltern/compiler"
-	"github.com/saltern/saltern/internal/config"
 	"github.com/saltern/saltern/internal/glob"
 	"github.com/saltern/saltern/internal/inventory"
-	"github.com/saltern/saltern/internal/pyworker"
 	"github.com/saltern/saltern/internal/report"
-	"github.com/saltern/saltern/internal/site"
 	"github.com/saltern/saltern/internal/spell"
+	"github.com/saltern/saltern/internal/workspace"
 )
 
 // treeFlags are those of the commands that compile without a server.
@@ -49,14 +47,7 @@ func (f *treeFlags) registerTuning(cmd *cobra.Command) {
 }
 
 // tree is what a command compiles.
-type tree struct {
-	config  *config.Config
-	release *compiler.Release
-	minions []compiler.Minion
-	options compiler.Options
-	// python may be nil.
-	python *pyworker.Pool
-}
+type tree struct{ *workspace.Workspace }
 
 // with reads the inputs and calls use. dir is where to look if no configuration is named.
 func (f *treeFlags) with(cmd *cobra.Command, dir string, use func(*tree) error) error {
@@ -70,83 +61,33 @@ func (f *treeFlags) with(cmd *cobra.Command, dir string, use func(*tree) error) 
 			return err
 		}
 	}
-	t, err := f.load(cmd, dir)
+	w, err := workspace.Open(cmd.Context(), f.request(cmd, dir))
 	if err != nil {
 		return err
 	}
-	mirrors := ""
-	if len(t.config.Remotes)+len(t.config.GitPillar) > 0 {
-		if mirrors, err = os.MkdirTemp("", "saltern-"); err != nil {
-			return err
-		}
-		defer func() { _ = os.RemoveAll(mirrors) }()
-	}
-	if err := f.open(cmd, t, mirrors); err != nil {
+	defer w.Close()
+	if err := w.Read(cmd.Context()); err != nil {
 		return err
 	}
-	return use(t)
+	w.Options.NoCache, w.Options.Profile = f.noCache, f.profile
+	return use(&tree{w})
 }
 
-// load reads the configuration and the minions.
-func (f *treeFlags) load(cmd *cobra.Command, dir string) (t *tree, err error) {
+func (f *treeFlags) request(cmd *cobra.Command, dir string) workspace.Request {
 	tuneCollector(commandGrowth)
-	if t = (&tree{}); f.config != "" {
-		t.config, err = config.LoadForChecks(f.config)
-	} else {
-		t.config, err = config.Find(dir)
+	return workspace.Request{
+		Config: f.config, Dir: dir, Saltenv: f.saltenv, Python: f.python, Inventory: f.files, Pushed: f.pushed,
+		GrainsAt: grainsOnServer, Tell: func(text string) { warn(cmd.ErrOrStderr(), text) },
 	}
-	if err != nil {
-		return nil, err
-	}
-	if len(t.config.Remotes)+len(t.config.GitPillar) > 0 && !f.pushed && cmp.Or(f.saltenv, t.config.Saltenv, "base") == "base" {
-		useWorkingCopy(cmd, t, dir)
-	}
-	t.config.Python = cmp.Or(f.python, t.config.Python)
-	if t.minions, err = loadMinions(cmd, f.files, t.config.Inventory); err != nil {
-		return nil, err
-	}
-	return t, t.openPython(cmd)
-}
-
-func (t *tree) openPython(cmd *cobra.Command) (err error) {
-	if t.config.Python == "" {
-		return nil
-	}
-	if t.python, err = pyworker.Open(cmd.Context(), t.config.Python); err != nil {
-		return err
-	}
-	if cobra.OnFinalize(t.python.Close); t.python.Isolation == "" {
-		warn(cmd.ErrOrStderr(), "warning: "+pyworker.NoIsolation)
-	}
-	return nil
-}
-
-// open fetches any remotes into a folder, and makes the release.
-func (f *treeFlags) open(cmd *cobra.Command, t *tree, mirrors string) error {
-	state, err := site.New(t.config, mirrors).Fetch(cmd.Context())
-	if err != nil {
-		return err
-	}
-	if err = state.Check(); err != nil {
-		return err
-	}
-	if t.options = t.config.CompilerOptions(); t.python != nil {
-		t.options.Python = t.python
-	}
-	if t.options.NoCache, t.options.Profile = f.noCache, f.profile; f.saltenv != "" || len(t.config.Remotes) > 0 {
-		t.options.Saltenvs = []string{cmp.Or(f.saltenv, t.config.Saltenv, "base")}
-	}
-	t.release, err = state.Release(f.saltenv)
-	return err
 }
 
 // choose keeps the minions that fit any of the names or globs, or all if there are none.
 func (t *tree) choose(patterns []string) error {
-	if len(t.minions) == 0 {
+	if len(t.Minions) == 0 {
 		return errors.New("there are no minions; pass --inventory FILE, as `salt '*' grains.items --out=json --static` prints it")
 	}
-	ids := make([]string, len(t.minions))
-	for i, m := range t.minions {
+	ids := make([]string, len(t.Minions))
+	for i, m := range t.Minions {
 		ids[i] = m.ID
 	}
 	fits := func(pattern, id string) bool { return pattern == id || glob.Match(pattern, id) }
@@ -155,7 +96,7 @@ func (t *tree) choose(patterns []string) error {
 			return fmt.Errorf("the inventory has no minion %q; %s", pattern, cmp.Or(spell.Hint(pattern, ids), "it has "+report.Some(ids)))
 		}
 	}
-	t.minions = slices.DeleteFunc(t.minions, func(m compiler.Minion) bool {
+	t.Minions = slices.DeleteFunc(t.Minions, func(m compiler.Minion) bool {
 		return len(patterns) > 0 && !slices.ContainsFunc(patterns, func(pattern string) bool { return fits(pattern, m.ID) })
 	})
 	return nil
@@ -164,11 +105,11 @@ func (t *tree) choose(patterns []string) error {
 func (t *tree) build(cmd *cobra.Command) (*compiler.Build, error) {
 	if stderr := cmd.ErrOrStderr(); isTerminal(stderr) {
 		var finish func()
-		t.options.Progress, finish = progress(stderr)
+		t.Options.Progress, finish = progress(stderr)
 		defer finish()
 	}
-	b, err := new(compiler.Compiler).Build(cmd.Context(), t.release, t.minions, t.options, nil)
-	if err == nil && t.options.Profile {
+	b, err := new(compiler.Compiler).Build(cmd.Context(), t.Release, t.Minions, t.Options, nil)
+	if err == nil && t.Options.Profile {
 		_, err = io.WriteString(cmd.ErrOrStderr(), report.Profile(b.Profile()))
 	}
 	return b, err
@@ -196,8 +137,8 @@ func progress(to io.Writer) (update func(done, total int), finish func()) {
 // pathsStart returns where diagnostics' paths start, as seen from the working folder.
 func (t *tree) pathsStart() string {
 	here, _ := os.Getwd()
-	relative, err := filepath.Rel(here, t.config.Dir)
-	if err != nil || (len(t.config.Remotes) > 0 && t.config.WorkingCopy.Dir == "") {
+	relative, err := filepath.Rel(here, t.Config.Dir)
+	if err != nil || (len(t.Config.Remotes) > 0 && t.Config.WorkingCopy.Dir == "") {
 		return "."
 	}
 	return filepath.ToSlash(relative)

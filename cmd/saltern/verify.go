@@ -55,19 +55,19 @@ func verifyAll(cmd *cobra.Command, t *tree, file string, printed map[string]stri
 		return nil, err
 	}
 	// salt-call names no minion.
-	if text := printed["local"]; text != "" && len(t.minions) == 1 {
-		printed = map[string]string{t.minions[0].ID: text}
+	if text := printed["local"]; text != "" && len(t.Minions) == 1 {
+		printed = map[string]string{t.Minions[0].ID: text}
 	}
 	if len(printed) == 0 {
 		return nil, errors.New("the file has no minions, so there is nothing to compare")
 	}
-	t.minions = slices.DeleteFunc(t.minions, func(m compiler.Minion) bool { return printed[m.ID] == "" })
-	t.options.KeepPlans = true
+	t.Minions = slices.DeleteFunc(t.Minions, func(m compiler.Minion) bool { return printed[m.ID] == "" })
+	t.Options.KeepPlans = true
 	b, err := t.build(cmd)
 	if err != nil {
 		return nil, err
 	}
-	files := verify.Files{Printed: file, Config: cmp.Or(t.config.Path, config.DefaultName), SLS: b.FileOfSLS}
+	files := verify.Files{Printed: file, Config: cmp.Or(t.Config.Path, config.DefaultName), SLS: b.FileOfSLS}
 	for _, id := range slices.Sorted(maps.Keys(printed)) {
 		encoded := b.Plan(id)
 		if encoded == nil {

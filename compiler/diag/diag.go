@@ -49,7 +49,12 @@ type Diagnostic struct {
 	Chain []Place `json:"chain,omitempty"`
 	// Minions lists all that are affected, sorted. It is empty for a check that needs no minion.
 	Minions []string `json:"minions,omitempty"`
+	// Missing is set if a template has looked up a key that is not there.
+	Missing MissingKey `json:"-"`
 }
+
+// MissingKey is a key that a value lacks. From is "grains", "pillar" or "opts" if the value is the whole of those.
+type MissingKey struct{ From, Key string }
 
 // Identity is what makes a diagnostic the same one in two releases. It outlasts lines moving.
 type Identity struct {

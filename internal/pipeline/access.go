@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"context"
+	"net/http"
 	"path/filepath"
 
 	"github.com/saltern/saltern/httpapi/api"
@@ -61,6 +62,14 @@ func (p *Pipeline) Enrol(join *api.Token, e api.Enrolment) (*api.Token, error) {
 	_, absent := p.inventory.Get(e.Minion)
 	own, err := p.Auth.Enrol(storedToken(join), auth.Enrolment{Minion: e.Minion, SecretSHA256: e.SecretSHA256, InInventory: absent == nil})
 	return shownToken(own), err
+}
+
+// AllowCompile spends one of a token's compiles on request, whether it asks through the API or a page.
+func (p *Pipeline) AllowCompile(token *api.Token) error {
+	if !p.compiles.Allows(token.Name) {
+		return api.Problemf(http.StatusTooManyRequests, "the token has passed its compile_rate of %d plans a second", p.compiles.PerSecond)
+	}
+	return nil
 }
 
 // Audit lists the latest events, newest first.

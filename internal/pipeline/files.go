@@ -1,9 +1,7 @@
 package pipeline
 
 import (
-	"bytes"
 	"cmp"
-	"compress/gzip"
 	"context"
 	"errors"
 	"io"
@@ -206,13 +204,10 @@ func pack(text []byte) []byte {
 	if len(text) < 1024 {
 		return nil
 	}
-	var packed bytes.Buffer
-	packer := gzip.NewWriter(&packed)
-	_, _ = packer.Write(text) // a buffer cannot fail
-	if _ = packer.Close(); packed.Len() > len(text)*9/10 {
-		return nil
+	if packed := records.Gzip(text); len(packed) <= len(text)*9/10 {
+		return packed
 	}
-	return packed.Bytes()
+	return nil
 }
 
 // Open streams a file. One that is damaged or lost is stored again first.

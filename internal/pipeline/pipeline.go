@@ -73,6 +73,7 @@ type Pipeline struct {
 	building sync.Map
 	errands  errands
 
+	compiles auth.Limit
 	// compiling bounds the plans that are compiled on request at one time.
 	compiling chan struct{}
 	// sweeping keeps a sweep apart from backups and previews, which read what no pointer may reach.
@@ -108,7 +109,7 @@ func Open(ctx context.Context, c *config.Config, adminToken string, log *slog.Lo
 	p.active.TakesTurns = true
 	p.life, p.stop = context.WithCancel(context.Background())
 	p.previews.turn, p.errands.byKey = make(chan struct{}, 1), map[string]*errand{}
-	p.Metrics = newMetrics(p)
+	p.Metrics, p.compiles.PerSecond = newMetrics(p), c.CompileRate
 	if c.GPGKey != "" {
 		if p.keys, err = keyring.Load(c.GPGKey, c.GPGPassphrase); err != nil {
 			return nil, err

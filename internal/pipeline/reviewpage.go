@@ -1,14 +1,12 @@
 package pipeline
 
 import (
-	"bytes"
 	"cmp"
-	"compress/gzip"
-	"encoding/json"
 	"slices"
 
 	"github.com/saltern/saltern/compiler/diag"
 	"github.com/saltern/saltern/compiler/plan"
+	"github.com/saltern/saltern/internal/server/records"
 	"github.com/saltern/saltern/store"
 )
 
@@ -45,15 +43,13 @@ func (r *reviews) summaryOf(v *review) ReviewSummary {
 
 func (r *reviews) pageRecord(v *review) store.Change {
 	page := ReviewPage{ReviewSummary: r.summaryOf(v), Diff: v.diff, Report: v.report}
-	var packed bytes.Buffer
-	packer := gzip.NewWriter(&packed)
-	_ = json.NewEncoder(packer).Encode(page) // plain data into a buffer cannot fail
-	if _ = packer.Close(); packed.Len() > maxReport/4 && (v.diff != nil || v.report != nil) {
+	packed := records.Gzip(records.Put("", page).Value)
+	if len(packed) > maxReport/4 && (v.diff != nil || v.report != nil) {
 		plain := *v
 		plain.diff, plain.report = nil, nil
 		return r.pageRecord(&plain)
 	}
-	return store.Change{Key: pagePrefix + page.ID, Value: packed.Bytes()}
+	return store.Change{Key: pagePrefix + page.ID, Value: packed}
 }
 
 // ReviewPage returns what a status links to.
@@ -62,11 +58,7 @@ func (p *Pipeline) ReviewPage(id string) (page ReviewPage, err error) {
 		return page, err
 	}
 	// Without the rest, the text alone is shown.
-	if packed, err := p.durable.Get(pagePrefix + id); err == nil {
-		if text, err := gzip.NewReader(bytes.NewReader(packed)); err == nil {
-			_ = json.NewDecoder(text).Decode(&page)
-		}
-	}
+	_ = records.GetGzipped(p.durable, pagePrefix+id, &page)
 	page.ID = id
 	return page, nil
 }

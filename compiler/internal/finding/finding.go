@@ -31,7 +31,8 @@ type Finding struct {
 	// Lacks is set if the finding is about a file that the tree does not have.
 	Lacks *Lack
 	// Output is the place in the rendered text, for a mistake in its YAML or JSON.
-	Output source.Loc
+	Output  source.Loc
+	Missing diag.MissingKey
 	// Stack lists the imports and macro calls within the render.
 	Stack []source.Pos
 	// Advise makes a hint from the files that exist. It runs when the report is

@@ -127,7 +127,7 @@ func (r *Recorder) newNote(met finding.Met) *Note {
 		return nil
 	}
 	n := &Note{Fatal: met.Fatal, Gap: met.Gap, advise: met.Advise, doubt: met.Doubt, lacks: met.Lacks}
-	n.Possible = met.Possible
+	n.Possible, n.Missing = met.Possible, met.Missing
 	n.Code, n.Severity, n.Message, n.Hint, n.State = met.Code, met.Severity, met.Message, met.Hint, met.State
 	if rule, _ := met.Code.Rule(); n.Severity == "" {
 		n.Severity = rule.Severity

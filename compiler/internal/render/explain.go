@@ -1,6 +1,7 @@
 package render
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -87,8 +88,12 @@ func explainUndefined(f *finding.Finding, u *value.Undefined, req Request) {
 			f.Also(used, "used here")
 		}
 	}
+	if owner, isDict := u.Owner.(*value.Dict); isDict && owner.Lazy() != nil {
+		f.Missing.From = owner.Lazy().Name()
+	}
 	name, isVariable := u.Name.(string)
 	if !isVariable || u.Owned {
+		f.Missing.Key = value.Show(fmt.Sprint(u.Name))
 		return
 	}
 	words := strings.FieldsFunc(f.At.File.Text, func(r rune) bool { return r != '_' && (r|0x20 < 'a' || r|0x20 > 'z') && (r < '0' || r > '9') })

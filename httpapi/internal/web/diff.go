@@ -116,6 +116,9 @@ func (s *site) diff(v *view) (string, any, error) {
 	if err != nil {
 		return "", nil, err
 	}
+	if err := s.AllowCompile(v.Token); err != nil {
+		return "", nil, err
+	}
 	ctx, cancel := v.briefly()
 	defer cancel()
 	d, err := pipeline.Errand(ctx, s.Pipeline, sides[0].Release+sides[1].Release, func(ctx context.Context) (*plan.Diff, error) {

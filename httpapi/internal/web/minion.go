@@ -35,7 +35,10 @@ func (s *site) trace(v *view) (t traced, err error) {
 	v.Title, v.Section = m.ID, "minions"
 	t.Asked = place{Saltenv: v.query.Get("saltenv"), Release: v.query.Get("release")}
 	t.At.Saltenv = cmp.Or(t.Asked.Saltenv, m.Saltenv)
-	if t.trace, t.At.Release, err = s.Trace(v.r.Context(), m.ID, t.At.Saltenv, t.Asked.Release); err != nil {
+	if err = s.AllowCompile(v.Token); err == nil {
+		t.trace, t.At.Release, err = s.Trace(v.r.Context(), m.ID, t.At.Saltenv, t.Asked.Release)
+	}
+	if err != nil {
 		return t, err
 	}
 	t.At, t.minionRow = s.open(t.At), minionRow{*m, t.trace.Graph.Status, isBehind(m, s.servedReleases()[m.Saltenv])}

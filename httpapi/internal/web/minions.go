@@ -37,6 +37,9 @@ func (s *site) servedReleases() map[string]string {
 
 // ask answers a question. One that has no answer gives a refusal for the form to show.
 func (s *site) ask(v *view, saltenv string, q compiler.Question) (_ *plan.Reach, refusal string, err error) {
+	if err := s.AllowCompile(v.Token); err != nil {
+		return nil, "", err
+	}
 	ctx, cancel := v.briefly()
 	defer cancel()
 	reach, err := pipeline.Errand(ctx, s.Pipeline, s.servedReleases()[cmp.Or(saltenv, s.Usual())]+link("who", "in", saltenv, "kind", q.Kind, "of", q.Subject), func(ctx context.Context) (*plan.Reach, error) {

@@ -4,6 +4,8 @@
 package records
 
 import (
+	"bytes"
+	"compress/gzip"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
@@ -95,3 +97,25 @@ func Reread[T any](from store.Store, prefix string, names []string) (map[string]
 
 // ShortHash is the id of a record with some contents.
 func ShortHash(text []byte) string { return fmt.Sprintf("%.12x", sha256.Sum256(text)) }
+
+// Gzip packs a text.
+func Gzip(text []byte) []byte {
+	var packed bytes.Buffer
+	packer := gzip.NewWriter(&packed)
+	_, _ = packer.Write(text) // a buffer cannot fail
+	_ = packer.Close()
+	return packed.Bytes()
+}
+
+// GetGzipped decodes a record whose JSON is packed.
+func GetGzipped(from store.Store, key string, into any) error {
+	packed, err := from.Get(key)
+	if err != nil {
+		return err
+	}
+	text, err := gzip.NewReader(bytes.NewReader(packed))
+	if err != nil {
+		return err
+	}
+	return json.NewDecoder(text).Decode(into)
+}

@@ -1,10 +1,7 @@
 package releases
 
 import (
-	"bytes"
-	"compress/gzip"
 	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -163,12 +160,10 @@ func (l *Library) writeSnapshot(id string, tree *site.Tree, isPillar bool) error
 		s.Files = append(s.Files, Entry{f.Path, f.Name, f.Version, b.sum, b.size, f.Executable, f.Link})
 	}
 	slices.SortFunc(s.Files, func(a, b Entry) int { return strings.Compare(a.Path, b.Path) })
-	var packed bytes.Buffer
-	packer, _ := gzip.NewWriterLevel(&packed, gzip.BestSpeed) // the level is valid
-	if err := errors.Join(json.NewEncoder(packer).Encode(s), packer.Close(), blobs.Flush()); err != nil {
+	if err := blobs.Flush(); err != nil {
 		return err
 	}
-	if err := l.store.Commit(store.Change{Key: records.SnapshotPrefix + id, Value: packed.Bytes()}); err != nil {
+	if err := l.store.Commit(store.Change{Key: records.SnapshotPrefix + id, Value: records.Gzip(records.Put("", s).Value)}); err != nil {
 		return err
 	}
 	maps.Copy(l.blobs, added)

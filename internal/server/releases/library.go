@@ -1,9 +1,7 @@
 package releases
 
 import (
-	"bytes"
 	"cmp"
-	"compress/gzip"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -109,16 +107,8 @@ func (l *Library) ForCompiler(r *Release) *compiler.Release {
 }
 
 func (l *Library) readSnapshot(id string) (*Snapshot, error) {
-	packed, err := l.store.Get(records.SnapshotPrefix + id)
-	var text *gzip.Reader
-	if err == nil {
-		text, err = gzip.NewReader(bytes.NewReader(packed))
-	}
 	s := &Snapshot{}
-	if err == nil {
-		err = json.NewDecoder(text).Decode(s)
-	}
-	if err != nil {
+	if err := records.GetGzipped(l.store, records.SnapshotPrefix+id, s); err != nil {
 		return nil, fmt.Errorf("reading the snapshot %s: %w", id, err)
 	}
 	return s, nil
