@@ -7,8 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/ProtonMail/go-crypto/openpgp"
@@ -22,6 +22,7 @@ const recordsFolder, filesFolder = "records/", "files/"
 func (k Key) passphrase() []byte { return fmt.Appendf(nil, "%x", k[:]) }
 
 // Backup writes the store as it is at one moment. No blob may be swept meanwhile.
+// A damaged file is left out, so that the rest can still be saved.
 func (d *Durable) Backup(to io.Writer) error {
 	sealed, err := openpgp.SymmetricallyEncrypt(to, d.key.passphrase(), &openpgp.FileHints{IsBinary: true},
 		&packet.Config{DefaultCipher: packet.CipherAES256, DefaultCompressionAlgo: packet.CompressionZLIB, CompressionConfig: &packet.CompressionConfig{Level: 1}})
@@ -43,9 +44,11 @@ func (d *Durable) Backup(to io.Writer) error {
 	large, listErr := d.largeBlobs()
 	for err = errors.Join(err, listErr); len(large) > 0 && err == nil; large = large[1:] {
 		var file *os.File
-		if file, err = os.Open(filepath.Join(d.largeDir, large[0])); err == nil {
+		if file, err = d.openLarge(large[0]); err == nil {
 			size, _ := file.Seek(0, io.SeekEnd)
 			err = errors.Join(add(filesFolder+large[0], size, io.NewSectionReader(file, 0, size)), file.Close())
+		} else if errors.Is(err, ErrDamagedFile) || errors.Is(err, fs.ErrNotExist) {
+			err = nil // an aborted batch may have taken it since the listing
 		}
 	}
 	if err != nil {

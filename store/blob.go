@@ -31,7 +31,9 @@ type BlobWriter struct {
 	// AfterFlush, if set, is given the blobs that each Flush has made durable, and may fail it.
 	AfterFlush func([]Blob) error
 
-	added   []Blob
+	added []Blob
+	// created lists the large blobs that the store did not have before.
+	created []string
 	store   *Durable
 	pending []Change
 	bytes   int
@@ -50,15 +52,7 @@ func (w *BlobWriter) Add(size int64, secret bool, write func(io.Writer) error) (
 		if err := checkRoom(w.store.db.Opts().Dir, size/2); err != nil {
 			return "", err
 		}
-		err = writeFile(w.store.largeDir, func(f *os.File) (string, error) {
-			err := write(io.MultiWriter(f, hasher))
-			sum = hex.EncodeToString(hasher.Sum(nil))
-			return sum, err
-		})
-		if err == nil {
-			w.added = append(w.added, Blob{sum, size, false})
-		}
-		return sum, err
+		return w.addLarge(size, write)
 	}
 	text := bytes.NewBuffer(make([]byte, 0, size+1))
 	if err := write(io.MultiWriter(text, hasher)); err != nil {
@@ -70,6 +64,35 @@ func (w *BlobWriter) Add(size int64, secret bool, write func(io.Writer) error) (
 		err = w.Flush()
 	}
 	return sum, err
+}
+
+func (w *BlobWriter) addLarge(size int64, write func(io.Writer) error) (sum string, err error) {
+	dir, hasher, isNew := w.store.largeDir, sha256.New(), false
+	err = writeFile(dir, func(f *os.File) (string, error) {
+		err := write(io.MultiWriter(f, hasher))
+		sum = hex.EncodeToString(hasher.Sum(nil))
+		_, absent := os.Stat(filepath.Join(dir, sum))
+		isNew = errors.Is(absent, fs.ErrNotExist)
+		return sum, err
+	})
+	if err != nil {
+		return sum, err
+	}
+	// A blob that replaces a damaged file is one that records name already.
+	if wasDamaged := os.Remove(filepath.Join(dir, sum+damagedSuffix)) == nil; isNew && !wasDamaged {
+		w.created = append(w.created, sum)
+	}
+	w.added = append(w.added, Blob{sum, size, false})
+	return sum, nil
+}
+
+// Abort deletes the large blobs that this writer was the first to add, so that a batch that
+// did not fit does not keep the disk full. No record may name them, and no other writer may have added them.
+func (w *BlobWriter) Abort() {
+	for _, sum := range w.created {
+		_ = os.Remove(filepath.Join(w.store.largeDir, sum)) // a sweep takes what stays
+	}
+	w.pending, w.added, w.created, w.bytes = nil, nil, nil, 0
 }
 
 // Flush makes the blobs durable.
@@ -123,13 +146,12 @@ func isSum(sum string) bool {
 func (d *Durable) ReadBlob(sum string) ([]byte, error) {
 	text, err := d.Get(blobPrefix + sum)
 	if errors.Is(err, ErrNotFound) && isSum(sum) {
-		text, err = os.ReadFile(filepath.Join(d.largeDir, sum))
-	}
-	if actual := sha256.Sum256(text); err == nil && hex.EncodeToString(actual[:]) != sum {
-		err = errors.New("it is damaged")
+		text, err = d.readLarge(sum)
+	} else if actual := sha256.Sum256(text); err == nil && hex.EncodeToString(actual[:]) != sum {
+		err = ErrDamaged
 	}
 	if err != nil {
-		return nil, fmt.Errorf("reading the stored file %.12s: %w", sum, err)
+		return nil, readingError(sum, err)
 	}
 	return text, nil
 }
@@ -138,11 +160,15 @@ type inMemory struct{ *bytes.Reader }
 
 func (inMemory) Close() error { return nil }
 
-// OpenBlob returns a blob as a stream.
+// OpenBlob returns a blob as a stream, checked against its hash.
 func (d *Durable) OpenBlob(sum string) (io.ReadSeekCloser, error) {
 	if isSum(sum) {
-		if file, err := os.Open(filepath.Join(d.largeDir, sum)); !errors.Is(err, fs.ErrNotExist) {
-			return file, err
+		file, err := d.openLarge(sum)
+		if err == nil {
+			return file, nil
+		}
+		if !errors.Is(err, fs.ErrNotExist) {
+			return nil, readingError(sum, err)
 		}
 	}
 	text, err := d.ReadBlob(sum)
@@ -164,10 +190,14 @@ func (d *Durable) largeBlobs() (sums []string, err error) {
 
 // SweepBlobs deletes the blobs that are not to be kept. No blob may be added meanwhile.
 func (d *Durable) SweepBlobs(keep map[string]bool) error {
-	large, err := d.largeBlobs()
-	for _, sum := range large {
-		if !keep[sum] {
-			err = errors.Join(err, os.Remove(filepath.Join(d.largeDir, sum)))
+	entries, err := os.ReadDir(d.largeDir)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = nil
+	}
+	for _, entry := range entries {
+		if sum := strings.TrimSuffix(entry.Name(), damagedSuffix); isSum(sum) && !keep[sum] {
+			err = errors.Join(err, os.Remove(filepath.Join(d.largeDir, entry.Name())))
+			d.checks.Delete(sum)
 		}
 	}
 	keys, listErr := d.Keys(blobPrefix)

@@ -32,10 +32,7 @@ func OpenCache(dir string, key Key, limit int64) (*Cache, error) {
 		return c, os.RemoveAll(dir)
 	}
 	db, err := openBadger(dir, key, false)
-	if err == nil {
-		c.db, err = db, verify(db)
-	}
-	switch {
+	switch c.db = db; {
 	case errors.Is(err, errLocked):
 		return c, err
 	case err != nil:
@@ -47,13 +44,10 @@ func OpenCache(dir string, key Key, limit int64) (*Cache, error) {
 	return c, nil
 }
 
-// verify finds damage now, since a compaction that met it would end the process.
-func verify(db *badger.DB) (err error) {
-	defer survive(&err)
-	return db.VerifyChecksum()
-}
-
 func (c *Cache) restart() (err error) {
+	if err := checkRoomToFlush(filepath.Dir(c.dir)); err != nil && c.db != nil {
+		return err
+	}
 	_ = c.close() // it is being thrown away
 	c.bytes, c.epoch = 0, c.epoch+1
 	if err = os.RemoveAll(c.dir); err == nil {
@@ -80,6 +74,10 @@ func (c *Cache) Close() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.limit = 0
+	if err := checkRoomToFlush(c.dir); err != nil && c.db != nil {
+		c.db = nil
+		return err
+	}
 	return c.close()
 }
 

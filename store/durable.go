@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"sync"
 
 	"github.com/dgraph-io/badger/v4"
 )
@@ -24,13 +25,15 @@ type Durable struct {
 	db       *badger.DB
 	key      Key
 	largeDir string
+	// checks holds a *fileCheck for each large blob that has been read.
+	checks sync.Map
 }
 
 // Open opens or makes the store in a folder. It refuses one of a later format.
 func Open(dir string, key Key) (*Durable, error) {
 	db, err := openBadger(filepath.Join(dir, "records"), key, true)
 	if err != nil {
-		return nil, fmt.Errorf("cannot open the store in %s: %w", dir, err)
+		return nil, openError(dir, err)
 	}
 	d := &Durable{db: db, key: key, largeDir: filepath.Join(dir, "files")}
 	version, err := d.Get(versionKey)
@@ -40,7 +43,7 @@ func Open(dir string, key Key) (*Durable, error) {
 		err = fmt.Errorf("it has format %s, and this saltern reads format %d; use a newer saltern", version, FormatVersion)
 	}
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("cannot open the store in %s: %w", dir, err), db.Close())
+		return nil, errors.Join(openError(dir, err), db.Close())
 	}
 	partial, _ := filepath.Glob(filepath.Join(d.largeDir, partialPrefix+"*"))
 	for _, name := range partial {
@@ -49,8 +52,25 @@ func Open(dir string, key Key) (*Durable, error) {
 	return d, nil
 }
 
-// Close ends the store's use.
-func (d *Durable) Close() error { return d.db.Close() }
+func openError(dir string, err error) error {
+	remedy := ""
+	switch {
+	case errors.Is(err, ErrFull):
+		remedy = "; free some space (the folders cache and mirrors may be deleted) and start again"
+	case errors.Is(err, ErrDamaged):
+		remedy = "; move the folder away, and then run `saltern restore` with a backup, or start without it"
+	}
+	return fmt.Errorf("cannot open the store in %s: %w%s", dir, err, remedy)
+}
+
+// Close ends the store's use. On a full disk, where Badger would crash as it closes, it returns
+// ErrFull and the folder stays locked until the process ends. Every write is in Badger's log already.
+func (d *Durable) Close() error {
+	if err := checkRoomToFlush(d.db.Opts().Dir); err != nil {
+		return fmt.Errorf("the store was left open, and has lost nothing: %w", err)
+	}
+	return d.db.Close()
+}
 
 // Get returns a record, or ErrNotFound.
 func (d *Durable) Get(key string) ([]byte, error) { return get(d.db, key) }

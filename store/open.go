@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 
 	"github.com/dgraph-io/badger/v4"
 )
@@ -19,7 +20,13 @@ import (
 var (
 	ErrNotFound = errors.New("not found")
 	ErrFull     = errors.New("the disk is nearly full")
+	// ErrDamaged says that the records cannot be read.
+	ErrDamaged = errors.New("the store is damaged")
+	// ErrDamagedFile says that a large blob's file did not match its hash. Adding the blob again mends it.
+	ErrDamagedFile = errors.New("the file is cut short or altered, and has been set aside")
+
 	errLocked   = errors.New("another saltern is using it")
+	errWrongKey = errors.New("it was encrypted with another secret key")
 )
 
 // Key encrypts the stores and their backups.
@@ -86,16 +93,38 @@ func checkRoom(dir string, bytes int64) error {
 	return nil
 }
 
+// CheckRoom returns ErrFull if a folder's disk is down to the space that a store keeps in reserve.
+// Whatever else writes much to that disk should ask as it goes.
+func CheckRoom(dir string) error { return checkRoom(dir, 0) }
+
+// Opening and closing each write a table. They may use the reserve, so that a server can restart and go on serving.
+const roomToFlush = 16 << 20
+
+func checkRoomToFlush(dir string) error {
+	if free, known := measureFree(dir); known && free < roomToFlush {
+		return fmt.Errorf("%w: %d MiB are free, and it takes %d to start or stop and %d to accept changes", ErrFull, free>>20, roomToFlush>>20, reserve>>20)
+	}
+	return nil
+}
+
 // openBadger uses small tables, and keeps values in them: compaction frees those, where the value log's collector often does not.
 func openBadger(dir string, key Key, synced bool) (db *badger.DB, err error) {
 	options := badger.DefaultOptions(dir).WithLogger(nil).WithSyncWrites(synced).WithEncryptionKey(key[:]).
 		WithMemTableSize(8 << 20).WithNumMemtables(2).WithBlockCacheSize(8 << 20).WithIndexCacheSize(8 << 20).
 		WithValueLogFileSize(32 << 20).WithNumCompactors(2).WithNumLevelZeroTables(2).WithNumLevelZeroTablesStall(6).
 		WithDetectConflicts(false).WithMetricsEnabled(false)
-	if err := os.MkdirAll(dir, 0o700); err != nil {
+	if err := os.MkdirAll(dir, 0o700); errors.Is(err, syscall.ENOSPC) {
+		return nil, fmt.Errorf("%w: %w", ErrFull, err)
+	} else if err != nil {
 		return nil, err
 	}
 	defer survive(&err)
+	if err := checkRoomToFlush(dir); err != nil {
+		return nil, err
+	}
+	if err := verifyTables(options); err != nil {
+		return nil, err
+	}
 	// A crash can leave an empty log, which fails one open and is gone by the next.
 	for range 3 {
 		db, err = badger.Open(options)
@@ -103,7 +132,7 @@ func openBadger(dir string, key Key, synced bool) (db *badger.DB, err error) {
 		case err == nil:
 			return db, nil
 		case errors.Is(err, badger.ErrEncryptionKeyMismatch):
-			return nil, errors.New("it was encrypted with another secret key")
+			return nil, errWrongKey
 		case strings.Contains(err.Error(), "directory lock"):
 			return nil, errLocked
 		}
@@ -114,7 +143,7 @@ func openBadger(dir string, key Key, synced bool) (db *badger.DB, err error) {
 // survive turns Badger's panic at a damaged table into an error.
 func survive(err *error) {
 	if raised := recover(); raised != nil {
-		*err = fmt.Errorf("the store is damaged: %.200v", raised)
+		*err = fmt.Errorf("%w: %.200v", ErrDamaged, raised)
 	}
 }
 
