@@ -6,12 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/go-git/go-billy/v5/osfs"
@@ -34,14 +34,19 @@ var ErrEmpty = errors.New("the repository is empty; push a commit to it")
 // advertisement, so there is no lock to go stale, nothing to prune, and
 // no moment at which a ref is missing.
 type Mirror struct {
+	// CheckRoom, if set, is asked after each MiB of a download, and stops it by returning an error.
+	CheckRoom func() error
+
 	remote Remote
 	dir    string
 	// view is of the last fetch, and generation names the folder that holds its packs.
 	view       *View
 	generation string
 	damaged    bool
-	wanted     []string
-	trees      treeCache
+	// minimal says that the folder holds nothing but one whole fetch, and shrinking that the next is to make it so.
+	minimal, shrinking bool
+	wanted             []string
+	trees              treeCache
 }
 
 // Each fetch leaves a pack, and each pack slows every read. Past this many, the mirror is fetched anew.
@@ -68,12 +73,19 @@ func (m *Mirror) Want(refs []string) { m.wanted = refs }
 // Discard has the next fetch start from nothing. Call it when a View cannot be read.
 func (m *Mirror) Discard() { m.damaged = true }
 
+// Shrink has the next fetch delete the mirror before it downloads, which frees what force-pushes left
+// behind; earlier Views cannot be read after that. It reports false, and does nothing, if there is nothing to free.
+func (m *Mirror) Shrink() bool {
+	m.shrinking = !m.minimal
+	return m.shrinking
+}
+
 // Fetch brings the mirror up to date. It returns the same View for as long as no ref moves.
 func (m *Mirror) Fetch(ctx context.Context) (*View, error) {
 	packs, _ := filepath.Glob(filepath.Join(m.dir, m.generation, "objects", "pack", "*.pack"))
-	fresh := m.damaged || len(packs) == 0 || len(packs) >= maxPacks
+	fresh := m.damaged || m.shrinking || len(packs) == 0 || len(packs) >= maxPacks
 	view, err := m.fetch(ctx, fresh)
-	if _, unreachable := errors.AsType[unreachableError](err); err != nil && !fresh && !unreachable && ctx.Err() == nil {
+	if _, unreachable := errors.AsType[unreachableError](err); err != nil && !fresh && !unreachable && !isFull(err) && ctx.Err() == nil {
 		view, err = m.fetch(ctx, true)
 	}
 	if err != nil {
@@ -98,6 +110,17 @@ func (e fetchError) Error() string {
 type unreachableError struct{ error }
 
 func (e unreachableError) Unwrap() error { return e.error }
+
+// noRoomError is CheckRoom's refusal.
+type noRoomError struct{ error }
+
+func (e noRoomError) Unwrap() error { return e.error }
+
+// isFull tells the failures that a second copy of the mirror would only make worse.
+func isFull(err error) bool {
+	_, refused := errors.AsType[noRoomError](err)
+	return refused || errors.Is(err, syscall.ENOSPC)
+}
 
 func (m *Mirror) connect(ctx context.Context) (transport.UploadPackSession, *packp.AdvRefs, error) {
 	a, err := m.remote.access()
@@ -152,22 +175,30 @@ func (m *Mirror) fetch(ctx context.Context, fresh bool) (*View, error) {
 	if len(view.Branches) == 0 {
 		return nil, unreachableError{ErrEmpty}
 	}
-	if old := m.view; !fresh && old != nil && old.DefaultBranch == view.DefaultBranch && maps.Equal(old.Branches, view.Branches) && maps.Equal(old.Tags, view.Tags) && maps.Equal(old.Extra, view.Extra) {
+	if old := m.view; !fresh && old != nil && old.hasRefsOf(view) {
 		return old, nil
 	}
+	if m.shrinking {
+		m.removeAllBut()
+		m.generation, m.shrinking = "", false
+	}
+	m.minimal = m.generation == ""
 	generation := m.generation
 	if fresh {
 		generation = strconv.FormatInt(time.Now().UnixNano(), 10)
 	}
 	dir := filepath.Join(m.dir, generation)
-	if err := download(ctx, session, advertised, dir, view.tips); err != nil {
-		if fresh {
+	if err = m.download(ctx, session, advertised, dir, view.tips); err == nil {
+		// A handle does not see packs that came after it was opened.
+		view.storage, view.trees = openStorage(dir), &m.trees
+		err = view.skipOddTags(m.view)
+	}
+	if err != nil {
+		if removePartialPacks(dir); fresh {
 			_ = os.RemoveAll(dir)
 		}
 		return nil, err
 	}
-	// A handle does not see packs that came after it was opened.
-	view.storage, view.trees = openStorage(dir), &m.trees
 	if fresh {
 		m.removeAllBut(generation, m.generation)
 	}
@@ -175,12 +206,20 @@ func (m *Mirror) fetch(ctx context.Context, fresh bool) (*View, error) {
 	return view, nil
 }
 
+// removePartialPacks deletes what failed downloads left. go-git keeps such a file open, so only emptying it frees its space.
+func removePartialPacks(dir string) {
+	partial, _ := filepath.Glob(filepath.Join(dir, "objects", "pack", "tmp_pack_*"))
+	for _, name := range partial {
+		_, _ = os.Truncate(name, 0), os.Remove(name) // what stays goes with its generation
+	}
+}
+
 func openStorage(dir string) *filesystem.Storage {
 	return filesystem.NewStorageWithOptions(osfs.New(dir), cache.NewObjectLRU(16*cache.MiByte), filesystem.Options{LargeObjectThreshold: 4 << 20})
 }
 
 // download fetches what the tips need beyond those that are known to be whole.
-func download(ctx context.Context, session transport.UploadPackSession, advertised *packp.AdvRefs, dir string, tips []plumbing.Hash) error {
+func (m *Mirror) download(ctx context.Context, session transport.UploadPackSession, advertised *packp.AdvRefs, dir string, tips []plumbing.Hash) error {
 	if err := os.MkdirAll(filepath.Join(dir, "objects", "pack"), 0o700); err != nil {
 		return err
 	}
@@ -196,7 +235,7 @@ func download(ctx context.Context, session transport.UploadPackSession, advertis
 	}
 	request.Wants = slices.DeleteFunc(slices.Clone(tips), func(tip plumbing.Hash) bool { return whole[tip] })
 	if len(request.Wants) > 0 {
-		if err := receive(ctx, session, request, dir); err != nil {
+		if err := m.receive(ctx, session, request, dir); err != nil {
 			return err
 		}
 	}
@@ -210,7 +249,7 @@ func download(ctx context.Context, session transport.UploadPackSession, advertis
 	return os.Rename(filepath.Join(dir, tipsFile+".new"), filepath.Join(dir, tipsFile))
 }
 
-func receive(ctx context.Context, session transport.UploadPackSession, request *packp.UploadPackRequest, dir string) error {
+func (m *Mirror) receive(ctx context.Context, session transport.UploadPackSession, request *packp.UploadPackRequest, dir string) error {
 	response, err := session.UploadPack(ctx, request)
 	if err != nil {
 		return err
@@ -222,7 +261,33 @@ func receive(ctx context.Context, session transport.UploadPackSession, request *
 		_, _ = io.Copy(io.Discard, pack)
 		return nil
 	}
-	return packfile.UpdateObjectStorage(openStorage(dir), pack)
+	if err = packfile.UpdateObjectStorage(openStorage(dir), &guardedReader{from: pack, checkRoom: m.CheckRoom}); err == nil {
+		return nil
+	}
+	// Closing waits for a local git to exit, which it never does while its output lies unread.
+	if endpoint, invalid := transport.NewEndpoint(m.remote.URL); invalid == nil && endpoint.Protocol == "file" {
+		_, _ = io.Copy(io.Discard, response)
+	}
+	return err
+}
+
+// guardedReader ends a download before it fills the disk.
+type guardedReader struct {
+	from      io.Reader
+	checkRoom func() error
+	unchecked int
+}
+
+func (r *guardedReader) Read(p []byte) (int, error) {
+	if r.checkRoom != nil && r.unchecked >= 1<<20 {
+		if err := r.checkRoom(); err != nil {
+			return 0, noRoomError{err}
+		}
+		r.unchecked = 0
+	}
+	n, err := r.from.Read(p)
+	r.unchecked += n
+	return n, err
 }
 
 func bufferedPack(response io.Reader, capabilities *capability.List) *bufio.Reader {

@@ -3,6 +3,7 @@ package gitfs
 import (
 	"bytes"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -26,6 +27,8 @@ type View struct {
 	Branches, Tags map[string]string
 	// Extra gives the commit of each ref that was asked for with Want.
 	Extra map[string]string
+	// Skipped lists the refs that cannot be used, sorted by name. They are not in Tags.
+	Skipped []SkippedRef
 
 	tips []plumbing.Hash
 	// merged holds the commits, by their trees, and the trees that Merge has made up.
@@ -34,6 +37,13 @@ type View struct {
 	mu      *sync.Mutex
 	storage *filesystem.Storage
 	trees   *treeCache
+}
+
+// SkippedRef is a ref that a View leaves out.
+type SkippedRef struct {
+	// Name is in full, such as refs/tags/signing-key, and Object is the id that it leads to.
+	Name, Object string
+	Reason       string
 }
 
 func newView(advertised *packp.AdvRefs, wanted []string) *View {
@@ -69,6 +79,34 @@ func newView(advertised *packp.AdvRefs, wanted []string) *View {
 		v.DefaultBranch = candidates[i]
 	}
 	return v
+}
+
+// hasRefsOf reports whether a view has the very refs that a later one, which has skipped none yet, was offered.
+func (v *View) hasRefsOf(offered *View) bool {
+	tags := maps.Clone(v.Tags)
+	for _, ref := range v.Skipped {
+		tags[strings.TrimPrefix(ref.Name, "refs/tags/")] = ref.Object
+	}
+	return v.DefaultBranch == offered.DefaultBranch && maps.Equal(v.Branches, offered.Branches) && maps.Equal(tags, offered.Tags) && maps.Equal(v.Extra, offered.Extra)
+}
+
+// skipOddTags drops the tags that lead to a blob or a tree, as git allows. Those that an earlier view had are not looked up again.
+func (v *View) skipOddTags(earlier *View) error {
+	for _, tag := range slices.Sorted(maps.Keys(v.Tags)) {
+		id := v.Tags[tag]
+		if earlier != nil && earlier.Tags[tag] == id {
+			continue
+		}
+		target, err := v.storage.EncodedObject(plumbing.AnyObject, plumbing.NewHash(id))
+		if err != nil {
+			return fmt.Errorf("reading the tag %s: %w", tag, err)
+		}
+		if kind := target.Type(); kind != plumbing.CommitObject {
+			delete(v.Tags, tag)
+			v.Skipped = append(v.Skipped, SkippedRef{"refs/tags/" + tag, id, fmt.Sprintf("it names a %s, not a commit", kind)})
+		}
+	}
+	return nil
 }
 
 // commitByID expands a full or short commit id, or returns "".
@@ -111,6 +149,9 @@ const (
 	maxLinkHops = 16
 )
 
+// ErrTooLarge says that a commit passes a limit. The mirror is sound, and other commits can be read.
+var ErrTooLarge = fmt.Errorf("the tree passes the limit of %d entries or %d levels", maxEntries, maxDepth)
+
 type lister struct {
 	*View
 	top     *object.Tree
@@ -130,7 +171,7 @@ func (v *View) Files(at Location) ([]File, error) {
 		root, err = l.find(at.Root)
 	}
 	if err == nil && root != nil && root.Mode == filemode.Dir {
-		err = l.walk(root.Hash, at.Root, at.Mountpoint, 0)
+		err = l.walkRoot(root.Hash, at)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("reading commit %.12s: %w", at.Commit, err)
@@ -154,6 +195,8 @@ type treeCache struct {
 	mu      sync.Mutex
 	known   map[plumbing.Hash]*object.Tree
 	entries int
+	// tooLarge has the ids of the roots that pass a limit as its keys.
+	tooLarge sync.Map
 }
 
 const maxCachedEntries = 200_000
@@ -200,13 +243,25 @@ func (l *lister) find(file string) (*object.TreeEntry, error) {
 	return entry, nil
 }
 
+// walkRoot remembers a tree that is too large, or each poll would walk it to the limit again.
+func (l *lister) walkRoot(id plumbing.Hash, at Location) error {
+	if _, known := l.trees.tooLarge.Load(id); known {
+		return ErrTooLarge
+	}
+	err := l.walk(id, at.Root, at.Mountpoint, 0)
+	if errors.Is(err, ErrTooLarge) {
+		l.trees.tooLarge.Store(id, nil)
+	}
+	return err
+}
+
 func (l *lister) walk(id plumbing.Hash, origin, mounted string, depth int) error {
 	tree, err := l.tree(id)
 	if err != nil {
 		return err
 	}
 	if l.entries += len(tree.Entries); l.entries > maxEntries || depth > maxDepth {
-		return fmt.Errorf("the tree passes the limit of %d entries or %d levels", maxEntries, maxDepth)
+		return ErrTooLarge
 	}
 	for _, entry := range tree.Entries {
 		f := File{Path: path.Join(mounted, entry.Name), Origin: path.Join(origin, entry.Name)}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/saltern/saltern/compiler"
 	"github.com/saltern/saltern/gitfs"
+	"github.com/saltern/saltern/internal/config"
 )
 
 // Tree is an environment's files: several folders and commits, of which the first to hold a path counts.
@@ -125,6 +126,63 @@ func (s *State) Release(saltenv string) (*compiler.Release, error) {
 		}
 	}
 	return release, nil
+}
+
+// FileOfVersion finds contents by their Version: anywhere in a mirror's history, or in a saltenv's folders as they are now.
+func (s *State) FileOfVersion(version string) (File, bool) {
+	for _, view := range s.views {
+		// A remote that is read from a working copy has an empty view.
+		if len(view.Branches) == 0 {
+			continue
+		}
+		if _, err := view.Size(version); err == nil {
+			return File{
+				Version: version,
+				Size:    func() (int64, error) { return view.Size(version) },
+				Copy:    func(to io.Writer) error { return view.Copy(to, version) },
+			}, true
+		}
+	}
+	for _, roots := range s.config.FileRoots {
+		for _, saltenv := range s.Saltenvs {
+			for _, dir := range dirsOf([]config.Roots{roots}, saltenv) {
+				listing, err := s.folder(dir, s.config.PillarRoots).list(true)
+				if err != nil {
+					continue
+				}
+				if i := slices.IndexFunc(listing.Files, func(f File) bool { return f.Version == version }); i >= 0 {
+					return listing.Files[i], true
+				}
+			}
+		}
+	}
+	return File{}, false
+}
+
+// SkippedRefs says which refs of the remotes cannot be used and why, in sorted lines.
+func (s *State) SkippedRefs() (lines []string) {
+	for name, view := range s.views {
+		for _, ref := range view.Skipped {
+			lines = append(lines, fmt.Sprintf("%s of %s is skipped: %s", ref.Name, name, ref.Reason))
+		}
+	}
+	slices.Sort(lines)
+	return lines
+}
+
+// GuardDisk has downloads stop once checkRoom fails. See gitfs.Mirror.CheckRoom.
+func (s *Site) GuardDisk(checkRoom func() error) {
+	for _, m := range s.mirrors {
+		m.CheckRoom = checkRoom
+	}
+}
+
+// Shrink has the next fetch free what the mirrors no longer need, and reports whether there may be any. See gitfs.Mirror.Shrink.
+func (s *Site) Shrink() (mayHelp bool) {
+	for _, m := range s.mirrors {
+		mayHelp = m.Shrink() || mayHelp
+	}
+	return mayHelp
 }
 
 // commit is a part that lies in a mirror.
