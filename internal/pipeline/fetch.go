@@ -9,8 +9,10 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"syscall"
 	"time"
 
+	"github.com/saltern/saltern/gitfs"
 	"github.com/saltern/saltern/httpapi/api"
 	"github.com/saltern/saltern/internal/cluster"
 	"github.com/saltern/saltern/internal/site"
@@ -47,6 +49,8 @@ type catalog struct {
 	snapshots, commits map[string]string
 	// term is the one that it was fetched in. In a later one it may be older than the heads.
 	term context.Context
+	// tooLarge says why each saltenv whose files or pillar pass a limit is left as it was.
+	tooLarge map[string]error
 }
 
 // fresh returns the catalog, unless there is none of the present term. The caller holds mu.
@@ -87,6 +91,7 @@ func (p *Pipeline) beginTerm() {
 		defer s.mu.Unlock()
 		p.forgetUnlisted()
 		s.site, s.term, s.catalog, s.stored = site.New(p.config, filepath.Join(p.config.DataDir, "mirrors")), term, nil, nil
+		s.site.GuardDisk(func() error { return store.CheckRoom(p.config.DataDir) })
 	}
 }
 
@@ -98,6 +103,13 @@ func (p *Pipeline) fetch(ctx context.Context) error {
 		p.log.Warn("a mirror cannot be read, and is fetched anew", "cause", err)
 		p.sources.site.Discard()
 		err = p.fetchOnce(ctx)
+	}
+	// The push that filled the disk may be gone by now, and only a mirror or an unused snapshot still holds it.
+	if (errors.Is(err, store.ErrFull) || errors.Is(err, syscall.ENOSPC)) && ctx.Err() == nil {
+		_ = p.sweep() // its own loop reports a failure
+		if p.sources.site.Shrink() {
+			err = p.fetchOnce(ctx)
+		}
 	}
 	if p.Metrics.fetched(time.Since(started), err); err != nil {
 		return err
@@ -126,21 +138,43 @@ func (p *Pipeline) fetchOnce(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if old, skipped := p.sources.catalog, now.SkippedRefs(); skipped != nil && (old == nil || !slices.Equal(old.SkippedRefs(), skipped)) {
+		p.log.Warn("some refs are no saltenvs", "why", skipped)
+	}
 	p.sources.catalog = c
-	return errors.Join(failure, p.moveHeads())
+	err = p.moveHeads()
+	var tooLarge []error
+	for _, name := range slices.Sorted(maps.Keys(c.tooLarge)) {
+		tooLarge = append(tooLarge, fmt.Errorf("the saltenv %q is skipped: %w", name, c.tooLarge[name]))
+	}
+	p.noteFailure(ctx, "saltenv's import", errors.Join(tooLarge...))
+	return errors.Join(failure, err, c.tooLarge[p.usual])
 }
 
 // newCatalog stores every saltenv's snapshot. The caller holds sources.mu.
 func (p *Pipeline) newCatalog(now *site.State) (*catalog, error) {
-	c := &catalog{now, map[string]string{}, map[string]string{}, p.sources.term}
+	c := &catalog{now, map[string]string{}, map[string]string{}, p.sources.term, map[string]error{}}
 	for _, name := range now.Saltenvs {
 		tree := now.States(name)
 		id, err := p.ingest(tree, false)
+		if errors.Is(err, gitfs.ErrTooLarge) {
+			// It keeps the files of its head, if it has one, so that it does not count as deleted.
+			c.tooLarge[name] = err
+			e := p.state.Load().envs[name]
+			if e == nil || e.Head == "" {
+				continue
+			}
+			var head *release
+			if head, err = p.release(e.Head); err == nil {
+				id, tree.Commit = head.States[name], head.Commit
+			}
+		}
 		if err != nil {
 			return nil, fmt.Errorf("in the saltenv %q, %w", name, err)
 		}
 		c.snapshots[name], c.commits[name] = id, tree.Commit
 	}
+	now.Saltenvs = slices.DeleteFunc(now.Saltenvs, func(name string) bool { return c.snapshots[name] == "" })
 	return c, nil
 }
 
@@ -185,6 +219,10 @@ func (p *Pipeline) moveHeads(demanded ...string) error {
 	var made []*release
 	for _, name := range c.Saltenvs {
 		r, err := p.nextHead(c, name, s.envs[name], assigned[name] > 0 || name == p.usual || slices.Contains(demanded, name))
+		if errors.Is(err, gitfs.ErrTooLarge) {
+			c.tooLarge[name] = err
+			continue
+		}
 		if err != nil {
 			return err
 		}

@@ -5,13 +5,16 @@ import (
 	"cmp"
 	"compress/gzip"
 	"context"
+	"errors"
 	"io"
+	"io/fs"
 	"maps"
 	"net/http"
 	"slices"
 	"sync"
 	"time"
 
+	"github.com/saltern/saltern/gitfs"
 	"github.com/saltern/saltern/httpapi/api"
 	"github.com/saltern/saltern/store"
 )
@@ -118,11 +121,13 @@ func (p *Pipeline) unlistedHere(s *state, name string) (*release, error) {
 		id, commit = served.States[e.Name], served.Commit
 	} else {
 		var err error
-		if id, err = p.ingest(tree, false); err != nil {
+		if id, err = p.ingest(tree, false); errors.Is(err, gitfs.ErrTooLarge) {
+			return nil, api.Problemf(http.StatusNotFound, "the saltenv %.100q is skipped: %v", name, err)
+		} else if err != nil {
 			return nil, err
 		}
 	}
-	own := &catalog{c.State, maps.Clone(c.snapshots), map[string]string{name: commit}, c.term}
+	own := &catalog{c.State, maps.Clone(c.snapshots), map[string]string{name: commit}, c.term, nil}
 	own.snapshots[name] = id
 	r, err := p.newRelease(own, name)
 	if err != nil {
@@ -200,8 +205,16 @@ const maxSearched = 20
 
 // WithSum finds a file by its hash among the state files of the release, or, unless it is pinned, of those that it replaced.
 func (t *Tree) WithSum(sum string) (api.File, error) {
+	e, err := t.entryWithSum(sum)
+	if err != nil {
+		return api.File{}, err
+	}
+	return e.shown(), nil
+}
+
+func (t *Tree) entryWithSum(sum string) (*entry, error) {
 	if e := t.files.withSum(sum); e != nil {
-		return e.shown(), nil
+		return e, nil
 	}
 	releases := []string{t.Release}
 	if e := t.p.state.Load().envs[t.release.Saltenv]; e != nil && !t.pinned {
@@ -216,15 +229,15 @@ func (t *Tree) WithSum(sum string) (api.File, error) {
 		}
 		family, err := older.Family()
 		if err != nil {
-			return api.File{}, err
+			return nil, err
 		}
 		for _, member := range family {
 			if e := member.files.withSum(sum); e != nil {
-				return e.shown(), nil
+				return e, nil
 			}
 		}
 	}
-	return api.File{}, api.Problemf(http.StatusNotFound, "the saltenv %s has no file with that hash", t.Saltenv)
+	return nil, api.Problemf(http.StatusNotFound, "the saltenv %s has no file with that hash", t.Saltenv)
 }
 
 // content is a small file in memory.
@@ -264,8 +277,17 @@ func pack(text []byte) []byte {
 	return packed.Bytes()
 }
 
-// Open streams a file.
-func (t *Tree) Open(f api.File) (io.ReadSeekCloser, error) { return t.p.durable.OpenBlob(f.SHA256) }
+// Open streams a file. One that is damaged or lost is stored again first.
+func (t *Tree) Open(f api.File) (io.ReadSeekCloser, error) {
+	stream, err := t.p.durable.OpenBlob(f.SHA256)
+	if !errors.Is(err, store.ErrDamagedFile) && !errors.Is(err, fs.ErrNotExist) {
+		return stream, err
+	}
+	if e, _ := t.entryWithSum(f.SHA256); e != nil {
+		t.p.mendFile(*e, err)
+	}
+	return t.p.durable.OpenBlob(f.SHA256)
+}
 
 // ManifestJSON returns the manifest encoded, and gzipped if that pays. A whole fleet asks for it at once.
 func (t *Tree) ManifestJSON() (plain, packed []byte) {

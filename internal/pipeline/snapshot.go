@@ -15,6 +15,7 @@ import (
 	"sync"
 
 	"github.com/saltern/saltern/compiler"
+	"github.com/saltern/saltern/gitfs"
 	"github.com/saltern/saltern/internal/site"
 	"github.com/saltern/saltern/store"
 )
@@ -126,6 +127,10 @@ func (p *Pipeline) compilerFile(e entry) *compiler.File {
 		Path: e.Path, Name: e.Name, Size: func() (int64, error) { return size, nil },
 		Copy: func(to io.Writer) error {
 			text, err := p.durable.ReadBlob(name)
+			if errors.Is(err, store.ErrDamagedFile) {
+				p.mendFile(e, err)
+				text, err = p.durable.ReadBlob(name)
+			}
 			if err == nil {
 				_, err = to.Write(text)
 			}
@@ -136,6 +141,30 @@ func (p *Pipeline) compilerFile(e entry) *compiler.File {
 			return sum, err
 		},
 	})
+}
+
+// mendFile stores a large state file again from the sources, if they still have it. It must not be given pillar, which it would store unencrypted.
+func (p *Pipeline) mendFile(e entry, cause error) {
+	p.sources.mu.Lock()
+	defer p.sources.mu.Unlock()
+	// Another request may have mended it meanwhile, and a replica gets it from the cluster.
+	if whole, err := p.durable.OpenBlob(e.SHA256); err == nil {
+		_ = whole.Close()
+		return
+	}
+	c := p.sources.fresh()
+	if c == nil {
+		return
+	}
+	if f, found := c.FileOfVersion(e.Version); found {
+		blobs := p.durable.NewBlobWriter()
+		_, err := addBlob(blobs, f, false)
+		if err = errors.Join(err, blobs.Flush()); err != nil {
+			p.log.Error("a damaged file cannot be stored again", "path", e.Path, "cause", err)
+			return
+		}
+		p.log.Warn("a damaged file was stored again", "path", e.Path, "cause", cause)
+	}
 }
 
 // unreadableError is a failure of a source, as opposed to one of the store.
@@ -163,6 +192,9 @@ func (p *Pipeline) ingest(tree *site.Tree, isPillar bool) (string, error) {
 
 func (p *Pipeline) writeSnapshot(id string, tree *site.Tree, isPillar bool) error {
 	listing, err := tree.List()
+	if errors.Is(err, gitfs.ErrTooLarge) {
+		return err
+	}
 	if err != nil {
 		return unreadableError{err}
 	}
@@ -176,6 +208,7 @@ func (p *Pipeline) writeSnapshot(id string, tree *site.Tree, isPillar bool) erro
 		if !known && f.Version != "" {
 			if b, known = added[f.Version]; !known {
 				if b, err = addBlob(blobs, f, isPillar); err != nil {
+					blobs.Abort()
 					return fmt.Errorf("storing %s: %w", f.Name, err)
 				}
 				if !isPillar || b.size <= store.MaxSecretBlob {
@@ -189,9 +222,14 @@ func (p *Pipeline) writeSnapshot(id string, tree *site.Tree, isPillar bool) erro
 	var packed bytes.Buffer
 	packer, _ := gzip.NewWriterLevel(&packed, gzip.BestSpeed) // the level is valid
 	if err := errors.Join(json.NewEncoder(packer).Encode(s), packer.Close(), blobs.Flush()); err != nil {
+		blobs.Abort()
 		return err
 	}
 	if err := p.durable.Commit(store.Change{Key: snapshotPrefix + id, Value: packed.Bytes()}); err != nil {
+		// After any other failure, the record may have been written.
+		if errors.Is(err, store.ErrFull) {
+			blobs.Abort()
+		}
 		return err
 	}
 	maps.Copy(p.sources.blobs, added)
