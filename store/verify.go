@@ -69,7 +69,7 @@ func damaged(file string, cause error) error {
 	if errors.Is(cause, fs.ErrPermission) {
 		return cause
 	}
-	return fmt.Errorf("%w: %s is missing, cut short or altered (%.100v)", ErrDamaged, file, cause)
+	return fmt.Errorf("%w: %s is missing, cut short or altered (%.100w)", ErrDamaged, file, cause)
 }
 
 func listedTables(o badger.Options) (map[uint64]badger.TableManifest, error) {
