@@ -262,7 +262,14 @@ func (m *Mirror) receive(ctx context.Context, session transport.UploadPackSessio
 		_, _ = io.Copy(io.Discard, pack)
 		return nil
 	}
-	return packfile.UpdateObjectStorage(openStorage(dir), &guardedReader{from: pack, checkRoom: m.CheckRoom})
+	if err = packfile.UpdateObjectStorage(openStorage(dir), &guardedReader{from: pack, checkRoom: m.CheckRoom}); err == nil {
+		return nil
+	}
+	// Closing waits for a local git to exit, which it never does while its output lies unread.
+	if endpoint, invalid := transport.NewEndpoint(m.remote.URL); invalid == nil && endpoint.Protocol == "file" {
+		_, _ = io.Copy(io.Discard, response)
+	}
+	return err
 }
 
 // guardedReader ends a download before it fills the disk.
