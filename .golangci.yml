@@ -63,7 +63,7 @@ linters:
           deny:
             - {pkg: github.com/saltern/saltern/internal/server, desc: it is not in a row above}
         server-row-2:
-          files: ["**/internal/server/auth/**", "**/internal/server/fleet/**", "**/internal/server/releases/**", "**/internal/server/gate/**", "**/internal/server/outbox/**"]
+          files: ["**/internal/server/auth/**", "**/internal/server/fleet/**", "**/internal/server/releases/**", "**/internal/server/gate/**", "**/internal/server/outbox/**", "**/internal/server/plancache/**"]
           list-mode: lax
           allow:
             - github.com/saltern/saltern/internal/server/refusal
@@ -103,6 +103,11 @@ linters:
             - github.com/saltern/saltern/internal/server/builds
           deny:
             - {pkg: github.com/saltern/saltern/internal/server, desc: it is not in a row above}
+        server-row-5:
+          files: ["**/internal/server/fetch/**"]
+          list-mode: lax
+          deny:
+            - {pkg: github.com/saltern/saltern/internal/server/reviews, desc: it is not in a row above}
         gate:
           files: ["**/internal/server/gate/**"]
           list-mode: lax

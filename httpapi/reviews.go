@@ -49,7 +49,7 @@ func (s *server) hook(c *call) error {
 
 // review is what a status links to. A browser has no token, so the link itself is the secret.
 func (s *server) review(c *call) error {
-	text, err := s.p.Review(c.vars["id"])
+	text, err := s.p.Reviews.Text(c.vars["id"])
 	if err != nil {
 		return err
 	}

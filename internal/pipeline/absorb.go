@@ -32,7 +32,7 @@ func (p *Pipeline) absorb(keys []string) error {
 	}
 	return errors.Join(
 		p.Auth.Absorb(byPrefix[records.TokenPrefix]), p.inventory.Absorb(byPrefix[records.MinionPrefix], byPrefix[records.ActivityPrefix]),
-		p.absorbEnvs(byPrefix[records.EnvPrefix]), p.absorbReviews(byPrefix[records.ReviewPrefix], byPrefix[records.PostPrefix]),
+		p.absorbEnvs(byPrefix[records.EnvPrefix]), p.Reviews.Absorb(byPrefix[records.ReviewPrefix], byPrefix[records.PostPrefix]),
 	)
 }
 
@@ -96,23 +96,4 @@ func (p *Pipeline) absorbEnvs(names []string) error {
 		}
 		return err
 	})
-}
-
-func (p *Pipeline) absorbReviews(keys, posts []string) error {
-	if keys == nil && posts == nil {
-		return nil
-	}
-	r := &p.reviews
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	reviews, err := records.Reread[review](p.durable, records.ReviewPrefix, keys)
-	postErr := r.outbox.Absorb(posts)
-	replace(r.byKey, reviews)
-	// The holder hears of its own writes only if it took them for lost.
-	r.wakePulls.Raise()
-	r.wakePush.Raise()
-	for _, l := range r.links {
-		l.wakePoster.Raise()
-	}
-	return errors.Join(err, postErr)
 }

@@ -30,6 +30,7 @@ func (p *Pipeline) shown(m *fleet.Minion) api.Minion {
 	}
 }
 
+// Minions lists the inventory by name.
 func (p *Pipeline) Minions() []api.Minion { return convert(p.inventory.Sorted(), p.shown) }
 
 func countOfMinions(changed []records.Minion) string { return report.Count(len(changed), "minion") }

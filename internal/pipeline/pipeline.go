@@ -1,5 +1,4 @@
-// Package pipeline takes a push to a served release: it fetches, stores snapshots,
-// builds, holds or promotes, and answers for files and plans.
+// Package pipeline wires the packages of internal/server together, runs the builds, and answers in the API's types.
 //
 // Three loops do the work. The fetcher moves heads. One judge builds and gates the
 // saltenvs that have minions, and another those that have none, so the first never
@@ -12,7 +11,6 @@ package pipeline
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -34,6 +32,7 @@ import (
 	"github.com/saltern/saltern/internal/server/recent"
 	"github.com/saltern/saltern/internal/server/records"
 	"github.com/saltern/saltern/internal/server/releases"
+	"github.com/saltern/saltern/internal/server/reviews"
 	"github.com/saltern/saltern/internal/server/saltenvs"
 	"github.com/saltern/saltern/internal/server/wake"
 	"github.com/saltern/saltern/store"
@@ -43,6 +42,7 @@ import (
 type Pipeline struct {
 	Metrics *Metrics
 	Auth    *auth.Keeper
+	Reviews *reviews.Reviews
 
 	config   *config.Config
 	log      *slog.Logger
@@ -67,7 +67,6 @@ type Pipeline struct {
 
 	active, idle builds.Lane
 	previews     previews
-	reviews      reviews
 	plansChanged wake.Signal
 	// building holds the progress of each running build.
 	building sync.Map
@@ -136,12 +135,15 @@ func Open(ctx context.Context, c *config.Config, adminToken string, log *slog.Lo
 		return nil, err
 	}
 	p.saltenvs, err = saltenvs.Open(p.journal, func(change func() error) error { return p.Insist(p.life, change) })
-	if err = errors.Join(err, p.loadInventory(), p.loadReviews()); err != nil {
+	if err = errors.Join(err, p.loadInventory()); err != nil {
 		return nil, err
 	}
 	p.releases = releases.NewLibrary(p.durable)
 	p.fetcher = p.newFetcher()
-	p.releases.Mend = p.fetcher.Mend
+	p.releases.Mend, p.Reviews = p.fetcher.Mend, p.newReviews()
+	if err := p.Reviews.Load(key); err != nil {
+		return nil, err
+	}
 	if p.IsReplica() {
 		err = p.join(ctx)
 	} else if err = p.importFiles(); err == nil && p.Ready() {
@@ -167,7 +169,6 @@ func (p *Pipeline) openStores() (key store.Key, err error) {
 	if err != nil {
 		return key, err
 	}
-	p.reviews.linkKey = sha256.Sum256(append(key[:], "links"...))
 	if err := p.openStore(key); err != nil {
 		return key, err
 	}
@@ -198,7 +199,9 @@ func (p *Pipeline) start() {
 	loop(p.fetcher.Wake, p.config.PollInterval, p.poll)
 	loop(p.active.Wake, p.config.PollInterval, func(ctx context.Context) { p.saltenvs.NoteFailure(ctx, "build", p.judgeActive(ctx)) })
 	loop(p.idle.Wake, p.config.PollInterval, func(ctx context.Context) { p.saltenvs.NoteFailure(ctx, "branch build", p.judgeIdle(ctx)) })
-	p.startReviews(loop)
+	p.Reviews.Start(func(woken wake.Signal, every time.Duration, step func(context.Context)) {
+		loop(woken, every, p.whileLeading(step))
+	})
 	loop(p.plansChanged, time.Hour, p.newPlanWriter())
 	loop(nil, min(max(p.config.KeepFor, time.Second), 10*time.Minute), func(ctx context.Context) { p.saltenvs.NoteFailure(ctx, "sweep", p.sweep()) })
 }

@@ -3,7 +3,6 @@ package pipeline
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"net/http"
 
 	"github.com/saltern/saltern/compiler"
@@ -11,7 +10,7 @@ import (
 	"github.com/saltern/saltern/httpapi/api"
 	"github.com/saltern/saltern/internal/server/builds"
 	"github.com/saltern/saltern/internal/server/fleet"
-	"github.com/saltern/saltern/internal/server/records"
+	"github.com/saltern/saltern/internal/server/plancache"
 	"github.com/saltern/saltern/internal/server/releases"
 )
 
@@ -37,15 +36,10 @@ func (p *Plan) Encoded() *plan.Encoded {
 	return p.encoded
 }
 
-func etagOf(e *plan.Encoded) string {
-	diagnostics, _ := json.Marshal(e.Diagnostics) // plain data cannot fail
-	return `"` + records.ShortHash(append(diagnostics, e.Digest()...)) + `"`
-}
-
 func etagIn(b *builds.Built, minion string) string {
 	etag, ok := b.ETags.Load(minion)
 	if !ok {
-		etag = etagOf(b.Build.Plan(minion))
+		etag = plancache.ETag(b.Build.Plan(minion))
 		b.ETags.Store(minion, etag)
 	}
 	return etag.(string)
@@ -66,8 +60,8 @@ func (p *Pipeline) Plan(ctx context.Context, id, saltenv, releaseID string, allo
 		return served, nil
 	}
 	key := p.cacheKey(r, minion)
-	if served.encoded = p.cachedPlan(key); served.encoded != nil {
-		served.ETag = etagOf(served.encoded)
+	if served.encoded = plancache.Get(p.cache, key); served.encoded != nil {
+		served.ETag = plancache.ETag(served.encoded)
 		p.Metrics.plans.cache.Inc()
 		return served, nil
 	}
@@ -82,7 +76,7 @@ func (p *Pipeline) Plan(ctx context.Context, id, saltenv, releaseID string, allo
 	if served.transient {
 		return served, nil
 	}
-	if err := p.cache.Put(new(planBatch).add(key, served.ETag, served.encoded).changes); err != nil {
+	if err := new(plancache.Batch).Add(key, served.encoded).Flush(p.cache); err != nil {
 		p.log.Debug("a plan is not cached", "cause", err)
 	}
 	return served, nil
@@ -150,6 +144,6 @@ func (p *Pipeline) compile(ctx context.Context, into *Plan, r *releases.Release,
 	}
 	p.Metrics.plans.compiled.Inc()
 	into.encoded, into.Matched = b.Plan(minion.ID), b.Matched(minion.ID)
-	into.ETag, into.transient = etagOf(into.encoded), b.IsTransient(minion.ID)
+	into.ETag, into.transient = plancache.ETag(into.encoded), b.IsTransient(minion.ID)
 	return nil
 }

@@ -108,10 +108,7 @@ func (p *Pipeline) elected(term context.Context) {
 	p.fetcher.Wake.Raise()
 	p.active.Wake.Raise()
 	p.idle.Wake.Raise()
-	for _, l := range p.reviews.links {
-		l.wakePoster.Raise()
-	}
-	p.reviews.wakeWatchers(true)
+	p.Reviews.WakeAll()
 }
 
 // CatchUp returns once a replica has all that was committed anywhere. A change must not be judged on less.

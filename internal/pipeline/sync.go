@@ -24,7 +24,7 @@ func (p *Pipeline) poll(ctx context.Context) {
 		err = p.fetch(ctx)
 		p.saltenvs.NoteFailure(ctx, "fetch", err)
 		p.tellReplicas()
-		p.reviews.wakeWatchers(false)
+		p.Reviews.WakeWatchers(false)
 	})(ctx)
 	tell(err)
 }
@@ -61,7 +61,7 @@ func (p *Pipeline) syncHere(ctx context.Context) error {
 	if err := p.CatchUp(ctx); err != nil {
 		return err
 	}
-	p.reviews.wakeWatchers(true)
+	p.Reviews.WakeWatchers(true)
 	failure := p.fetcher.Now(ctx)
 	if ctx.Err() != nil {
 		return context.Cause(ctx)

@@ -10,6 +10,7 @@ import (
 	"github.com/saltern/saltern/httpapi/api"
 	"github.com/saltern/saltern/internal/pipeline"
 	"github.com/saltern/saltern/internal/report"
+	"github.com/saltern/saltern/internal/server/reviews"
 )
 
 // part is a piece of a diff under a heading: some diagnostics, some minions, or a group's change.
@@ -157,16 +158,16 @@ func (s *site) choices(sides [2]api.Manifest) (all []choice) {
 
 type pullsPage struct {
 	HasForges bool
-	Open      paged[pipeline.ReviewSummary]
+	Open      paged[reviews.Summary]
 }
 
 func (s *site) pulls(v *view) (string, any, error) {
 	v.Title, v.Section, v.Live = "Pull requests", "pulls", true
-	return "pulls", pullsPage{s.HasForges(), pageOf(v, s.PullRequests(), 100, nil)}, nil
+	return "pulls", pullsPage{s.HasForges(), pageOf(v, s.Reviews.PullRequests(), 100, nil)}, nil
 }
 
 type reviewPage struct {
-	pipeline.ReviewSummary
+	reviews.Summary
 	Diff   *shownDiff
 	Report *reportPage
 	Text   string
@@ -174,18 +175,18 @@ type reviewPage struct {
 
 // review is what a status links to. The link itself is the secret, so it shows only what was stored with the verdict, and no file.
 func (s *site) review(v *view) (string, any, error) {
-	stored, err := s.ReviewPage(v.query.Get("id"))
+	stored, err := s.Reviews.Page(v.query.Get("id"))
 	if err != nil {
 		return "", nil, err
 	}
-	page := reviewPage{ReviewSummary: stored.ReviewSummary}
+	page := reviewPage{Summary: stored.Summary}
 	switch v.Title, v.Section = "Review", "pulls"; {
 	case stored.Diff != nil:
 		page.Diff = new(s.shownDiff(v, stored.Diff, place{}))
 	case stored.Report != nil:
 		page.Report = new(s.filtered(v, stored.Report, nil, place{}))
 	default:
-		page.Text, v.Live = strings.ToValidUTF8(stored.Text[:min(len(stored.Text), pageBytes)], ""), stored.Headline == pipeline.BeingChecked
+		page.Text, v.Live = strings.ToValidUTF8(stored.Text[:min(len(stored.Text), pageBytes)], ""), stored.Headline == reviews.BeingChecked
 	}
 	return "review", page, nil
 }

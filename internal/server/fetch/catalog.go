@@ -43,7 +43,7 @@ func (f *Fetcher) Snapshots() []string {
 	return slices.Collect(maps.Values(cmp.Or(f.Catalog(), &Catalog{}).snapshots))
 }
 
-func (f *Fetcher) newCatalog(in releases.Intake, now *site.State, term context.Context) (*Catalog, error) {
+func (f *Fetcher) newCatalog(term context.Context, in releases.Intake, now *site.State) (*Catalog, error) {
 	c := &Catalog{State: now, snapshots: map[string]string{}, commits: map[string]string{}, term: term, tooLarge: map[string]error{}}
 	for _, name := range now.Saltenvs {
 		tree := now.States(name)
@@ -143,10 +143,10 @@ func (f *Fetcher) Affected(repository gitfs.Remote, branch, commit string) (pair
 	}
 	in := f.Releases.Intake()
 	defer in.End()
-	after, err := f.newCatalog(in, merged, before.term)
+	after, err := f.newCatalog(before.term, in, merged)
 	if err == nil {
 		// A sweep may have come since the catalog was taken.
-		before, err = f.newCatalog(in, before.State, before.term)
+		before, err = f.newCatalog(before.term, in, before.State)
 	}
 	if err != nil {
 		return nil, nil, err

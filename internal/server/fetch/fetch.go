@@ -151,7 +151,7 @@ func (f *Fetcher) once(ctx context.Context) error {
 	case !slices.Contains(now.Saltenvs, f.usual()):
 		return fmt.Errorf("the saltenv %s is not among those that the configuration exposes", f.usual())
 	}
-	c, err := f.newCatalog(in, now, f.term)
+	c, err := f.newCatalog(f.term, in, now)
 	if err != nil {
 		return err
 	}

@@ -10,6 +10,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"sync"
 
 	"github.com/saltern/saltern/store"
 )
@@ -98,10 +99,15 @@ func Reread[T any](from store.Store, prefix string, names []string) (map[string]
 // ShortHash is the id of a record with some contents.
 func ShortHash(text []byte) string { return fmt.Sprintf("%.12x", sha256.Sum256(text)) }
 
+// Making a packer costs more than packing a small record.
+var packers = sync.Pool{New: func() any { return gzip.NewWriter(nil) }}
+
 // Gzip packs a text.
 func Gzip(text []byte) []byte {
 	var packed bytes.Buffer
-	packer := gzip.NewWriter(&packed)
+	packer := packers.Get().(*gzip.Writer)
+	defer packers.Put(packer)
+	packer.Reset(&packed)
 	_, _ = packer.Write(text) // a buffer cannot fail
 	_ = packer.Close()
 	return packed.Bytes()

@@ -132,7 +132,7 @@ func (in Intake) IngestPillar(layers [][]site.Env) ([]Layer, error) {
 	return stored, nil
 }
 
-func (l *Library) writeSnapshot(id string, tree *site.Tree, isPillar bool) error {
+func (l *Library) writeSnapshot(id string, tree *site.Tree, isPillar bool) (err error) {
 	listing, err := tree.List()
 	if errors.Is(err, gitfs.ErrTooLarge) {
 		return err
@@ -141,6 +141,13 @@ func (l *Library) writeSnapshot(id string, tree *site.Tree, isPillar bool) error
 		return UnreadableError{err}
 	}
 	s, blobs := &Snapshot{EmptyDirs: listing.EmptyDirs, Files: make([]Entry, 0, len(listing.Files))}, l.store.NewBlobWriter()
+	isFlushed := false
+	defer func() {
+		// After any other failure of its commit, the record may have been written.
+		if err != nil && (!isFlushed || errors.Is(err, store.ErrFull)) {
+			blobs.Abort()
+		}
+	}()
 	added := map[string]blob{}
 	for _, f := range listing.Files {
 		if f.Secret && !isPillar {
@@ -163,7 +170,8 @@ func (l *Library) writeSnapshot(id string, tree *site.Tree, isPillar bool) error
 	if err := blobs.Flush(); err != nil {
 		return err
 	}
-	if err := l.store.Commit(store.Change{Key: records.SnapshotPrefix + id, Value: records.Gzip(records.Put("", s).Value)}); err != nil {
+	isFlushed = true
+	if err := l.store.Commit(store.Change{Key: records.SnapshotPrefix + id, Value: records.Gzip(append(records.Put("", s).Value, '\n'))}); err != nil {
 		return err
 	}
 	maps.Copy(l.blobs, added)

@@ -1,4 +1,4 @@
-package pipeline
+package reviews
 
 import (
 	"cmp"
@@ -10,17 +10,17 @@ import (
 	"github.com/saltern/saltern/store"
 )
 
-// ReviewPage is a verdict on a pull request or a pushed branch. It has a Diff or a Report, unless it is pending or too large.
-type ReviewPage struct {
-	ReviewSummary
+// Page is a verdict on a pull request or a pushed branch. It has a Diff or a Report, unless it is pending or too large.
+type Page struct {
+	Summary
 	Diff   *plan.Diff   `json:"diff,omitempty"`
 	Report *diag.Report `json:"report,omitempty"`
 	// Text is the same as plain text, which may be cut short.
 	Text string `json:"-"`
 }
 
-// ReviewSummary says what a review is of, and how it stands.
-type ReviewSummary struct {
+// Summary says what a review is of, and how it stands.
+type Summary struct {
 	// ID is that of its link.
 	ID       string `json:"-"`
 	Forge    string `json:"forge"`
@@ -37,12 +37,12 @@ const BeingChecked = "being checked"
 // pagePrefix is that of a review's page, which is stored gzipped beside its text.
 const pagePrefix = "page/"
 
-func (r *reviews) summaryOf(v *review) ReviewSummary {
-	return ReviewSummary{r.idOf("link", v), v.Forge, v.Pull, v.Branch, v.Target, v.Commit, v.Headline}
+func (r *Reviews) summaryOf(v *review) Summary {
+	return Summary{r.idOf("link", v), v.Forge, v.Pull, v.Branch, v.Target, v.Commit, v.Headline}
 }
 
-func (r *reviews) pageRecord(v *review) store.Change {
-	page := ReviewPage{ReviewSummary: r.summaryOf(v), Diff: v.diff, Report: v.report}
+func (r *Reviews) pageRecord(v *review) store.Change {
+	page := Page{Summary: r.summaryOf(v), Diff: v.diff, Report: v.report}
 	packed := records.Gzip(records.Put("", page).Value)
 	if len(packed) > maxReport/4 && (v.diff != nil || v.report != nil) {
 		plain := *v
@@ -52,31 +52,28 @@ func (r *reviews) pageRecord(v *review) store.Change {
 	return store.Change{Key: pagePrefix + page.ID, Value: packed}
 }
 
-// ReviewPage returns what a status links to.
-func (p *Pipeline) ReviewPage(id string) (page ReviewPage, err error) {
-	if page.Text, err = p.Review(id); err != nil {
+// Page returns what a status links to.
+func (r *Reviews) Page(id string) (page Page, err error) {
+	if page.Text, err = r.Text(id); err != nil {
 		return page, err
 	}
 	// Without the rest, the text alone is shown.
-	_ = records.GetGzipped(p.durable, pagePrefix+id, &page)
+	_ = records.GetGzipped(r.Journal.Store, pagePrefix+id, &page)
 	page.ID = id
 	return page, nil
 }
 
 // PullRequests lists the open ones, newest first.
-func (p *Pipeline) PullRequests() (open []ReviewSummary) {
-	p.reviews.mu.Lock()
-	defer p.reviews.mu.Unlock()
-	for _, v := range p.reviews.byKey {
+func (r *Reviews) PullRequests() (open []Summary) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, v := range r.byKey {
 		if v.Pull != 0 && v.Closed.IsZero() {
-			open = append(open, p.reviews.summaryOf(v))
+			open = append(open, r.summaryOf(v))
 		}
 	}
-	slices.SortFunc(open, func(a, b ReviewSummary) int {
+	slices.SortFunc(open, func(a, b Summary) int {
 		return cmp.Or(cmp.Compare(b.Pull, a.Pull), cmp.Compare(a.Forge, b.Forge))
 	})
 	return open
 }
-
-// HasForges reports whether pull requests are watched at all.
-func (p *Pipeline) HasForges() bool { return len(p.config.Forges) > 0 }

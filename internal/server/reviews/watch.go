@@ -1,4 +1,4 @@
-package pipeline
+package reviews
 
 import (
 	"context"
@@ -42,17 +42,17 @@ type link struct {
 const maxRefAttempts = 10
 
 // watch brings a forge's reviews into line with its open pull requests and with the sources.
-func (p *Pipeline) watch(ctx context.Context, l *link) error {
+func (r *Reviews) watch(ctx context.Context, l *link) error {
 	// A list from an earlier term would reopen or close what another replica has dealt with.
-	if term := p.term(); l.term != term {
+	if term := r.Term(); l.term != term {
 		l.term, l.pulls, l.listed = term, nil, time.Time{}
 	}
-	if (l.relist.Load() || time.Since(l.listed) >= p.config.PollInterval) && time.Now().After(l.quiet) {
+	if (l.relist.Load() || time.Since(l.listed) >= r.Config.PollInterval) && time.Now().After(l.quiet) {
 		l.relist.Store(false)
 		var pulls []forge.Pull
 		if pulls, l.listErr = l.reader.Pulls(ctx); l.listErr == nil {
 			l.pulls, l.listed = pulls, time.Now()
-			p.fetchPulls(ctx, l)
+			r.fetchPulls(ctx, l)
 		} else {
 			wait := max(forge.WaitFor(l.listErr), time.Second<<min(l.attempts, 6))
 			l.quiet, l.attempts = time.Now().Add(wait), l.attempts+1
@@ -60,33 +60,33 @@ func (p *Pipeline) watch(ctx context.Context, l *link) error {
 			time.AfterFunc(wait, l.wakeWatcher.Raise)
 		}
 	}
-	c := p.fetcher.Catalog()
+	c := r.Fetcher.Catalog()
 	if c == nil {
 		return l.listErr
 	}
-	defer p.reviews.wakePush.Raise()
-	defer p.reviews.wakePulls.Raise()
-	err := p.reconcile(l, false, p.pushedBranches(l, c))
+	defer r.wakePush.Raise()
+	defer r.wakePulls.Raise()
+	err := r.reconcile(l, false, r.pushedBranches(l, c))
 	if !l.listed.IsZero() {
-		err = errors.Join(err, p.reconcile(l, true, p.openPulls(l, c)))
+		err = errors.Join(err, r.reconcile(l, true, r.openPulls(l, c)))
 	}
 	return errors.Join(l.listErr, err)
 }
 
 // fetchPulls fetches the heads that the mirror lacks. Nothing is fetched from a fork unless that is allowed.
-func (p *Pipeline) fetchPulls(ctx context.Context, l *link) {
+func (r *Reviews) fetchPulls(ctx context.Context, l *link) {
 	allowed := slices.DeleteFunc(slices.Clone(l.pulls), func(pull forge.Pull) bool { return pull.Fork && !l.Forks })
 	var refs []string
 	for _, pull := range allowed {
 		refs = append(refs, pull.Ref)
 	}
-	p.fetcher.Want(l.index, refs)
+	r.Fetcher.Want(l.index, refs)
 	lags := func() bool {
-		c := p.fetcher.Catalog()
+		c := r.Fetcher.Catalog()
 		return slices.ContainsFunc(allowed, func(pull forge.Pull) bool { return c == nil || c.View(l.Remote).Extra[pull.Ref] != pull.Head })
 	}
 	if lags() {
-		_ = p.fetcher.Now(ctx) // the fetcher reports its own failures
+		_ = r.Fetcher.Now(ctx) // the fetcher reports its own failures
 	}
 	if !lags() {
 		l.attempts = 0
@@ -99,18 +99,18 @@ func (p *Pipeline) fetchPulls(ctx context.Context, l *link) {
 const refusedFork = "fork"
 
 // openPulls says what each pull request's verdict should rest on. One whose head is not fetched yet is nil, and stays as it is.
-func (p *Pipeline) openPulls(l *link, c *fetch.Catalog) map[string]*review {
-	view, s, assigned := c.View(l.Remote), p.saltenvs.Now(), p.inventory.Assigned()
+func (r *Reviews) openPulls(l *link, c *fetch.Catalog) map[string]*review {
+	view, s, assigned := c.View(l.Remote), r.Saltenvs.Now(), r.Fleet.Assigned()
 	var heads []string
 	for _, name := range slices.Sorted(maps.Keys(s.Envs)) {
-		if name == p.usual || assigned[name] > 0 {
+		if name == r.usual() || assigned[name] > 0 {
 			heads = append(heads, s.Envs[name].Head)
 		}
 	}
 	wanted := map[string]*review{}
 	for _, pull := range l.pulls {
 		v := &review{Forge: l.Name, Pull: pull.Number, Commit: pull.Head, Target: pull.Target}
-		if v.Inputs = records.ShortHash(fmt.Append(nil, v.Commit, v.Target, view.Branches[v.Target], heads, p.config.StandIns)); !pull.Fork {
+		if v.Inputs = records.ShortHash(fmt.Append(nil, v.Commit, v.Target, view.Branches[v.Target], heads, r.Config.StandIns)); !pull.Fork {
 			v.Branch = pull.Source
 		}
 		switch key := v.key(); {
@@ -126,13 +126,13 @@ func (p *Pipeline) openPulls(l *link, c *fetch.Catalog) map[string]*review {
 }
 
 // pushedBranches lists the saltenvs whose heads are branches of the forge's repository.
-func (p *Pipeline) pushedBranches(l *link, c *fetch.Catalog) map[string]*review {
-	wanted, s := map[string]*review{}, p.saltenvs.Now()
+func (r *Reviews) pushedBranches(l *link, c *fetch.Catalog) map[string]*review {
+	wanted, s := map[string]*review{}, r.Saltenvs.Now()
 	for branch, commit := range c.View(l.Remote).Branches {
 		name := c.SaltenvOf(l.Remote, branch)
 		// A push to the default branch of git pillar is judged with the usual saltenv.
 		if name == "" && branch == c.View(l.Remote).DefaultBranch {
-			name = p.usual
+			name = r.usual()
 		}
 		if e := s.Envs[name]; e != nil && e.Head != "" {
 			v := &review{Forge: l.Name, Commit: commit, Branch: branch, Target: name, Inputs: commit}
@@ -143,8 +143,7 @@ func (p *Pipeline) pushedBranches(l *link, c *fetch.Catalog) map[string]*review 
 }
 
 // reconcile opens, renews and closes the reviews of one kind, and ends each pending status that will get no verdict.
-func (p *Pipeline) reconcile(l *link, pulls bool, wanted map[string]*review) (err error) {
-	r := &p.reviews
+func (r *Reviews) reconcile(l *link, pulls bool, wanted map[string]*review) (err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	isNew := true
@@ -153,7 +152,7 @@ func (p *Pipeline) reconcile(l *link, pulls bool, wanted map[string]*review) (er
 			continue
 		}
 		if _, open := wanted[key]; !open {
-			err = errors.Join(err, p.closeReview(old))
+			err = errors.Join(err, r.closeReview(old))
 		}
 		isNew = false
 	}
@@ -165,54 +164,54 @@ func (p *Pipeline) reconcile(l *link, pulls bool, wanted map[string]*review) (er
 		var posts []*outbox.Post
 		if old != nil {
 			if v.Comment = old.Comment; old.Commit != v.Commit {
-				posts = p.abandon(old, "a newer push came")
+				posts = r.abandon(old, "a newer push came")
 			}
-			p.cancelBuild(key)
+			r.cancelBuild(key)
 		}
-		text, status := "This commit is being checked.\n", p.statusOf(v, forge.Pending, BeingChecked)
+		text, status := "This commit is being checked.\n", r.statusOf(v, forge.Pending, BeingChecked)
 		switch {
 		case v.Inputs == refusedFork:
 			text, v.Done = "Pull requests from forks are not compiled here.\n", true
-			status = p.statusOf(v, forge.Cancelled, "not checked: pull requests from forks are not compiled")
-		case isNew && !pulls && v.Target != p.usual:
+			status = r.statusOf(v, forge.Cancelled, "not checked: pull requests from forks are not compiled")
+		case isNew && !pulls && v.Target != r.usual():
 			// The branches that were there before the first start were not pushed just now.
 			v.Done = true
-			err = errors.Join(err, p.save(v, ""))
+			err = errors.Join(err, r.save(v, ""))
 			continue
 		}
-		err = errors.Join(err, p.save(v, text, append(posts, &outbox.Post{Status: &status})...))
+		err = errors.Join(err, r.save(v, text, append(posts, &outbox.Post{Status: &status})...))
 	}
 	return err
 }
 
-func (p *Pipeline) cancelBuild(key string) {
-	for _, work := range []running{p.reviews.pull, p.reviews.push} {
+func (r *Reviews) cancelBuild(key string) {
+	for _, work := range []running{r.pull, r.push} {
 		if work.key == key {
 			work.cancel(builds.ErrSuperseded)
 		}
 	}
 }
 
-func (p *Pipeline) abandon(v *review, why string) []*outbox.Post {
+func (r *Reviews) abandon(v *review, why string) []*outbox.Post {
 	if v.Done {
 		return nil
 	}
-	return []*outbox.Post{{Status: new(p.statusOf(v, forge.Cancelled, "not checked: "+why))}}
+	return []*outbox.Post{{Status: new(r.statusOf(v, forge.Cancelled, "not checked: "+why))}}
 }
 
-func (p *Pipeline) closeReview(old *review) error {
+func (r *Reviews) closeReview(old *review) error {
 	if old.Closed.IsZero() {
 		closed := *old
 		closed.Done, closed.Closed = true, time.Now().UTC()
-		p.cancelBuild(old.key())
-		return p.save(&closed, "", p.abandon(old, "it was closed first")...)
+		r.cancelBuild(old.key())
+		return r.save(&closed, "", r.abandon(old, "it was closed first")...)
 	}
 	if time.Since(old.Closed) < keepClosed {
 		return nil
 	}
-	err := p.journal.CommitAsHolder(records.Unguarded, []store.Change{{Key: records.ReviewPrefix + old.key()}, {Key: reportPrefix + p.reviews.idOf("link", old)}, {Key: pagePrefix + p.reviews.idOf("link", old)}})
+	err := r.Journal.CommitAsHolder(records.Unguarded, []store.Change{{Key: records.ReviewPrefix + old.key()}, {Key: reportPrefix + r.idOf("link", old)}, {Key: pagePrefix + r.idOf("link", old)}})
 	if err == nil {
-		delete(p.reviews.byKey, old.key())
+		delete(r.byKey, old.key())
 	}
 	return err
 }

@@ -1,0 +1,138 @@
+package reviews
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/saltern/saltern/compiler/diag"
+	"github.com/saltern/saltern/internal/forge"
+	"github.com/saltern/saltern/internal/report"
+	"github.com/saltern/saltern/internal/server/builds"
+	"github.com/saltern/saltern/internal/server/outbox"
+	"github.com/saltern/saltern/internal/server/records"
+	"github.com/saltern/saltern/internal/server/saltenvs"
+)
+
+var forgeStates = map[diag.Verdict]forge.State{diag.Passed: forge.Success, diag.Assumed: forge.Success, diag.Unverified: forge.Neutral, diag.Failed: forge.Failure}
+
+// reviewPulls previews each pull request that is owed a verdict.
+func (r *Reviews) reviewPulls(ctx context.Context) (err error) {
+	defer r.wakePush.Raise()
+	// What is served comes first.
+	if _, err := r.Saltenvs.Await(ctx, func(*saltenvs.State) bool { return r.Builder.Ready() }); err != nil {
+		return err
+	}
+	for _, v := range r.undone(true) {
+		// After a restart, the watcher must fetch the head again first.
+		if c := r.Fetcher.Catalog(); c != nil && slices.Contains(slices.Collect(maps.Values(c.View(r.link(v.Forge).Remote).Extra)), v.Commit) {
+			err = errors.Join(err, r.reviewPull(ctx, v))
+		}
+	}
+	if err == nil && r.undone(true) == nil {
+		err = r.Builder.Warm(ctx)
+	}
+	return err
+}
+
+func (r *Reviews) reviewPull(ctx context.Context, v *review) error {
+	defer r.wakePush.Raise()
+	build, cancel := r.begin(ctx, v, &r.pull)
+	defer cancel(nil)
+	r.Builder.GiveWay(build.Done())
+	d, err := r.Builder.PreviewPull(build, r.link(v.Forge).Remote, v.Target, v.Commit)
+	if build.Err() != nil {
+		return nil
+	}
+	if err != nil {
+		return r.giveUp(v, err)
+	}
+	status := r.statusOf(v, forgeStates[d.Verdict()], report.Headline(d))
+	body := report.Markdown(d, status.Link, forge.MaxComment)
+	comment := fmt.Sprintf("%s\n%s\nFor commit %.12s.\n", r.marker(v), body, v.Commit)
+	done := *v
+	done.Comment, done.diff = records.ShortHash([]byte(comment)), d
+	var posts []*outbox.Post
+	if done.Comment != v.Comment {
+		annotations := slices.Concat(d.NewErrors, d.NewWarnings)
+		annotations = annotations[:min(len(annotations), forge.MaxAnnotations)]
+		for i := range annotations {
+			annotations[i].Minions = nil
+		}
+		posts = append(posts, &outbox.Post{Pull: v.Pull, Comment: comment}, &outbox.Post{Check: &forge.Check{Status: status, Summary: body, Annotations: annotations}})
+	}
+	return r.conclude(v, &done, fmt.Sprintf("Commit %s\n\n%s", v.Commit, report.Style{}.Diff(d)), append(posts, &outbox.Post{Status: &status})...)
+}
+
+// marker starts our comment. Nobody can write it before we have.
+func (r *Reviews) marker(v *review) string {
+	return "<!-- saltern " + r.idOf("comment", v) + " -->"
+}
+
+// conclude records a verdict, unless the review has moved on.
+func (r *Reviews) conclude(v, done *review, text string, posts ...*outbox.Post) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if done.Done = true; r.byKey[v.key()] != v {
+		return nil
+	}
+	return r.save(done, text, posts...)
+}
+
+// giveUp ends a pending status after a failure of ours. The next push, to either side, tries again.
+func (r *Reviews) giveUp(v *review, cause error) error {
+	const text = "not checked: saltern failed, and its log has the cause"
+	return errors.Join(cause, r.conclude(v, new(*v), text+"\n", &outbox.Post{Status: new(r.statusOf(v, forge.Cancelled, text))}))
+}
+
+// reviewPushes gives each pushed branch the verdict on its saltenv. Pull requests go first.
+func (r *Reviews) reviewPushes(ctx context.Context) (err error) {
+	for _, v := range r.undone(false) {
+		if v.Target != r.usual() && r.yieldsToPull(v) {
+			continue
+		}
+		err = errors.Join(err, r.reviewPush(ctx, v))
+	}
+	return err
+}
+
+func (r *Reviews) reviewPush(ctx context.Context, v *review) error {
+	build, cancel := r.begin(ctx, v, &r.push)
+	defer cancel(nil)
+	state, headline, found, err := r.Builder.VerdictOn(build, v.Target)
+	if build.Err() != nil {
+		return nil
+	}
+	if err != nil {
+		return r.giveUp(v, err)
+	}
+	done, text := *v, fmt.Sprintf("Commit %s: %s\n\n%s", v.Commit, report.Printable(headline), report.Style{}.Text(found))
+	done.report = found
+	return r.conclude(v, &done, text, &outbox.Post{Status: new(r.statusOf(v, state, headline))})
+}
+
+// begin starts the work on a review. A pull request's ends that on a pushed branch, which is taken up again afterwards.
+func (r *Reviews) begin(ctx context.Context, v *review, slot *running) (context.Context, context.CancelCauseFunc) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.push.cancel != nil {
+		r.push.cancel(builds.ErrSuperseded)
+	}
+	if *slot = (running{v.key(), cancel}); r.byKey[v.key()] != v {
+		cancel(builds.ErrSuperseded)
+	}
+	return ctx, cancel
+}
+
+// yieldsToPull reports whether a pull request is being built, or one with the pushed commit is about to be.
+func (r *Reviews) yieldsToPull(pushed *review) bool {
+	if slices.ContainsFunc(r.undone(true), func(pull *review) bool { return pull.Commit == pushed.Commit }) {
+		return true
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.byKey[r.pull.key] != nil && !r.byKey[r.pull.key].Done
+}
