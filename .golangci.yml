@@ -108,6 +108,7 @@ linters:
           list-mode: lax
           deny:
             - {pkg: github.com/saltern/saltern/internal/server/reviews, desc: it is not in a row above}
+            - {pkg: github.com/saltern/saltern/internal/server/judge, desc: it is not in a row above}
         gate:
           files: ["**/internal/server/gate/**"]
           list-mode: lax

@@ -176,11 +176,11 @@ func (w *worker) settle() plan.Status {
 		w.content = encode.Content{Pillar: value.NewDict(0), Pending: w.job.Pending}
 		return plan.Failed
 	case !w.waits && !w.job.Incomplete && len(w.job.Pending) == 0:
-		if w.met(diag.AssumedAnswer) {
+		if w.assumes() {
 			return plan.Assumed
 		}
 		return plan.OK
-	case len(w.job.Pending) == 0 && !w.lacks && w.met(diag.AssumedAnswer) && !w.met(diag.NotChecked):
+	case len(w.job.Pending) == 0 && !w.lacks && w.assumes() && !w.lacksStates():
 		// All that is not known is a stand-in.
 		w.content.Partial = true
 		return plan.Assumed
@@ -193,8 +193,13 @@ func (w *worker) settle() plan.Status {
 	return plan.Incomplete
 }
 
-func (w *worker) met(code diag.Code) bool {
-	return slices.ContainsFunc(w.job.Findings, func(met finding.Met) bool { return met.Code == code && !met.Gap })
+func (w *worker) assumes() bool {
+	return slices.ContainsFunc(w.job.Findings, func(met finding.Met) bool { return met.Code == diag.AssumedAnswer })
+}
+
+// lacksStates reports whether something was not checked that is more than one state's file.
+func (w *worker) lacksStates() bool {
+	return slices.ContainsFunc(w.job.Findings, func(met finding.Met) bool { return met.Code == diag.NotChecked && !met.Gap && met.State == "" })
 }
 
 // checkCalls looks for the functions of the calls without an answer in the tree's own modules. In a run, the node says what it has.

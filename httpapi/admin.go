@@ -34,7 +34,7 @@ func (s *server) sync(c *call) error {
 func (s *server) report(c *call) error {
 	ctx, cancel := s.patient(c)
 	defer cancel()
-	return c.json(s.p.Report(ctx, c.param("saltenv")))
+	return c.json(s.p.Judge.Report(ctx, c.param("saltenv")))
 }
 
 func (s *server) history(c *call) error {

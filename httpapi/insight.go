@@ -14,7 +14,7 @@ func (s *server) trace(c *call) (*compiler.Trace, error) {
 	if err := s.allowCompile(c); err != nil {
 		return nil, err
 	}
-	t, _, err := s.p.Trace(c.r.Context(), c.vars["minion"], c.param("saltenv"), c.param("release"))
+	t, _, err := s.p.Judge.Trace(c.r.Context(), c.vars["minion"], c.param("saltenv"), c.param("release"))
 	return t, err
 }
 
@@ -51,5 +51,5 @@ func (s *server) who(c *call) error {
 	}
 	ctx, cancel := s.patient(c)
 	defer cancel()
-	return c.json(s.p.Who(ctx, c.param("saltenv"), compiler.Question{Kind: c.param("kind"), Subject: c.param("subject")}))
+	return c.json(s.p.Judge.Who(ctx, c.param("saltenv"), compiler.Question{Kind: c.param("kind"), Subject: c.param("subject")}))
 }

@@ -20,7 +20,7 @@ func (s *server) diff(c *call) error {
 	}
 	ctx, cancel := s.patient(c)
 	defer cancel()
-	switch d, err := s.p.Diff(ctx, c.param("saltenv"), c.param("from"), c.param("to")); {
+	switch d, err := s.p.Judge.Diff(ctx, c.param("saltenv"), c.param("from"), c.param("to")); {
 	case err == nil && format == "text":
 		return c.text("text/plain; charset=utf-8", []byte(report.Style{}.Diff(d)))
 	case err == nil && format == "markdown":

@@ -58,10 +58,10 @@ func (p *Pipeline) stock(ids []string) error {
 // sweepCopy deletes the files of snapshots that the holder of the lease has swept.
 func (p *Pipeline) sweepCopy() error {
 	// As for the holder's sweep, a backup puts it off.
-	if !p.sweeping.TryLock() {
+	if !p.Judge.Sweeping.TryLock() {
 		return nil
 	}
-	defer p.sweeping.Unlock()
+	defer p.Judge.Sweeping.Unlock()
 	in := p.releases.Intake()
 	defer in.End()
 	p.replica.stocking.Lock()
@@ -82,8 +82,7 @@ func (p *Pipeline) absorbEnvs(names []string) error {
 	if names == nil {
 		return nil
 	}
-	defer p.idle.Wake.Raise()
-	defer p.active.Wake.Raise()
+	defer p.Judge.Wake()
 	return p.saltenvs.Publish(func(e *saltenvs.Edit) error {
 		changed, err := records.Reread[records.Env](p.durable, records.EnvPrefix, names)
 		replace(e.Envs, changed)

@@ -40,7 +40,7 @@ func (p *Pipeline) Export(by string, export api.Export) (*api.Imported, error) {
 	if added != nil {
 		events = append(events, records.Event{By: by, Action: "add minions", Subject: "from a master", Detail: report.Some(added)})
 	}
-	if err := p.siftPillar(changed, func(id string) time.Time { return heard[id].Cached }); err != nil {
+	if err := p.Judge.SiftPillar(changed, func(id string) time.Time { return heard[id].Cached }); err != nil {
 		return nil, err
 	}
 	counts, err := edit.Save(changed, nil, events...)

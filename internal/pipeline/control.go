@@ -8,6 +8,7 @@ import (
 
 	"github.com/saltern/saltern/httpapi/api"
 	"github.com/saltern/saltern/internal/server/gate"
+	"github.com/saltern/saltern/internal/server/judge"
 	"github.com/saltern/saltern/internal/server/records"
 	"github.com/saltern/saltern/internal/server/releases"
 	"github.com/saltern/saltern/internal/server/saltenvs"
@@ -16,7 +17,7 @@ import (
 // Status lists the saltenvs by name.
 func (p *Pipeline) Status() *api.Status {
 	s, assigned := p.saltenvs.Now(), p.inventory.Assigned()
-	status := &api.Status{Envs: []api.Env{}, LastFetch: s.LastFetch, Export: p.exportAge(), Building: p.runningBuilds()}
+	status := &api.Status{Envs: []api.Env{}, LastFetch: s.LastFetch, Export: p.exportAge(), Building: convert(p.Judge.RunningBuilds(), func(b judge.Progress) api.Progress { return api.Progress(b) })}
 	for _, loop := range slices.Sorted(maps.Keys(s.Failures)) {
 		if loop == "fetch" {
 			status.FetchError = s.Failures[loop].Error()
@@ -85,8 +86,7 @@ func (p *Pipeline) control(a api.Action, change func(group []*records.Env) ([]re
 	if err != nil {
 		return nil, err
 	}
-	p.active.Wake.Raise()
-	p.idle.Wake.Raise()
+	p.Judge.Wake()
 	envs := p.Status().Envs
 	if i := slices.IndexFunc(envs, func(e api.Env) bool { return e.Name == name }); i >= 0 {
 		return &envs[i], nil
@@ -97,7 +97,7 @@ func (p *Pipeline) control(a api.Action, change func(group []*records.Env) ([]re
 // Promote serves a saltenv's head, with those of its group.
 func (p *Pipeline) Promote(by string, a api.Action) (*api.Env, error) {
 	return p.control(a, func(group []*records.Env) ([]records.Event, error) {
-		return act(by, a.Why).Promote(group, a.Release, a.Force)
+		return gate.Now(by, a.Why).Promote(group, a.Release, a.Force)
 	})
 }
 
@@ -115,7 +115,7 @@ func (p *Pipeline) Rollback(by string, a api.Action) (*api.Env, error) {
 				r, err = p.companion(group[i], target)
 			}
 			if r != nil && r.ID != group[i].Served {
-				events = append(events, act(by, a.Why).Rollback(group[i], records.Pointer{Release: r.ID, Commit: r.Commit}))
+				events = append(events, gate.Now(by, a.Why).Rollback(group[i], records.Pointer{Release: r.ID, Commit: r.Commit}))
 			}
 		}
 		return events, err
@@ -143,11 +143,11 @@ func (p *Pipeline) companion(e *records.Env, target *releases.Release) (*release
 // Freeze keeps a saltenv, and so its group, from being promoted.
 func (p *Pipeline) Freeze(by string, a api.Action) (*api.Env, error) {
 	return p.control(a, func(group []*records.Env) ([]records.Event, error) {
-		return []records.Event{act(by, a.Why).Freeze(group[0])}, nil
+		return []records.Event{gate.Now(by, a.Why).Freeze(group[0])}, nil
 	})
 }
 
 // Unfreeze ends a saltenv's freeze, or the pins of its group.
 func (p *Pipeline) Unfreeze(by string, a api.Action) (*api.Env, error) {
-	return p.control(a, act(by, a.Why).Unfreeze)
+	return p.control(a, gate.Now(by, a.Why).Unfreeze)
 }

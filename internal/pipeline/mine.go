@@ -84,7 +84,7 @@ func (p *Pipeline) matching(ctx context.Context, r *releases.Release, target com
 	}
 	chosen := map[string]bool{}
 	if unknown != nil {
-		ids, err := p.compiler.Select(ctx, p.releases.ForCompiler(r), unknown, p.options(r), target)
+		ids, err := p.Judge.Compiler.Select(ctx, p.releases.ForCompiler(r), unknown, p.Judge.Options(r), target)
 		if _, invalid := errors.AsType[*compiler.QuestionError](err); err != nil && !invalid {
 			return nil, err
 		}

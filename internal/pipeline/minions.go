@@ -67,7 +67,7 @@ func (p *Pipeline) Patch(by *api.Token, id string, patch api.MinionPatch) (*api.
 		events = nil
 	}
 	changed := []records.Minion{m}
-	if err := p.siftPillar(changed, nil); err != nil {
+	if err := p.Judge.SiftPillar(changed, nil); err != nil {
 		return nil, err
 	}
 	if _, err := edit.Save(changed, nil, events...); err != nil {
@@ -130,7 +130,7 @@ func (p *Pipeline) Remove(by, id string) error {
 	if _, err := edit.Save(nil, []string{id}, records.Event{By: by, Action: "remove minion", Subject: id}); err != nil {
 		return err
 	}
-	return p.forgetHarm(id)
+	return p.Judge.ForgetHarm(id)
 }
 
 // Import takes what Salt prints for grains.items or pillar.items. Minions that it leaves out stay as they are.
@@ -155,7 +155,7 @@ func (p *Pipeline) Import(by string, kind inventory.Kind, text string) (*api.Imp
 		}
 		changed = append(changed, m)
 	}
-	if err := p.siftPillar(changed, nil); err != nil {
+	if err := p.Judge.SiftPillar(changed, nil); err != nil {
 		return nil, err
 	}
 	counts, err := edit.Save(changed, nil, records.Event{By: by, Action: "import", Subject: string(kind), Detail: countOfMinions(changed)})
@@ -251,6 +251,6 @@ func jsonText[T ~string | ~[]byte](text T) string {
 func (p *Pipeline) loadInventory() (err error) {
 	imported, _ := p.durable.Get(records.ImportedKey) // without it, the files are read again
 	p.imported, _, _ = strings.Cut(string(imported), " ")
-	p.inventory, err = fleet.Open(p.journal, p.usual, func() { p.active.Wake.Raise(); p.idle.Wake.Raise() })
+	p.inventory, err = fleet.Open(p.journal, p.usual, p.Judge.Wake)
 	return err
 }

@@ -1,4 +1,4 @@
-// Package pipeline wires the packages of internal/server together, runs the builds, and answers in the API's types.
+// Package pipeline wires the packages of internal/server together, and answers in the API's types.
 //
 // Three loops do the work. The fetcher moves heads. One judge builds and gates the
 // saltenvs that have minions, and another those that have none, so the first never
@@ -17,18 +17,16 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
-	"runtime"
 	"sync"
 	"time"
 
-	"github.com/saltern/saltern/compiler"
 	"github.com/saltern/saltern/internal/cluster"
 	"github.com/saltern/saltern/internal/config"
 	"github.com/saltern/saltern/internal/keyring"
 	"github.com/saltern/saltern/internal/server/auth"
-	"github.com/saltern/saltern/internal/server/builds"
 	"github.com/saltern/saltern/internal/server/fetch"
 	"github.com/saltern/saltern/internal/server/fleet"
+	"github.com/saltern/saltern/internal/server/judge"
 	"github.com/saltern/saltern/internal/server/recent"
 	"github.com/saltern/saltern/internal/server/records"
 	"github.com/saltern/saltern/internal/server/releases"
@@ -42,41 +40,29 @@ import (
 type Pipeline struct {
 	Metrics *Metrics
 	Auth    *auth.Keeper
+	Judge   *judge.Judge
 	Reviews *reviews.Reviews
 
-	config   *config.Config
-	log      *slog.Logger
-	durable  store.Store
-	journal  *records.Journal
-	replica  replica
-	cache    *store.Cache
-	keys     *keyring.Keyring
-	python   python
-	compiler compiler.Compiler
+	config  *config.Config
+	log     *slog.Logger
+	durable store.Store
+	journal *records.Journal
+	replica replica
+	cache   *store.Cache
 	// usual is the saltenv of a minion that is assigned to none.
 	usual string
 
 	saltenvs  *saltenvs.Board
 	fetcher   *fetch.Fetcher
 	releases  *releases.Library
-	contents  recent.Cache[string, *content]
 	inventory *fleet.Fleet
 	// imported identifies the configuration's inventory as it was last read. It changes within an edit of the fleet.
 	imported string
+
+	contents recent.Cache[string, *content]
 	matches  recent.Cache[matchKey, *matches]
-
-	active, idle builds.Lane
-	previews     previews
-	plansChanged wake.Signal
-	// building holds the progress of each running build.
-	building sync.Map
 	errands  errands
-
 	compiles auth.Limit
-	// compiling bounds the plans that are compiled on request at one time.
-	compiling chan struct{}
-	// sweeping keeps a sweep apart from backups and previews, which read what no pointer may reach.
-	sweeping sync.RWMutex
 
 	// life ends at stop.
 	life  context.Context
@@ -100,21 +86,17 @@ func LoadKey(c *config.Config, create bool) (store.Key, error) {
 // Open takes up the data folder and starts the loops. If nothing has ever been served, the first fetch must succeed.
 // adminToken may be "", for the one kept in the data folder.
 func Open(ctx context.Context, c *config.Config, adminToken string, log *slog.Logger) (_ *Pipeline, err error) {
-	p := &Pipeline{
-		config: c, log: log, usual: cmp.Or(c.Saltenv, "base"),
-		plansChanged: wake.New(), compiling: make(chan struct{}, runtime.GOMAXPROCS(0)),
-	}
-	p.active.Wake, p.idle.Wake = wake.New(), wake.New()
-	p.active.TakesTurns = true
+	p := &Pipeline{config: c, log: log, usual: cmp.Or(c.Saltenv, "base"), Judge: judge.New(), errands: errands{byKey: map[string]*errand{}}}
 	p.life, p.stop = context.WithCancel(context.Background())
-	p.previews.turn, p.errands.byKey = make(chan struct{}, 1), map[string]*errand{}
 	p.Metrics, p.compiles.PerSecond = newMetrics(p), c.CompileRate
+	j := p.Judge
+	j.Config, j.Log, j.Life, j.Leads, j.Demand, j.OnBuilt = c, log, p.life, p.leads, p.demand, p.Metrics.built
 	if c.GPGKey != "" {
-		if p.keys, err = keyring.Load(c.GPGKey, c.GPGPassphrase); err != nil {
+		if p.Judge.Keys, err = keyring.Load(c.GPGKey, c.GPGPassphrase); err != nil {
 			return nil, err
 		}
 	}
-	if err := p.openPython(ctx); err != nil {
+	if err := p.Judge.OpenPython(ctx); err != nil {
 		return nil, err
 	}
 	key, err := p.openStores()
@@ -140,6 +122,7 @@ func Open(ctx context.Context, c *config.Config, adminToken string, log *slog.Lo
 	}
 	p.releases = releases.NewLibrary(p.durable)
 	p.fetcher = p.newFetcher()
+	j.Releases, j.Saltenvs, j.Fetcher, j.Fleet = p.releases, p.saltenvs, p.fetcher, p.inventory
 	p.releases.Mend, p.Reviews = p.fetcher.Mend, p.newReviews()
 	if err := p.Reviews.Load(key); err != nil {
 		return nil, err
@@ -193,25 +176,23 @@ func (p *Pipeline) start() {
 			}
 		})
 	}
-	p.active.Wake.Raise()
-	p.idle.Wake.Raise()
+	p.Judge.Wake()
 	// The judges' timers only retry what has failed.
 	loop(p.fetcher.Wake, p.config.PollInterval, p.poll)
-	loop(p.active.Wake, p.config.PollInterval, func(ctx context.Context) { p.saltenvs.NoteFailure(ctx, "build", p.judgeActive(ctx)) })
-	loop(p.idle.Wake, p.config.PollInterval, func(ctx context.Context) { p.saltenvs.NoteFailure(ctx, "branch build", p.judgeIdle(ctx)) })
+	loop(p.Judge.Active.Wake, p.config.PollInterval, func(ctx context.Context) { p.saltenvs.NoteFailure(ctx, "build", p.Judge.JudgeActive(ctx)) })
+	loop(p.Judge.Idle.Wake, p.config.PollInterval, func(ctx context.Context) { p.saltenvs.NoteFailure(ctx, "branch build", p.Judge.JudgeIdle(ctx)) })
 	p.Reviews.Start(func(woken wake.Signal, every time.Duration, step func(context.Context)) {
 		loop(woken, every, p.whileLeading(step))
 	})
-	loop(p.plansChanged, time.Hour, p.newPlanWriter())
+	loop(p.Judge.PlansChanged, time.Hour, p.newPlanWriter())
 	loop(nil, min(max(p.config.KeepFor, time.Second), 10*time.Minute), func(ctx context.Context) { p.saltenvs.NoteFailure(ctx, "sweep", p.sweep()) })
 }
 
 // Close stops the loops and closes the stores. No request may be running.
 func (p *Pipeline) Close() error {
 	p.stop()
-	if p.loops.Wait(); p.python.pool != nil {
-		p.python.pool.Close()
-	}
+	p.loops.Wait()
+	p.Judge.Close()
 	err := p.durable.Close()
 	if err := p.cache.Close(); err != nil {
 		p.log.Warn("the plan cache did not close cleanly", "cause", err)

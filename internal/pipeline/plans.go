@@ -54,7 +54,7 @@ func (p *Pipeline) Plan(ctx context.Context, id, saltenv, releaseID string, allo
 	}
 	minion := m.Compiled
 	minion.Facts = ""
-	if b := p.saltenvs.Now().Served[r.Saltenv]; b != nil && b.Release.ID == r.ID && p.checksAreServed() && b.Build.Holds(minion) {
+	if b := p.saltenvs.Now().Served[r.Saltenv]; b != nil && b.Release.ID == r.ID && p.Judge.ChecksAreServed() && b.Build.Holds(minion) {
 		served.ETag, served.build, served.minion = etagIn(b, id), b.Build, id
 		p.Metrics.plans.memory.Inc()
 		return served, nil
@@ -70,7 +70,7 @@ func (p *Pipeline) Plan(ctx context.Context, id, saltenv, releaseID string, allo
 			return nil, err
 		}
 	}
-	if err := p.compile(ctx, served, r, minion, p.forNode(r)); err != nil {
+	if err := p.compile(ctx, served, r, minion, p.Judge.ForNode(r)); err != nil {
 		return nil, err
 	}
 	if served.transient {
@@ -88,7 +88,7 @@ func (p *Pipeline) Compile(ctx context.Context, id string, request api.PlanReque
 	if err != nil {
 		return nil, err
 	}
-	minion, options := m.Compiled, p.forNode(r)
+	minion, options := m.Compiled, p.Judge.ForNode(r)
 	minion.Facts, options.PillarOverride = jsonText(request.Facts), jsonText(request.Pillar)
 	if options.OneRun, options.Test = request.Exact, request.Test; len(request.SLS) > 0 {
 		options.SLS = request.SLS
@@ -103,7 +103,7 @@ func (p *Pipeline) prepare(ctx context.Context, id, saltenv, releaseID string) (
 	m, err := p.inventory.Get(id)
 	if err == nil && m.NeedsSifting() {
 		// Until then, a value that the master sets in place of git's would not count.
-		if err = p.siftStoredPillar(); err == nil {
+		if err = p.Judge.SiftStoredPillar(); err == nil {
 			m, err = p.inventory.Get(id)
 		}
 	}
@@ -123,20 +123,10 @@ func (p *Pipeline) prepare(ctx context.Context, id, saltenv, releaseID string) (
 	return m, r, &Plan{Release: r.ID, Promoted: s.Promoted, Changed: m.Replaced}, nil
 }
 
-func (p *Pipeline) withCompileTurn(ctx context.Context, run func() error) error {
-	select {
-	case p.compiling <- struct{}{}:
-		defer func() { <-p.compiling }()
-		return run()
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
-}
-
 func (p *Pipeline) compile(ctx context.Context, into *Plan, r *releases.Release, minion compiler.Minion, options compiler.Options) error {
 	var b *compiler.Build
-	err := p.withCompileTurn(ctx, func() (err error) {
-		b, err = p.compiler.Build(ctx, p.releases.ForCompiler(r), []compiler.Minion{minion}, options, nil)
+	err := p.Judge.WithCompileTurn(ctx, func() (err error) {
+		b, err = p.Judge.Compiler.Build(ctx, p.releases.ForCompiler(r), []compiler.Minion{minion}, options, nil)
 		return err
 	})
 	if err != nil {

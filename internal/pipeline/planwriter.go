@@ -16,8 +16,8 @@ import (
 
 func (p *Pipeline) cacheKey(r *releases.Release, m compiler.Minion) string {
 	keyID := ""
-	if p.keys != nil {
-		keyID = p.keys.ID
+	if p.Judge.Keys != nil {
+		keyID = p.Judge.Keys.ID
 	}
 	return plancache.Key(version.Compiler(), keyID, fmt.Sprint(p.config.Severities, p.config.Site, p.config.Python), r.ID, m.ID, m.Grains, m.Pillar, m.PillarFills)
 }
@@ -41,7 +41,7 @@ func (p *Pipeline) newPlanWriter() func(context.Context) {
 		}
 		maps.DeleteFunc(saved, func(name string, _ *builds.Built) bool { return served[name] == nil })
 		for name, b := range served {
-			if p.config.CacheBytes == 0 || !p.checksAreServed() || saved[name] == b {
+			if p.config.CacheBytes == 0 || !p.Judge.ChecksAreServed() || saved[name] == b {
 				continue
 			}
 			if err := p.savePlans(ctx, &batch, b, saved[name]); err != nil {

@@ -106,8 +106,7 @@ func (p *Pipeline) elected(term context.Context) {
 	// What failed in this term says nothing of the next holder's.
 	context.AfterFunc(term, func() { _ = p.saltenvs.Publish(func(e *saltenvs.Edit) error { clear(e.Failures); return nil }) })
 	p.fetcher.Wake.Raise()
-	p.active.Wake.Raise()
-	p.idle.Wake.Raise()
+	p.Judge.Wake()
 	p.Reviews.WakeAll()
 }
 

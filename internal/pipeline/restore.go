@@ -7,6 +7,7 @@ import (
 	"log/slog"
 
 	"github.com/saltern/saltern/internal/config"
+	"github.com/saltern/saltern/internal/server/gate"
 	"github.com/saltern/saltern/internal/server/records"
 	"github.com/saltern/saltern/store"
 )
@@ -33,7 +34,7 @@ func Restore(c *config.Config, backup io.Reader) (r Restored, err error) {
 		return r, err
 	}
 	defer func() { err = errors.Join(err, durable.Close()) }()
-	hasMinions, by := map[string]bool{cmp.Or(c.Saltenv, "base"): true}, act(records.Automatic, "the store was restored from a backup")
+	hasMinions, by := map[string]bool{cmp.Or(c.Saltenv, "base"): true}, gate.Now(records.Automatic, "the store was restored from a backup")
 	var changes []store.Change
 	if err := errors.Join(
 		records.Scan(durable, records.TokenPrefix, func(_ string, t *records.Token) error { r.Tokens = append(r.Tokens, t.Name); return nil }),

@@ -14,8 +14,8 @@ import (
 
 // Backup writes the durable store, encrypted with the secret key.
 func (p *Pipeline) Backup(by string, to io.Writer) error {
-	p.sweeping.RLock()
-	defer p.sweeping.RUnlock()
+	p.Judge.Sweeping.RLock()
+	defer p.Judge.Sweeping.RUnlock()
 	// A full disk is a good moment for a backup, so this entry may fail.
 	_ = p.journal.Commit(records.Unguarded, nil, records.Event{By: by, Action: "backup", Subject: "store"})
 	return p.durable.Backup(to)
@@ -27,10 +27,10 @@ func (p *Pipeline) sweep() error {
 		return p.sweepCopy()
 	}
 	// A slow backup or a long preview puts the sweep off, instead of queueing others behind it.
-	if !p.sweeping.TryLock() {
+	if !p.Judge.Sweeping.TryLock() {
 		return nil
 	}
-	defer p.sweeping.Unlock()
+	defer p.Judge.Sweeping.Unlock()
 	if err := p.saltenvs.Update(p.trimHistory); err != nil {
 		return err
 	}
@@ -44,7 +44,7 @@ func (p *Pipeline) sweep() error {
 
 func (p *Pipeline) reachedReleases() []string {
 	// A judge may be about to serve a head that has moved on. Once it rests, the state shows that.
-	ids := slices.Concat(p.active.Held(), p.idle.Held())
+	ids := slices.Concat(p.Judge.Active.Held(), p.Judge.Idle.Held())
 	for _, e := range p.saltenvs.Now().Envs {
 		ids = append(ids, e.Head, e.Served)
 		for _, entry := range e.History {

@@ -12,7 +12,6 @@ import (
 	"github.com/saltern/saltern/internal/cluster"
 	"github.com/saltern/saltern/internal/server/fetch"
 	"github.com/saltern/saltern/internal/server/records"
-	"github.com/saltern/saltern/internal/server/saltenvs"
 	"github.com/saltern/saltern/internal/server/wake"
 	"github.com/saltern/saltern/store"
 )
@@ -41,8 +40,8 @@ func (p *Pipeline) newFetcher() *fetch.Fetcher {
 		Config: p.config, Log: p.log, Releases: p.releases, Saltenvs: p.saltenvs, Fleet: p.inventory, Term: p.term, Wake: wake.New(),
 		MakeRoom: func() { _ = p.sweep() }, // its own loop reports a failure
 		OnMove: func(moves map[string]records.Pointer, hasMinions bool) {
-			p.active.Supersede(moves, hasMinions)
-			p.idle.Supersede(moves, false)
+			p.Judge.Active.Supersede(moves, hasMinions)
+			p.Judge.Idle.Supersede(moves, false)
 		},
 	}
 }
@@ -66,29 +65,13 @@ func (p *Pipeline) syncHere(ctx context.Context) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	if err := p.awaitVerdicts(ctx, slices.Collect(maps.Values(p.saltenvs.Now().Envs))...); err != nil || failure == nil {
+	if err := p.Judge.AwaitVerdicts(ctx, slices.Collect(maps.Values(p.saltenvs.Now().Envs))...); err != nil || failure == nil {
 		return err
 	}
 	if errors.Is(failure, store.ErrFull) || errors.Is(failure, cluster.ErrDeposed) || errors.Is(failure, cluster.ErrCutOff) {
 		return failure
 	}
 	return api.Problemf(http.StatusBadGateway, "%v", failure)
-}
-
-// awaitVerdicts returns once these heads, or later ones, have been judged.
-func (p *Pipeline) awaitVerdicts(ctx context.Context, envs ...*records.Env) error {
-	judged := func(s *saltenvs.State) bool {
-		return !slices.ContainsFunc(envs, func(e *records.Env) bool {
-			now := s.Envs[e.Name]
-			return now != nil && now.Judged < e.Moves && now.Head != now.Served
-		})
-	}
-	if s := p.saltenvs.Now(); len(s.Failures) > 0 && !judged(s) {
-		p.active.Wake.Raise()
-		p.idle.Wake.Raise()
-	}
-	_, err := p.saltenvs.Await(ctx, judged)
-	return err
 }
 
 // demand brings an idle saltenv up to date with pillar and settings, which it does not follow by itself.
@@ -110,7 +93,7 @@ func (p *Pipeline) demandHere(ctx context.Context, name string) error {
 		return err
 	}
 	if e := p.saltenvs.Now().Envs[name]; e != nil && before != nil && e.Moves != before.Moves {
-		return p.awaitVerdicts(ctx, e)
+		return p.Judge.AwaitVerdicts(ctx, e)
 	}
 	return nil
 }

@@ -88,7 +88,7 @@ func (v *Validator) render(req render.Request) []*finding.Finding {
 			// The node renders managed files, so the plan itself stands.
 			f.Fatal, findings = false, append(findings, f)
 		} else if i == 0 {
-			f := finding.New(diag.NotChecked, call.At, "the template is checked except for what rests on %s, which only the node can answer", call)
+			f := finding.New(diag.NotChecked, call.At, "the template is checked except for what rests on %s, %s", call, call.Reason("node"))
 			f.Stack, findings = call.Stack, append(findings, f)
 		}
 	}

@@ -116,7 +116,7 @@ func (s *site) report(v *view) (string, any, error) {
 	v.Title, v.Section = "Report on "+e.Name, "saltenvs"
 	ctx, cancel := v.briefly()
 	defer cancel()
-	r, err := s.Report(ctx, e.Name)
+	r, err := s.Judge.Report(ctx, e.Name)
 	if err == nil {
 		// Asking may have brought a branch up to date.
 		e, _, err = s.env(e.Name)
@@ -124,7 +124,7 @@ func (s *site) report(v *view) (string, any, error) {
 	if err != nil {
 		return "", nil, err
 	}
-	page := s.filtered(v, r, s.ServedReport(e.Name), place{Saltenv: e.Name, Release: e.HeadRelease})
+	page := s.filtered(v, r, s.Judge.ServedReport(e.Name), place{Saltenv: e.Name, Release: e.HeadRelease})
 	page.Saltenv, page.Commit = e.Name, e.Head
 	return "report", page, nil
 }

@@ -123,7 +123,7 @@ func (s *site) diff(v *view) (string, any, error) {
 	ctx, cancel := v.briefly()
 	defer cancel()
 	d, err := pipeline.Errand(ctx, s.Pipeline, sides[0].Release+sides[1].Release, func(ctx context.Context) (*plan.Diff, error) {
-		return s.Diff(ctx, sides[0].Saltenv, sides[0].Release, sides[1].Release)
+		return s.Judge.Diff(ctx, sides[0].Saltenv, sides[0].Release, sides[1].Release)
 	})
 	if err != nil {
 		return "", nil, err

@@ -36,7 +36,7 @@ func (s *site) trace(v *view) (t traced, err error) {
 	t.Asked = place{Saltenv: v.query.Get("saltenv"), Release: v.query.Get("release")}
 	t.At.Saltenv = cmp.Or(t.Asked.Saltenv, m.Saltenv)
 	if err = s.AllowCompile(v.Token); err == nil {
-		t.trace, t.At.Release, err = s.Trace(v.r.Context(), m.ID, t.At.Saltenv, t.Asked.Release)
+		t.trace, t.At.Release, err = s.Judge.Trace(v.r.Context(), m.ID, t.At.Saltenv, t.Asked.Release)
 	}
 	if err != nil {
 		return t, err
@@ -103,8 +103,8 @@ func (s *site) grains(text json.RawMessage) (shown []plan.Setting) {
 	var all map[string]any
 	decoder := json.NewDecoder(strings.NewReader(string(text)))
 	decoder.UseNumber()
-	_ = decoder.Decode(&all)                       // the record has been checked
-	isSecret := regexp.MustCompile(s.SecretKeys()) // and so has the expression
+	_ = decoder.Decode(&all)                             // the record has been checked
+	isSecret := regexp.MustCompile(s.Judge.SecretKeys()) // and so has the expression
 	var mask func(key string, v any) any
 	mask = func(key string, v any) any {
 		if isSecret.MatchString(key) {

@@ -43,7 +43,7 @@ func (s *site) ask(v *view, saltenv string, q compiler.Question) (_ *plan.Reach,
 	ctx, cancel := v.briefly()
 	defer cancel()
 	reach, err := pipeline.Errand(ctx, s.Pipeline, s.servedReleases()[cmp.Or(saltenv, s.Usual())]+link("who", "in", saltenv, "kind", q.Kind, "of", q.Subject), func(ctx context.Context) (*plan.Reach, error) {
-		return s.Who(ctx, saltenv, q)
+		return s.Judge.Who(ctx, saltenv, q)
 	})
 	if problem, ok := errors.AsType[*api.Problem](err); ok && problem.Status == http.StatusBadRequest {
 		v.status = problem.Status
@@ -64,7 +64,7 @@ func (s *site) minions(v *view) (string, any, error) {
 		}
 		page.Refusal, found = refusal, func(id string) bool { _, has := slices.BinarySearch(reach.Minions, id); return has }
 	}
-	all, statuses, served := s.Minions(), s.PlanStatuses(), s.servedReleases()
+	all, statuses, served := s.Minions(), s.Judge.PlanStatuses(), s.servedReleases()
 	var rows []minionRow
 	for _, m := range all {
 		row := minionRow{m, statuses[m.ID], isBehind(&m, served[m.Saltenv])}

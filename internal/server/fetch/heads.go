@@ -5,7 +5,6 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/saltern/saltern/gitfs"
 	"github.com/saltern/saltern/internal/cluster"
@@ -79,7 +78,7 @@ func (f *Fetcher) move(term context.Context, moves map[string]records.Pointer, h
 			own.Head, own.HeadCommit, own.Moves = moves[name].Release, moves[name].Commit, own.Moves+1
 			// With nothing to compare and no plans to keep ready, a new branch needs no build yet.
 			if gate.Release(own); own.Served == "" && own.Head != "" && !hasMinions(name) {
-				e.Events = append(e.Events, gate.Act{By: records.Automatic, Why: "first release", At: time.Now().UTC()}.Serve(own, own.HeadPointer(), "promote"))
+				e.Events = append(e.Events, gate.Now(records.Automatic, "first release").Serve(own, own.HeadPointer(), "promote"))
 			}
 			if own.Head == own.Served {
 				own.Judged = own.Moves

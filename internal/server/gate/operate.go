@@ -16,6 +16,9 @@ type Act struct {
 	At      time.Time
 }
 
+// Now is an act of this moment.
+func Now(by, why string) Act { return Act{by, why, time.Now().UTC()} }
+
 // maxHistory bounds a record, however fast the pushes come.
 const maxHistory = 500
 

@@ -1,45 +1,52 @@
-package pipeline
+package judge
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"sync/atomic"
 	"time"
 
 	"github.com/saltern/saltern/compiler"
-	"github.com/saltern/saltern/httpapi/api"
 	"github.com/saltern/saltern/internal/server/builds"
 	"github.com/saltern/saltern/internal/server/records"
 	"github.com/saltern/saltern/internal/server/releases"
 )
 
-// progress is how far a running build has come.
+// Progress is how far a running build has come.
+type Progress struct {
+	Saltenv     string
+	Preview     bool
+	Done, Total int
+	Started     time.Time
+}
+
+// progress is Progress while it changes.
 type progress struct {
-	api.Progress
+	Progress
 	done, total atomic.Int64
 }
 
 // buildWatched builds, and shows that in the status meanwhile.
-func (p *Pipeline) buildWatched(ctx context.Context, r *releases.Release, minions []compiler.Minion, o compiler.Options, previous *compiler.Build) (*compiler.Build, error) {
-	own := &progress{Progress: api.Progress{Saltenv: r.Saltenv, Preview: o.KeepTexts, Started: time.Now().UTC()}}
-	p.building.Store(own, nil)
-	defer p.building.Delete(own)
+func (j *Judge) buildWatched(ctx context.Context, r *releases.Release, minions []compiler.Minion, o compiler.Options, previous *compiler.Build) (*compiler.Build, error) {
+	own := &progress{Progress: Progress{Saltenv: r.Saltenv, Preview: o.KeepTexts, Started: time.Now().UTC()}}
+	j.building.Store(own, nil)
+	defer j.building.Delete(own)
 	o.Progress = func(_, total int) {
 		own.total.Store(int64(total))
 		own.done.Add(1)
 	}
-	return p.compiler.Build(ctx, p.releases.ForCompiler(r), minions, o, previous)
+	return j.Compiler.Build(ctx, j.Releases.ForCompiler(r), minions, o, previous)
 }
 
-func (p *Pipeline) runningBuilds() (all []api.Progress) {
-	for key := range p.building.Range {
+// RunningBuilds lists them, oldest first.
+func (j *Judge) RunningBuilds() (all []Progress) {
+	for key := range j.building.Range {
 		own := key.(*progress)
 		shown := own.Progress
 		shown.Done, shown.Total = int(own.done.Load()), int(own.total.Load())
 		all = append(all, shown)
 	}
-	slices.SortFunc(all, func(a, b api.Progress) int { return a.Started.Compare(b.Started) })
+	slices.SortFunc(all, func(a, b Progress) int { return a.Started.Compare(b.Started) })
 	return all
 }
 
@@ -54,12 +61,4 @@ func noteBuild(e *records.Env, head *builds.Built, held bool) {
 		Release: head.Release.ID, Commit: head.Release.Commit, At: time.Now().UTC(), Held: held,
 		Errors: head.Errors, Seconds: head.Took.Round(100 * time.Microsecond).Seconds(),
 	}}, e.Builds[:min(len(e.Builds), maxBuilds-1)])
-}
-
-// Builds lists the latest verdicts on a saltenv's heads, newest first.
-func (p *Pipeline) Builds(saltenv string) []api.Build {
-	if e := p.saltenvs.Now().Envs[cmp.Or(saltenv, p.usual)]; e != nil && e.Builds != nil {
-		return convert(e.Builds, func(b records.Build) api.Build { return api.Build(b) })
-	}
-	return []api.Build{}
 }

@@ -1,4 +1,4 @@
-package pipeline
+package judge
 
 import (
 	"cmp"
@@ -34,17 +34,17 @@ func releasesAt(e *records.Env, moment time.Time) [2]string {
 	return [2]string{cmp.Or(served, head), cmp.Or(head, served)}
 }
 
-// siftPillar sifts the pillar of the records that need it, in place. takenAt says when a minion's copy was made, and
+// SiftPillar sifts the pillar of the records that need it, in place. takenAt says when a minion's copy was made, and
 // is nil for now. A record stays as it is while its saltenv has no release.
-func (p *Pipeline) siftPillar(given []records.Minion, takenAt func(id string) time.Time) error {
+func (j *Judge) SiftPillar(given []records.Minion, takenAt func(id string) time.Time) error {
 	type group struct {
 		env      *records.Env
 		releases [2]string
 	}
-	groups, s := map[group][]*records.Minion{}, p.saltenvs.Now()
+	groups, s := map[group][]*records.Minion{}, j.Saltenvs.Now()
 	for i := range given {
 		m, moment := &given[i], time.Now()
-		if e := s.Envs[cmp.Or(m.Saltenv, p.usual)]; m.NeedsSifting() && e != nil && e.Head+e.Served != "" {
+		if e := s.Envs[cmp.Or(m.Saltenv, j.usual())]; m.NeedsSifting() && e != nil && e.Head+e.Served != "" {
 			if takenAt != nil {
 				moment = takenAt(m.ID)
 			}
@@ -52,18 +52,18 @@ func (p *Pipeline) siftPillar(given []records.Minion, takenAt func(id string) ti
 			groups[key] = append(groups[key], m)
 		}
 	}
-	p.sweeping.RLock()
-	defer p.sweeping.RUnlock()
+	j.Sweeping.RLock()
+	defer j.Sweeping.RUnlock()
 	for g, members := range groups {
-		found := p.storedReleases(slices.Compact(g.releases[:]))
+		found := j.storedReleases(slices.Compact(g.releases[:]))
 		if found == nil {
 			// That release is gone, and the oldest one that is left comes closest.
-			if found = p.storedReleases(pastReleases(g.env)); found == nil {
+			if found = j.storedReleases(pastReleases(g.env)); found == nil {
 				continue
 			}
 			found = found[len(found)-1:]
 		}
-		if err := p.siftAgainst(members, found, p.storedReleases(pastReleases(g.env))); err != nil {
+		if err := j.siftAgainst(members, found, j.storedReleases(pastReleases(g.env))); err != nil {
 			return err
 		}
 	}
@@ -80,16 +80,16 @@ func pastReleases(e *records.Env) []string {
 }
 
 // storedReleases returns those of the releases that have not been swept.
-func (p *Pipeline) storedReleases(ids []string) (found []*releases.Release) {
+func (j *Judge) storedReleases(ids []string) (found []*releases.Release) {
 	for _, id := range ids {
-		if r, err := p.releases.Release(id); id != "" && err == nil {
+		if r, err := j.Releases.Release(id); id != "" && err == nil {
 			found = append(found, r)
 		}
 	}
 	return found
 }
 
-func (p *Pipeline) siftAgainst(given []*records.Minion, found, past []*releases.Release) (err error) {
+func (j *Judge) siftAgainst(given []*records.Minion, found, past []*releases.Release) (err error) {
 	var minions []compiler.Minion
 	// A record that cannot be read is left for Save to refuse.
 	given = slices.DeleteFunc(given, func(data *records.Minion) bool {
@@ -102,10 +102,10 @@ func (p *Pipeline) siftAgainst(given []*records.Minion, found, past []*releases.
 	})
 	var earlier []*compiler.Release
 	for _, r := range past {
-		earlier = append(earlier, p.releases.ForCompiler(r))
+		earlier = append(earlier, j.Releases.ForCompiler(r))
 	}
 	for _, r := range found {
-		if minions, err = p.compiler.SiftPillar(p.life, p.releases.ForCompiler(r), minions, p.options(r), earlier...); err != nil {
+		if minions, err = j.Compiler.SiftPillar(j.Life, j.Releases.ForCompiler(r), minions, j.Options(r), earlier...); err != nil {
 			return err
 		}
 	}
@@ -115,13 +115,13 @@ func (p *Pipeline) siftAgainst(given []*records.Minion, found, past []*releases.
 	return nil
 }
 
-// siftStoredPillar sifts what was stored before there was a release, by the configuration's inventory, or by an earlier version.
-func (p *Pipeline) siftStoredPillar() error {
-	unsifted := func() []*fleet.Minion { return p.inventory.Filter((*fleet.Minion).NeedsSifting) }
-	if p.config.ReplacePillar || !p.leads() || unsifted() == nil {
+// SiftStoredPillar sifts what was stored before there was a release, by the configuration's inventory, or by an earlier version.
+func (j *Judge) SiftStoredPillar() error {
+	unsifted := func() []*fleet.Minion { return j.Fleet.Filter((*fleet.Minion).NeedsSifting) }
+	if j.Config.ReplacePillar || !j.Leads() || unsifted() == nil {
 		return nil
 	}
-	edit := p.inventory.Edit()
+	edit := j.Fleet.Edit()
 	defer edit.End()
 	var given []records.Minion
 	takenAt := map[string]time.Time{}
@@ -131,11 +131,11 @@ func (p *Pipeline) siftStoredPillar() error {
 			data.FilePillar = records.ShortHash([]byte(data.Pillar))
 		}
 		given, takenAt[m.ID] = append(given, data), m.Updated
-		if cached := p.inventory.ActivityOf(m.ID).Cached; !cached.IsZero() && cached.Before(m.Updated) && m.FilePillar == "" {
+		if cached := j.Fleet.ActivityOf(m.ID).Cached; !cached.IsZero() && cached.Before(m.Updated) && m.FilePillar == "" {
 			takenAt[m.ID] = cached
 		}
 	}
-	if err := p.siftPillar(given, func(id string) time.Time { return takenAt[id] }); err != nil {
+	if err := j.SiftPillar(given, func(id string) time.Time { return takenAt[id] }); err != nil {
 		return err
 	}
 	_, err := edit.Save(given, nil)

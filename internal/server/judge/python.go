@@ -1,4 +1,4 @@
-package pipeline
+package judge
 
 import (
 	"context"
@@ -22,58 +22,59 @@ type python struct {
 	hashes    map[string]bool
 }
 
-func (p *Pipeline) openPython(ctx context.Context) (err error) {
-	if p.config.Python == "" {
+// OpenPython checks the configuration's Python, if it names one.
+func (j *Judge) OpenPython(ctx context.Context) (err error) {
+	if j.Config.Python == "" {
 		return nil
 	}
-	if p.python.pool, err = pyworker.Open(ctx, p.config.Python); err != nil {
+	if j.python.pool, err = pyworker.Open(ctx, j.Config.Python); err != nil {
 		return err
 	}
-	if p.python.pool.Isolation == "" {
-		p.log.Warn(pyworker.NoIsolation + "; only the code of saltenvs with minions is run")
+	if j.python.pool.Isolation == "" {
+		j.Log.Warn(pyworker.NoIsolation + "; only the code of saltenvs with minions is run")
 	} else {
-		p.log.Info("the tree's Python is isolated", "by", p.python.pool.Isolation)
+		j.Log.Info("the tree's Python is isolated", "by", j.python.pool.Isolation)
 	}
 	return nil
 }
 
 // withPython lets a build run the code that the minions have, and other code only if that is asked for and safe.
-func (p *Pipeline) withPython(o compiler.Options) compiler.Options {
-	if p.python.pool == nil {
+func (j *Judge) withPython(o compiler.Options) compiler.Options {
+	if j.python.pool == nil {
 		return o
 	}
-	if o.Python = p.python.pool; !p.config.PythonInPullRequests || p.python.pool.Isolation == "" {
-		hashes := sync.OnceValue(p.trustedHashes)
+	if o.Python = j.python.pool; !j.Config.PythonInPullRequests || j.python.pool.Isolation == "" {
+		hashes := sync.OnceValue(j.trustedHashes)
 		o.Trusted = func(sha [sha256.Size]byte) bool { return hashes()[hex.EncodeToString(sha[:])] }
 	}
 	return o
 }
 
 // trustedHashes holds those of the files that the saltenvs with minions are compiled from. What cannot be read is not trusted.
-func (p *Pipeline) trustedHashes() map[string]bool {
+func (j *Judge) trustedHashes() map[string]bool {
 	var ids []string
-	inventory := p.inventory.Roll()
-	for name, e := range p.saltenvs.Now().Envs {
+	inventory := j.Fleet.Roll()
+	for name, e := range j.Saltenvs.Now().Envs {
 		for _, id := range []string{e.Head, e.Served} {
 			if id == "" || !inventory.IsActive(name) {
 				continue
 			}
-			if r, err := p.releases.Release(id); err == nil {
+			if r, err := j.Releases.Release(id); err == nil {
 				ids = append(ids, r.CompiledFrom(e)...)
 			}
 		}
 	}
 	slices.Sort(ids)
-	p.python.mu.Lock()
-	defer p.python.mu.Unlock()
-	if ids = slices.Compact(ids); !slices.Equal(ids, p.python.snapshots) {
-		p.python.snapshots, p.python.hashes = ids, map[string]bool{}
+	j.python.mu.Lock()
+	defer j.python.mu.Unlock()
+	if ids = slices.Compact(ids); !slices.Equal(ids, j.python.snapshots) {
+		j.python.snapshots, j.python.hashes = ids, map[string]bool{}
 		for _, id := range ids {
-			s, err := p.releases.Snapshot(id)
+			s, err := j.Releases.Snapshot(id)
 			for i := 0; err == nil && i < len(s.Files); i++ {
-				p.python.hashes[s.Files[i].SHA256] = true
+				j.python.hashes[s.Files[i].SHA256] = true
 			}
 		}
 	}
-	return p.python.hashes
+	return j.python.hashes
 }

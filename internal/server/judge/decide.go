@@ -1,11 +1,10 @@
-package pipeline
+package judge
 
 import (
 	"maps"
 	"reflect"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/saltern/saltern/compiler"
 	"github.com/saltern/saltern/internal/report"
@@ -16,11 +15,9 @@ import (
 	"github.com/saltern/saltern/internal/server/saltenvs"
 )
 
-func act(by, why string) gate.Act { return gate.Act{By: by, Why: why, At: time.Now().UTC()} }
-
 // decideActive reaches a verdict on each group whose saltenvs have all been heard, as it stood when its builds began.
-func (p *Pipeline) decideActive(heard *saltenvs.State, cases map[string]*hearing, inventory *fleet.Roll) error {
-	return p.saltenvs.Update(func(e *saltenvs.Edit) error {
+func (j *Judge) decideActive(heard *saltenvs.State, cases map[string]*hearing, inventory *fleet.Roll) error {
+	return j.Saltenvs.Update(func(e *saltenvs.Edit) error {
 		hasMinions := func(name string) bool { return isHeard(heard.Envs[name], inventory) }
 		maps.DeleteFunc(e.Served, func(name string, _ *builds.Built) bool { return !hasMinions(name) })
 		maps.DeleteFunc(e.Heads, func(name string, b *builds.Built) bool { return !hasMinions(name) && b.Build != nil })
@@ -36,7 +33,7 @@ func (p *Pipeline) decideActive(heard *saltenvs.State, cases map[string]*hearing
 					group = append(group, &hearing{env: heard.Envs[member]})
 				}
 			}
-			p.decide(e, group, inventory)
+			j.decide(e, group, inventory)
 		}
 		return nil
 	})
@@ -55,9 +52,9 @@ func holds(minions []compiler.Minion) func(string) bool {
 }
 
 // decide puts a group to the gate, and writes down what it says.
-func (p *Pipeline) decide(e *saltenvs.Edit, group []*hearing, inventory *fleet.Roll) {
+func (j *Judge) decide(e *saltenvs.Edit, group []*hearing, inventory *fleet.Roll) {
 	// An operator has stepped in since the builds began, and has woken the judge again.
-	if !p.leads() || inventory.Version < e.Dismissed || slices.ContainsFunc(group, func(h *hearing) bool { return e.Envs[h.env.Name] == nil || e.Envs[h.env.Name].Served != h.env.Served }) {
+	if !j.Leads() || inventory.Version < e.Dismissed || slices.ContainsFunc(group, func(h *hearing) bool { return e.Envs[h.env.Name] == nil || e.Envs[h.env.Name].Served != h.env.Served }) {
 		return
 	}
 	group = slices.DeleteFunc(slices.Clone(group), func(h *hearing) bool { return h.env.Head == h.env.Served })
@@ -72,10 +69,10 @@ func (p *Pipeline) decide(e *saltenvs.Edit, group []*hearing, inventory *fleet.R
 			cases[i].Judges = holds(inventory.BySaltenv[name])
 		}
 		if h.worse != nil && len(h.worse.Incomplete) > 0 && e.Envs[name].Judged < h.env.Moves {
-			p.log.Warn("plans are newly incomplete", "saltenv", name, "minions", report.Some(h.worse.Incomplete))
+			j.Log.Warn("plans are newly incomplete", "saltenv", name, "minions", report.Some(h.worse.Incomplete))
 		}
 	}
-	for i, verdict := range gate.Decide(cases, p.config.Promote) {
+	for i, verdict := range gate.Decide(cases, j.Config.Promote) {
 		recordVerdict(e, group[i], verdict)
 	}
 }
@@ -89,7 +86,7 @@ func recordVerdict(e *saltenvs.Edit, h *hearing, v gate.Verdict) {
 	}
 	own := e.Env(h.env.Name)
 	if noteBuild(own, h.head, v.Hold != nil); v.Hold == nil {
-		e.Events = append(e.Events, act(records.Automatic, "").Serve(own, h.env.HeadPointer(), "promote"))
+		e.Events = append(e.Events, gate.Now(records.Automatic, "").Serve(own, h.env.HeadPointer(), "promote"))
 		if h.head.BuildOrNil() != nil && e.Heads[own.Name] == h.head {
 			e.Served[own.Name] = h.head
 		}
@@ -106,12 +103,12 @@ func recordVerdict(e *saltenvs.Edit, h *hearing, v gate.Verdict) {
 	own.Judged = max(own.Judged, h.env.Moves)
 }
 
-// forgetHarm lets the holds end that protect a minion which an operator has removed.
-func (p *Pipeline) forgetHarm(id string) error {
-	defer p.idle.Wake.Raise()
-	defer p.active.Wake.Raise()
-	version := p.inventory.Roll().Version
-	return p.saltenvs.Operate(func(e *saltenvs.Edit) error {
+// ForgetHarm lets the holds end that protect a minion which an operator has removed.
+func (j *Judge) ForgetHarm(id string) error {
+	defer j.Idle.Wake.Raise()
+	defer j.Active.Wake.Raise()
+	version := j.Fleet.Roll().Version
+	return j.Saltenvs.Operate(func(e *saltenvs.Edit) error {
 		e.Dismissed = version
 		for name, own := range e.Envs {
 			if slices.Contains(own.Harmed, id) {

@@ -1,4 +1,4 @@
-package pipeline
+package judge
 
 import (
 	"cmp"
@@ -18,27 +18,27 @@ import (
 )
 
 // take returns the present state, whose releases a lane then keeps from being swept.
-func (p *Pipeline) take(lane *builds.Lane) (s *saltenvs.State) {
+func (j *Judge) take(lane *builds.Lane) (s *saltenvs.State) {
 	lane.Hear(func() map[string]*records.Env {
-		s = p.saltenvs.Now()
+		s = j.Saltenvs.Now()
 		return s.Envs
 	})
 	return s
 }
-func (p *Pipeline) build(ctx context.Context, r *releases.Release, options compiler.Options, inventory *fleet.Roll, minions []compiler.Minion, previous *compiler.Build) (*builds.Built, error) {
+func (j *Judge) build(ctx context.Context, r *releases.Release, options compiler.Options, inventory *fleet.Roll, minions []compiler.Minion, previous *compiler.Build) (*builds.Built, error) {
 	started := time.Now()
-	options.WholeTree, options.Incremental, options.Saltenvs = true, options.KeepPlans, []string{cmp.Or(r.Pin(), p.usual)}
-	b, err := p.buildWatched(ctx, r, minions, options, previous)
+	options.WholeTree, options.Incremental, options.Saltenvs = true, options.KeepPlans, []string{cmp.Or(r.Pin(), j.usual())}
+	b, err := j.buildWatched(ctx, r, minions, options, previous)
 	if err != nil {
 		return nil, err
 	}
-	p.Metrics.built(time.Since(started), b.Compiled)
-	p.log.Debug("built", "saltenv", r.Saltenv, "release", r.ID, "minions", len(minions), "compiled", b.Compiled, "time", time.Since(started))
+	j.OnBuilt(time.Since(started), b.Compiled)
+	j.Log.Debug("built", "saltenv", r.Saltenv, "release", r.ID, "minions", len(minions), "compiled", b.Compiled, "time", time.Since(started))
 	return &builds.Built{Release: r, Inventory: inventory.Version, Build: b, Report: sync.OnceValue(b.Report), At: time.Now(), Took: time.Since(started), Errors: b.CountErrors()}, nil
 }
 
 // ensure returns a build of a release for the saltenv's own minions: one of the known ones, or one made from the first of them.
-func (p *Pipeline) ensure(ctx context.Context, id string, inventory *fleet.Roll, known ...*builds.Built) (*builds.Built, error) {
+func (j *Judge) ensure(ctx context.Context, id string, inventory *fleet.Roll, known ...*builds.Built) (*builds.Built, error) {
 	known = slices.DeleteFunc(known, func(b *builds.Built) bool { return b.BuildOrNil() == nil })
 	var previous *compiler.Build
 	for _, b := range slices.Backward(known) {
@@ -47,49 +47,49 @@ func (p *Pipeline) ensure(ctx context.Context, id string, inventory *fleet.Roll,
 		}
 		previous = b.Build
 	}
-	r, err := p.releases.Release(id)
+	r, err := j.Releases.Release(id)
 	if err != nil {
 		return nil, err
 	}
 	// All that its own minions come to may run.
-	options := p.options(r)
+	options := j.Options(r)
 	options.Trusted = nil
-	return p.build(ctx, r, options, inventory, inventory.BySaltenv[r.Saltenv], previous)
+	return j.build(ctx, r, options, inventory, inventory.BySaltenv[r.Saltenv], previous)
 }
 
-// judgeActive builds the saltenvs that have minions, all on one frozen inventory. It holds or promotes each group as soon as that is built.
-func (p *Pipeline) judgeActive(ctx context.Context) error {
-	defer p.active.Rest()
-	defer p.idle.Wake.Raise()
-	defer p.plansChanged.Raise()
+// JudgeActive builds the saltenvs that have minions, all on one frozen inventory. It holds or promotes each group as soon as that is built.
+func (j *Judge) JudgeActive(ctx context.Context) error {
+	defer j.Active.Rest()
+	defer j.Idle.Wake.Raise()
+	defer j.PlansChanged.Raise()
 	for {
-		if again, err := p.judgeRound(ctx); err != nil || !again {
+		if again, err := j.judgeRound(ctx); err != nil || !again {
 			return err
 		}
 	}
 }
 
-func (p *Pipeline) judgeRound(ctx context.Context) (again bool, err error) {
-	if err := errors.Join(p.siftStoredPillar(), p.fetcher.Refresh()); err != nil {
+func (j *Judge) judgeRound(ctx context.Context) (again bool, err error) {
+	if err := errors.Join(j.SiftStoredPillar(), j.Fetcher.Refresh()); err != nil {
 		return false, err
 	}
-	s, inventory := p.take(&p.active), p.inventory.Roll()
+	s, inventory := j.take(&j.Active), j.Fleet.Roll()
 	names := slices.DeleteFunc(slices.Sorted(maps.Keys(s.Envs)), func(name string) bool { return !isHeard(s.Envs[name], inventory) })
 	cases := map[string]*hearing{}
-	for _, name := range p.active.InTurn(names, p.usual) {
-		if cases[name], err = p.hear(ctx, s, s.Envs[name], inventory); err != nil {
+	for _, name := range j.Active.InTurn(names, j.usual()) {
+		if cases[name], err = j.hear(ctx, s, s.Envs[name], inventory); err != nil {
 			return false, err
 		}
-		if err := p.noteReads(cases[name]); err != nil {
+		if err := j.noteReads(cases[name]); err != nil {
 			return false, err
 		}
 		// What a build was found to read may have moved on without it.
 		if cases[name].readsMore {
-			if err := p.fetcher.Refresh(); err != nil || p.saltenvs.Now().Envs[name].Moves != s.Envs[name].Moves {
+			if err := j.Fetcher.Refresh(); err != nil || j.Saltenvs.Now().Envs[name].Moves != s.Envs[name].Moves {
 				return true, err
 			}
 		}
-		if err := p.decideActive(s, cases, inventory); err != nil {
+		if err := j.decideActive(s, cases, inventory); err != nil {
 			return false, err
 		}
 	}
@@ -105,23 +105,23 @@ type hearing struct {
 	readsMore bool
 }
 
-func (p *Pipeline) hear(ctx context.Context, s *saltenvs.State, e *records.Env, inventory *fleet.Roll) (h *hearing, err error) {
+func (j *Judge) hear(ctx context.Context, s *saltenvs.State, e *records.Env, inventory *fleet.Roll) (h *hearing, err error) {
 	h = &hearing{env: e}
 	served, head := s.Served[e.Name], s.Heads[e.Name]
 	if e.Served != "" {
-		if h.served, err = p.ensure(ctx, e.Served, inventory, served, head); err != nil {
+		if h.served, err = j.ensure(ctx, e.Served, inventory, served, head); err != nil {
 			return nil, err
 		}
 		// Agents need not wait for the head's build.
 		if h.served != served {
-			_ = p.saltenvs.Update(func(e *saltenvs.Edit) error { e.Served[h.env.Name] = h.served; return nil }) // nothing durable changes
+			_ = j.Saltenvs.Update(func(e *saltenvs.Edit) error { e.Served[h.env.Name] = h.served; return nil }) // nothing durable changes
 		}
 	}
 	if e.Head == "" {
 		return h, nil
 	}
-	return h, p.active.Run(ctx, e.Name, func(ctx context.Context) (err error) {
-		if h.head, err = p.ensure(ctx, e.Head, inventory, head, h.served); err != nil || h.served == nil || e.Head == e.Served {
+	return h, j.Active.Run(ctx, e.Name, func(ctx context.Context) (err error) {
+		if h.head, err = j.ensure(ctx, e.Head, inventory, head, h.served); err != nil || h.served == nil || e.Head == e.Served {
 			return err
 		}
 		h.worse = new(h.head.Build.Regressions(h.served.Build))
@@ -134,16 +134,16 @@ func (p *Pipeline) hear(ctx context.Context, s *saltenvs.State, e *records.Env, 
 	})
 }
 
-func (p *Pipeline) noteReads(h *hearing) error {
+func (j *Judge) noteReads(h *hearing) error {
 	if h.head == nil {
 		return nil
 	}
-	return p.saltenvs.Update(func(e *saltenvs.Edit) error {
+	return j.Saltenvs.Update(func(e *saltenvs.Edit) error {
 		// Keeping the build now makes a second round cheap.
 		name := h.env.Name
 		e.Heads[name] = h.head
 		reads, all := h.head.Build.Saltenvs()
-		if h.readsMore = p.leads() && e.Envs[name] != nil && (!slices.Equal(reads, e.Envs[name].Reads) || all != e.Envs[name].ReadsAll); h.readsMore {
+		if h.readsMore = j.Leads() && e.Envs[name] != nil && (!slices.Equal(reads, e.Envs[name].Reads) || all != e.Envs[name].ReadsAll); h.readsMore {
 			own := e.Env(name)
 			own.Reads, own.ReadsAll = reads, all
 		}

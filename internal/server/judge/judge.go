@@ -1,0 +1,77 @@
+// Package judge runs the builds: those that the gate decides on, previews, and the compiles behind people's questions.
+package judge
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"runtime"
+	"sync"
+	"time"
+
+	"github.com/saltern/saltern/compiler"
+	"github.com/saltern/saltern/internal/config"
+	"github.com/saltern/saltern/internal/keyring"
+	"github.com/saltern/saltern/internal/server/builds"
+	"github.com/saltern/saltern/internal/server/fetch"
+	"github.com/saltern/saltern/internal/server/fleet"
+	"github.com/saltern/saltern/internal/server/releases"
+	"github.com/saltern/saltern/internal/server/saltenvs"
+	"github.com/saltern/saltern/internal/server/wake"
+)
+
+// Judge has two lanes. Active builds the saltenvs that have minions, and Idle the others, so the first never waits for the second.
+type Judge struct {
+	Config   *config.Config
+	Log      *slog.Logger
+	Releases *releases.Library
+	Saltenvs *saltenvs.Board
+	Fetcher  *fetch.Fetcher
+	Fleet    *fleet.Fleet
+	// Keys may be nil.
+	Keys *keyring.Keyring
+	// Life ends when the server stops.
+	Life context.Context
+	// Leads reports whether this replica holds the lease, and so may write verdicts.
+	Leads func() bool
+	// Demand brings a saltenv without minions up to date.
+	Demand  func(ctx context.Context, saltenv string) error
+	OnBuilt func(took time.Duration, compiled int)
+
+	Compiler     compiler.Compiler
+	Active, Idle builds.Lane
+	// PlansChanged is raised when the served plans may have.
+	PlansChanged wake.Signal
+	// Sweeping keeps a sweep apart from backups and previews, which read what no pointer may reach.
+	Sweeping sync.RWMutex
+
+	python   python
+	previews previews
+	// building holds the progress of each running build.
+	building sync.Map
+	// compiling bounds the plans that are compiled on request at one time.
+	compiling chan struct{}
+}
+
+// New makes a judge, whose exported sources the caller then sets.
+func New() *Judge {
+	return &Judge{
+		Active: builds.Lane{Wake: wake.New(), TakesTurns: true}, Idle: builds.Lane{Wake: wake.New()}, PlansChanged: wake.New(),
+		previews: previews{turn: make(chan struct{}, 1)}, compiling: make(chan struct{}, runtime.GOMAXPROCS(0)),
+	}
+}
+
+// Wake has both lanes look again.
+func (j *Judge) Wake() {
+	j.Active.Wake.Raise()
+	j.Idle.Wake.Raise()
+}
+
+// Close ends the workers of Python.
+func (j *Judge) Close() {
+	if j.python.pool != nil {
+		j.python.pool.Close()
+	}
+}
+
+func (j *Judge) usual() string { return cmp.Or(j.Config.Saltenv, "base") }
