@@ -47,6 +47,16 @@ func TestAHoldOutlastsAPartialInventory(t *testing.T) {
 	h.expect("base", good, "errors")
 }
 
+func TestAHeldBranchStaysHeldForItsFirstMinion(t *testing.T) {
+	h := serve(t, smallSite, "")
+	good := h.PushBranch("dev", files{"states/note": "one"})
+	h.expect("dev", good, "")
+	h.PushBranch("dev", files{"states/web.sls": "web: {test.nop: [a: {{ pillar.absent }}]}"})
+	h.expect("dev", good, "errors")
+	h.assign("db1", "dev")
+	h.holds("/v1/report?saltenv=dev", `"minions":1,`)
+	h.expect("dev", good, "errors")
+}
 func TestBaseNeverJumpsToAnotherBranch(t *testing.T) {
 	h := serve(t, smallSite, "")
 	good := h.env("base").Served

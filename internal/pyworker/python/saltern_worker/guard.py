@@ -55,7 +55,15 @@ AUDITED = {
 }
 PROCESS_EVENTS = ("os.system", "os.exec", "os.fork", "os.posix_spawn", "os.spawn", "os.kill")
 # Within these, a library is being loaded, or an error described. That may read what it likes.
-LOADING = {"_find_and_load", "_module_dirs", "_refresh_file_mapping", "_load_module", "checkcache", "updatecache", "compiled"}
+LOADING = {
+    "_find_and_load",
+    "_module_dirs",
+    "_refresh_file_mapping",
+    "_load_module",
+    "checkcache",
+    "updatecache",
+    "compiled",
+}
 
 # These look at the clock only to log how long they took.
 TIMERS = {"salt.template", "salt.loader", "salt.loader.lazy"}
