@@ -15,7 +15,6 @@ from saltern_worker import guard
 from saltern_worker.data import MISSING, ask
 from saltern_worker.server import LINE
 
-real_open = io.open
 # Where relative paths start.
 folder = "/"
 
@@ -35,17 +34,23 @@ def _ask(question: str, path: Any) -> Any:
     return answer
 
 
+class Contents(io.BytesIO):
+    name = ""
+
+    def fileno(self) -> int:
+        """Salt sets flags on each file that it opens. Standard input leads nowhere, and takes them."""
+        return 0
+
+
 def _open(file: Any, mode: str = "r", *args: Any, **kwargs: Any) -> Any:
     if set(mode) & set("wax+"):
         LINE.give_up(f"writes {file}")
-    contents = _ask("read", file)
-    # Salt wants a real descriptor.
-    descriptor = os.memfd_create("file")
-    os.write(descriptor, contents)
-    os.lseek(descriptor, 0, os.SEEK_SET)
-    if "b" not in mode and len(args) < 2 and kwargs.get("encoding") in (None, "locale"):
-        kwargs["encoding"] = "utf-8"
-    return real_open(descriptor, mode, *args, **kwargs)
+    contents = Contents(_ask("read", file))
+    contents.name = os.fsdecode(file)
+    if "b" in mode:
+        return contents
+    options = {**dict(zip(("buffering", "encoding", "errors", "newline"), args)), **kwargs}
+    return io.TextIOWrapper(contents, options.get("encoding") or "utf-8", options.get("errors"), options.get("newline"))
 
 
 def _stat(path: Any, **_: Any) -> os.stat_result:
@@ -130,4 +135,4 @@ def install() -> None:
         setattr(os, name, _either(getattr(os, name), function))
         if accessor:
             setattr(accessor, name, staticmethod(getattr(os, name)))
-    builtins.open = io.open = _either(real_open, _open)
+    builtins.open = io.open = _either(io.open, _open)
