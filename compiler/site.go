@@ -77,12 +77,12 @@ func withSite(parsed *settings.Settings, o *Options) (*settings.Settings, error)
 		}
 		own.Site.Assumptions = append(own.Site.Assumptions, a)
 	}
-	own.Sum = own.Sum.Then(value.SumText(fmt.Sprintf("%#v %t %t", o.Site, o.Python != nil, own.Site.AskNode && o.Guesses())))
+	own.Sum = own.Sum.Then(value.SumText(fmt.Sprintf("%#v %t %t", o.Site, o.Python != nil, own.Site.AskNode && o.guesses())))
 	return &own, nil
 }
 
-// Guesses reports whether a plan may rest on an answer that is not the node's own.
-func (o *Options) Guesses() bool { return o.Python != nil || len(o.Site.Assumptions) > 0 }
+// guesses reports whether a plan may rest on an answer that is not the node's own.
+func (o *Options) guesses() bool { return o.Python != nil || len(o.Site.Assumptions) > 0 }
 
 // Absent lists the top-level folders that the trees name and do not have: formulas, and folders of files.
 func (b *Build) Absent() (formulas, folders []string) {

@@ -2,6 +2,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -215,6 +216,9 @@ func expand(node *yaml.Node, budget *int, depth int) *yaml.Node {
 	}
 	return plain
 }
+
+// UsualSaltenv is that of a minion that is assigned to none.
+func (c *Config) UsualSaltenv() string { return cmp.Or(c.Saltenv, "base") }
 
 // CompilerOptions returns what the settings say of a build.
 func (c *Config) CompilerOptions() compiler.Options {

@@ -86,7 +86,7 @@ func LoadKey(c *config.Config, create bool) (store.Key, error) {
 // Open takes up the data folder and starts the loops. If nothing has ever been served, the first fetch must succeed.
 // adminToken may be "", for the one kept in the data folder.
 func Open(ctx context.Context, c *config.Config, adminToken string, log *slog.Logger) (_ *Pipeline, err error) {
-	p := &Pipeline{config: c, log: log, usual: cmp.Or(c.Saltenv, "base"), Judge: judge.New(), errands: errands{byKey: map[string]*errand{}}}
+	p := &Pipeline{config: c, log: log, usual: c.UsualSaltenv(), Judge: judge.New(), errands: errands{byKey: map[string]*errand{}}}
 	p.life, p.stop = context.WithCancel(context.Background())
 	p.Metrics, p.compiles.PerSecond = newMetrics(p), c.CompileRate
 	j := p.Judge

@@ -1,7 +1,6 @@
 package pipeline
 
 import (
-	"cmp"
 	"errors"
 	"io"
 	"log/slog"
@@ -34,7 +33,7 @@ func Restore(c *config.Config, backup io.Reader) (r Restored, err error) {
 		return r, err
 	}
 	defer func() { err = errors.Join(err, durable.Close()) }()
-	hasMinions, by := map[string]bool{cmp.Or(c.Saltenv, "base"): true}, gate.Now(records.Automatic, "the store was restored from a backup")
+	hasMinions, by := map[string]bool{c.UsualSaltenv(): true}, gate.Now(records.Automatic, "the store was restored from a backup")
 	var changes []store.Change
 	if err := errors.Join(
 		records.Scan(durable, records.TokenPrefix, func(_ string, t *records.Token) error { r.Tokens = append(r.Tokens, t.Name); return nil }),

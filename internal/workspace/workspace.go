@@ -60,7 +60,7 @@ func Open(ctx context.Context, r Request) (*Workspace, error) {
 // OpenWith is Open for a configuration that has been read already.
 func OpenWith(ctx context.Context, c *config.Config, r Request) (w *Workspace, err error) {
 	w = &Workspace{Config: c, request: r}
-	if len(c.Remotes)+len(c.GitPillar) > 0 && !r.Pushed && cmp.Or(r.Saltenv, c.Saltenv, "base") == "base" {
+	if len(c.Remotes)+len(c.GitPillar) > 0 && !r.Pushed && cmp.Or(r.Saltenv, c.UsualSaltenv()) == "base" {
 		w.useWorkingCopy()
 	}
 	if err := w.loadMinions(ctx); err != nil {
@@ -152,7 +152,7 @@ func (w *Workspace) Read(ctx context.Context) error {
 		w.Options.Python = w.python
 	}
 	if saltenv != "" || len(c.Remotes) > 0 {
-		w.Options.Saltenvs = []string{cmp.Or(saltenv, c.Saltenv, "base")}
+		w.Options.Saltenvs = []string{cmp.Or(saltenv, c.UsualSaltenv())}
 	}
 	w.Release, err = state.Release(saltenv)
 	return err

@@ -75,7 +75,7 @@ func (f *Fetcher) newCatalog(term context.Context, in releases.Intake, now *site
 // newRelease puts a saltenv together.
 func (f *Fetcher) newRelease(in releases.Intake, c *Catalog, name string) (r *releases.Release, err error) {
 	r = &releases.Release{
-		Saltenv: name, Commit: c.commits[name], Pinned: name != f.usual(), States: c.snapshots, Names: c.Saltenvs, Catalog: c.sharedID,
+		Saltenv: name, Commit: c.commits[name], Pinned: name != f.Config.UsualSaltenv(), States: c.snapshots, Names: c.Saltenvs, Catalog: c.sharedID,
 		Settings: releases.Settings{Salt: f.Config.Salt, SaltVersion: f.Config.SaltVersion, VersionFromGrains: f.Config.VersionFromGrains, ReplacePillar: f.Config.ReplacePillar},
 	}
 	if r.Pillar, err = in.IngestPillar(c.Pillar(r.Pin())); err == nil && r.Pinned {
@@ -152,7 +152,7 @@ func (f *Fetcher) Affected(repository gitfs.Remote, branch, commit string) (pair
 		return nil, nil, err
 	}
 	s, inventory := f.Saltenvs.Now(), f.Fleet.Roll()
-	own := cmp.Or(before.SaltenvOf(repository, branch), f.usual())
+	own := cmp.Or(before.SaltenvOf(repository, branch), f.Config.UsualSaltenv())
 	var ownPair [2]*releases.Release
 	for _, name := range before.Saltenvs {
 		if !inventory.IsActive(name) && name != own {

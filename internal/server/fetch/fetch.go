@@ -53,8 +53,6 @@ type Fetcher struct {
 	wanted map[int][]string
 }
 
-func (f *Fetcher) usual() string { return cmp.Or(f.Config.Saltenv, "base") }
-
 // Want has later fetches bring some refs of the repository of the configuration's forge with this index.
 func (f *Fetcher) Want(forge int, refs []string) {
 	f.mu.Lock()
@@ -97,7 +95,7 @@ func (f *Fetcher) TakeWaiters() (tell func(error)) {
 func (f *Fetcher) prepare() {
 	if term := f.Term(); f.term != term {
 		in := f.Releases.Intake()
-		in.Reset(cmp.Or(f.Saltenvs.Now().Envs[f.usual()], &records.Env{}).Head)
+		in.Reset(cmp.Or(f.Saltenvs.Now().Envs[f.Config.UsualSaltenv()], &records.Env{}).Head)
 		f.catalog.Store(nil)
 		in.End()
 		f.site, f.term = site.New(f.Config, filepath.Join(f.Config.DataDir, "mirrors")), term
@@ -148,8 +146,8 @@ func (f *Fetcher) once(ctx context.Context) error {
 		return errors.Join(err, f.dropHead("base"))
 	case err != nil:
 		return err
-	case !slices.Contains(now.Saltenvs, f.usual()):
-		return fmt.Errorf("the saltenv %s is not among those that the configuration exposes", f.usual())
+	case !slices.Contains(now.Saltenvs, f.Config.UsualSaltenv()):
+		return fmt.Errorf("the saltenv %s is not among those that the configuration exposes", f.Config.UsualSaltenv())
 	}
 	c, err := f.newCatalog(f.term, in, now)
 	if err != nil {
@@ -164,7 +162,7 @@ func (f *Fetcher) once(ctx context.Context) error {
 		tooLarge = append(tooLarge, fmt.Errorf("the saltenv %q is skipped: %w", name, c.tooLarge[name]))
 	}
 	f.Saltenvs.NoteFailure(ctx, "saltenv's import", errors.Join(tooLarge...))
-	return errors.Join(failure, err, c.tooLarge[f.usual()])
+	return errors.Join(failure, err, c.tooLarge[f.Config.UsualSaltenv()])
 }
 
 // Mend stores a state file again from the sources, if they still have it.

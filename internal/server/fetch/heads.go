@@ -28,7 +28,7 @@ func (f *Fetcher) Refresh(demanded ...string) error {
 // has minions, or is demanded, also follows pillar, settings and the saltenvs that it reads.
 func (f *Fetcher) moveHeads(in releases.Intake, c *Catalog, demanded ...string) error {
 	s, assigned := f.Saltenvs.Now(), f.Fleet.Assigned()
-	hasMinions := func(name string) bool { return assigned[name] > 0 || name == f.usual() }
+	hasMinions := func(name string) bool { return assigned[name] > 0 || name == f.Config.UsualSaltenv() }
 	var made []*releases.Release
 	for _, name := range c.Saltenvs {
 		switch r, err := f.nextHead(in, c, name, s.Envs[name], hasMinions(name) || slices.Contains(demanded, name)); {

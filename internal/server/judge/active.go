@@ -27,7 +27,7 @@ func (j *Judge) take(lane *builds.Lane) (s *saltenvs.State) {
 }
 func (j *Judge) build(ctx context.Context, r *releases.Release, options compiler.Options, inventory *fleet.Roll, minions []compiler.Minion, previous *compiler.Build) (*builds.Built, error) {
 	started := time.Now()
-	options.WholeTree, options.Incremental, options.Saltenvs = true, options.KeepPlans, []string{cmp.Or(r.Pin(), j.usual())}
+	options.WholeTree, options.Incremental, options.Saltenvs = true, options.KeepPlans, []string{cmp.Or(r.Pin(), j.Config.UsualSaltenv())}
 	b, err := j.buildWatched(ctx, r, minions, options, previous)
 	if err != nil {
 		return nil, err
@@ -76,7 +76,7 @@ func (j *Judge) judgeRound(ctx context.Context) (again bool, err error) {
 	s, inventory := j.take(&j.Active), j.Fleet.Roll()
 	names := slices.DeleteFunc(slices.Sorted(maps.Keys(s.Envs)), func(name string) bool { return !isHeard(s.Envs[name], inventory) })
 	cases := map[string]*hearing{}
-	for _, name := range j.Active.InTurn(names, j.usual()) {
+	for _, name := range j.Active.InTurn(names, j.Config.UsualSaltenv()) {
 		if cases[name], err = j.hear(ctx, s, s.Envs[name], inventory); err != nil {
 			return false, err
 		}

@@ -77,7 +77,7 @@ func (j *Judge) decide(e *saltenvs.Edit, group []*hearing, inventory *fleet.Roll
 	}
 }
 
-// record writes down a verdict. The head may have moved on; then the one that was judged is still served.
+// recordVerdict writes down a verdict. The head may have moved on; then the one that was judged is still served.
 func recordVerdict(e *saltenvs.Edit, h *hearing, v gate.Verdict) {
 	now := e.Envs[h.env.Name]
 	isLatest := now.Moves == h.env.Moves
@@ -105,8 +105,7 @@ func recordVerdict(e *saltenvs.Edit, h *hearing, v gate.Verdict) {
 
 // ForgetHarm lets the holds end that protect a minion which an operator has removed.
 func (j *Judge) ForgetHarm(id string) error {
-	defer j.Idle.Wake.Raise()
-	defer j.Active.Wake.Raise()
+	defer j.Wake()
 	version := j.Fleet.Roll().Version
 	return j.Saltenvs.Operate(func(e *saltenvs.Edit) error {
 		e.Dismissed = version

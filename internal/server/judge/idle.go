@@ -87,12 +87,12 @@ func (j *Judge) buildBranch(ctx context.Context, s *saltenvs.State, e *records.E
 	hasTargets, err := j.hasTargets(ctx, r, inventory)
 	build := func(r *releases.Release, previous *compiler.Build) (*builds.Built, error) {
 		if !hasTargets {
-			r = r.AsBase(j.usual())
+			r = r.AsBase(j.Config.UsualSaltenv())
 		}
 		return j.build(ctx, r, options, inventory, inventory.All, previous)
 	}
 	if err == nil {
-		head, err = build(r, s.Served[j.usual()].BuildOrNil())
+		head, err = build(r, s.Served[j.Config.UsualSaltenv()].BuildOrNil())
 	}
 	if err != nil || !compare || e.Served == "" {
 		return head, nil, err
@@ -125,7 +125,7 @@ func keepReport(e *saltenvs.Edit, name string, b *builds.Built) {
 // ServedReport returns the report that a saltenv's head is measured against: its served release's, or the usual saltenv's. It may be nil.
 func (j *Judge) ServedReport(saltenv string) *diag.Report {
 	s := j.Saltenvs.Now()
-	if b := cmp.Or(s.Served[saltenv], s.Served[j.usual()]); b != nil {
+	if b := cmp.Or(s.Served[saltenv], s.Served[j.Config.UsualSaltenv()]); b != nil {
 		return b.Report()
 	}
 	return nil
@@ -133,7 +133,7 @@ func (j *Judge) ServedReport(saltenv string) *diag.Report {
 
 // Report returns the report of a saltenv's head for the present inventory, and waits for its build if need be.
 func (j *Judge) Report(ctx context.Context, saltenv string) (*diag.Report, error) {
-	name := cmp.Or(saltenv, j.usual())
+	name := cmp.Or(saltenv, j.Config.UsualSaltenv())
 	if err := j.Demand(ctx, name); err != nil {
 		return nil, err
 	}

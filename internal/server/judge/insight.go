@@ -29,7 +29,7 @@ func (j *Judge) SecretKeys() string { return cmp.Or(j.Config.StandIns.Keys, comp
 
 // LookUp finds a saltenv's served release, or the one of its head and history that a prefix names. It is for people, who may see a held head.
 func (j *Judge) LookUp(saltenv, prefix string) (*releases.Release, error) {
-	s, name := j.Saltenvs.Now(), cmp.Or(saltenv, j.usual())
+	s, name := j.Saltenvs.Now(), cmp.Or(saltenv, j.Config.UsualSaltenv())
 	e, err := s.ServedEnv(name)
 	if err != nil {
 		return nil, err
@@ -78,7 +78,7 @@ func (j *Judge) asCompiled(ctx context.Context, r *releases.Release, inventory *
 	if err != nil || hasTargets {
 		return r, err
 	}
-	return r.AsBase(j.usual()), nil
+	return r.AsBase(j.Config.UsualSaltenv()), nil
 }
 
 // Trace compiles a minion with stand-ins for secrets, and returns the release's id too. saltenv and release default to what it is served.
@@ -123,7 +123,7 @@ func (j *Judge) Who(ctx context.Context, saltenv string, q compiler.Question) (*
 			return j.awaitServed(ctx, r.Saltenv, inventory.Version)
 		}
 		err = j.withPreviewTurn(ctx, func() (err error) {
-			b, err = j.buildPreview(ctx, r, minions, j.previews.standing[j.usual()])
+			b, err = j.buildPreview(ctx, r, minions, j.previews.standing[j.Config.UsualSaltenv()])
 			return err
 		})
 		return b, err
@@ -141,7 +141,7 @@ func (j *Judge) awaitServed(ctx context.Context, name string, version int) (*com
 		return s.Envs[name] != nil && s.Served[name].IsOf(s.Envs[name].Served, version)
 	}
 	s, err := j.Saltenvs.Await(ctx, func(s *saltenvs.State) bool {
-		return isReady(s) || (name != j.usual() && j.Fleet.Assigned()[name] == 0)
+		return isReady(s) || (name != j.Config.UsualSaltenv() && j.Fleet.Assigned()[name] == 0)
 	})
 	if err != nil {
 		return nil, err

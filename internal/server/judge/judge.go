@@ -2,7 +2,6 @@
 package judge
 
 import (
-	"cmp"
 	"context"
 	"log/slog"
 	"runtime"
@@ -73,5 +72,3 @@ func (j *Judge) Close() {
 		j.python.pool.Close()
 	}
 }
-
-func (j *Judge) usual() string { return cmp.Or(j.Config.Saltenv, "base") }

@@ -36,7 +36,7 @@ func (j *Judge) withPreviewTurn(ctx context.Context, run func() error) error {
 
 func (j *Judge) buildPreview(ctx context.Context, r *releases.Release, minions []compiler.Minion, previous *compiler.Build) (*compiler.Build, error) {
 	o := j.Options(r)
-	o.KeepTexts, o.WholeTree, o.Incremental, o.StandIns, o.Saltenvs = true, true, true, j.Config.StandIns, []string{cmp.Or(r.Pin(), j.usual())}
+	o.KeepTexts, o.WholeTree, o.Incremental, o.StandIns, o.Saltenvs = true, true, true, j.Config.StandIns, []string{cmp.Or(r.Pin(), j.Config.UsualSaltenv())}
 	o.Deployable = false
 	return j.buildWatched(ctx, r, minions, o, previous)
 }
@@ -47,9 +47,9 @@ func (j *Judge) previewBranch(ctx context.Context, name string) (usual, own *dia
 		return nil, nil, err
 	}
 	err = j.withPreviewTurn(ctx, func() error {
-		s, inventory, previous := j.Saltenvs.Now(), j.Fleet.Roll(), j.previews.standing[j.usual()]
+		s, inventory, previous := j.Saltenvs.Now(), j.Fleet.Roll(), j.previews.standing[j.Config.UsualSaltenv()]
 		reports := [2]*diag.Report{{}, {}}
-		for i, e := range []*records.Env{s.Envs[j.usual()], s.Envs[name]} {
+		for i, e := range []*records.Env{s.Envs[j.Config.UsualSaltenv()], s.Envs[name]} {
 			if e == nil || e.Head == "" {
 				continue
 			}
@@ -76,13 +76,13 @@ func (j *Judge) compare(ctx context.Context, before, after *releases.Release) (*
 	inventory, name := j.Fleet.Roll(), before.Saltenv
 	minions, standing := inventory.BySaltenv[name], j.previews.standing[name]
 	if !inventory.IsActive(name) {
-		minions, standing = inventory.All, j.previews.standing[j.usual()]
+		minions, standing = inventory.All, j.previews.standing[j.Config.UsualSaltenv()]
 		hasTargets, err := j.hasTargets(ctx, before, inventory)
 		if err != nil {
 			return nil, err
 		}
 		if !hasTargets {
-			before, after = before.AsBase(j.usual()), after.AsBase(j.usual())
+			before, after = before.AsBase(j.Config.UsualSaltenv()), after.AsBase(j.Config.UsualSaltenv())
 		}
 	}
 	old, err := j.buildPreview(ctx, before, minions, standing)
@@ -173,7 +173,7 @@ func joined(all, more *plan.Diff) *plan.Diff {
 // WarmPreviews builds the usual head with stand-ins once it has been judged, so that the next pull request need not.
 func (j *Judge) WarmPreviews(ctx context.Context) error {
 	return j.withPreviewTurn(ctx, func() error {
-		e := j.Saltenvs.Now().Envs[j.usual()]
+		e := j.Saltenvs.Now().Envs[j.Config.UsualSaltenv()]
 		if e == nil || e.Head == "" || e.Judged < e.Moves {
 			return nil
 		}

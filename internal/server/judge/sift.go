@@ -44,7 +44,7 @@ func (j *Judge) SiftPillar(given []records.Minion, takenAt func(id string) time.
 	groups, s := map[group][]*records.Minion{}, j.Saltenvs.Now()
 	for i := range given {
 		m, moment := &given[i], time.Now()
-		if e := s.Envs[cmp.Or(m.Saltenv, j.usual())]; m.NeedsSifting() && e != nil && e.Head+e.Served != "" {
+		if e := s.Envs[cmp.Or(m.Saltenv, j.Config.UsualSaltenv())]; m.NeedsSifting() && e != nil && e.Head+e.Served != "" {
 			if takenAt != nil {
 				moment = takenAt(m.ID)
 			}

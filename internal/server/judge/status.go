@@ -13,7 +13,7 @@ import (
 // VerdictOn fails a saltenv that the gate holds for a fault, and a branch without minions that has errors which the usual saltenv lacks.
 func (j *Judge) VerdictOn(ctx context.Context, name string) (_ forge.State, headline string, r *diag.Report, err error) {
 	var usual *diag.Report
-	hasMinions := name == j.usual() || j.Fleet.Assigned()[name] > 0
+	hasMinions := name == j.Config.UsualSaltenv() || j.Fleet.Assigned()[name] > 0
 	if hasMinions {
 		r, err = j.Report(ctx, name)
 		if e := j.Saltenvs.Now().Envs[name]; err == nil && e != nil {

@@ -2,7 +2,6 @@
 package reviews
 
 import (
-	"cmp"
 	"context"
 	"crypto/hmac"
 	"crypto/sha256"
@@ -101,8 +100,6 @@ type running struct {
 
 // reportPrefix is that of a review's text, which is stored under the id of its link.
 const reportPrefix = "report/"
-
-func (r *Reviews) usual() string { return cmp.Or(r.Config.Saltenv, "base") }
 
 // Load reads the stored reviews. The ids of links follow from the store's key.
 func (r *Reviews) Load(key store.Key) (err error) {

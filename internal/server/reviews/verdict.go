@@ -90,7 +90,7 @@ func (r *Reviews) giveUp(v *review, cause error) error {
 // reviewPushes gives each pushed branch the verdict on its saltenv. Pull requests go first.
 func (r *Reviews) reviewPushes(ctx context.Context) (err error) {
 	for _, v := range r.undone(false) {
-		if v.Target != r.usual() && r.yieldsToPull(v) {
+		if v.Target != r.Config.UsualSaltenv() && r.yieldsToPull(v) {
 			continue
 		}
 		err = errors.Join(err, r.reviewPush(ctx, v))

@@ -103,7 +103,7 @@ func (r *Reviews) openPulls(l *link, c *fetch.Catalog) map[string]*review {
 	view, s, assigned := c.View(l.Remote), r.Saltenvs.Now(), r.Fleet.Assigned()
 	var heads []string
 	for _, name := range slices.Sorted(maps.Keys(s.Envs)) {
-		if name == r.usual() || assigned[name] > 0 {
+		if name == r.Config.UsualSaltenv() || assigned[name] > 0 {
 			heads = append(heads, s.Envs[name].Head)
 		}
 	}
@@ -132,7 +132,7 @@ func (r *Reviews) pushedBranches(l *link, c *fetch.Catalog) map[string]*review {
 		name := c.SaltenvOf(l.Remote, branch)
 		// A push to the default branch of git pillar is judged with the usual saltenv.
 		if name == "" && branch == c.View(l.Remote).DefaultBranch {
-			name = r.usual()
+			name = r.Config.UsualSaltenv()
 		}
 		if e := s.Envs[name]; e != nil && e.Head != "" {
 			v := &review{Forge: l.Name, Commit: commit, Branch: branch, Target: name, Inputs: commit}
@@ -173,7 +173,7 @@ func (r *Reviews) reconcile(l *link, pulls bool, wanted map[string]*review) (err
 		case v.Inputs == refusedFork:
 			text, v.Done = "Pull requests from forks are not compiled here.\n", true
 			status = r.statusOf(v, forge.Cancelled, "not checked: pull requests from forks are not compiled")
-		case isNew && !pulls && v.Target != r.usual():
+		case isNew && !pulls && v.Target != r.Config.UsualSaltenv():
 			// The branches that were there before the first start were not pushed just now.
 			v.Done = true
 			err = errors.Join(err, r.save(v, ""))
