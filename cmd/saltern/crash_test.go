@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bufio"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,7 +10,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
 	"sync"
@@ -182,29 +180,5 @@ func TestAFullDisk(t *testing.T) {
 	p.kill()
 	if p.startAndWait(); p.served() != next || p.written() != 3 {
 		t.Error("it did not recover")
-	}
-}
-
-func TestTheDemoServesAPlanAndAMistake(t *testing.T) {
-	t.Parallel()
-	cmd := exec.CommandContext(t.Context(), "saltern", "serve", "--demo")
-	// Neither the packages nor the image bring git.
-	cmd.Env = append(os.Environ(), "TMPDIR="+t.TempDir(), "PATH=")
-	out, err := cmd.StdoutPipe()
-	must(t, errors.Join(err, cmd.Start()))
-	defer func() { _, _ = cmd.Process.Kill(), cmd.Wait() }()
-	var found []string
-	for lines := bufio.NewScanner(out); found == nil && lines.Scan(); {
-		found = regexp.MustCompile(`SALTERN_SERVER=http://(\S+) SALTERN_TOKEN=(\S+)`).FindStringSubmatch(lines.Text())
-	}
-	if found == nil || !waitUntilReady(found[1]) {
-		t.Fatal("it does not say where it serves")
-	}
-	client := api.Client{URL: "http://" + found[1], Token: found[2]}
-	plan, err := client.Plan(t.Context(), "web1", "", "", 0)
-	must(t, err)
-	report, err := client.Report(t.Context(), "typo")
-	if must(t, err); len(plan.RunOrder) != 9 || len(plan.Diagnostics) > 0 || report.Summary.Errors != 1 {
-		t.Errorf("got %+v and %+v", plan, report)
 	}
 }

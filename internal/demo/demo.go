@@ -1,96 +1,62 @@
-// Package demo makes a git repository of a small example site, with a configuration that serves it, and gives it a history.
+// Package demo makes a git repository of a small example site, with a forge and a configuration that serves it, and gives it a history.
 package demo
 
 import (
-	"bytes"
 	"context"
-	"embed"
 	"errors"
 	"fmt"
-	"io/fs"
+	"net/http"
 	"os"
 	"path/filepath"
-	"time"
-
-	"github.com/go-git/go-git/v5"
-	"github.com/go-git/go-git/v5/plumbing"
-	"github.com/go-git/go-git/v5/plumbing/object"
 
 	"github.com/saltern/saltern/httpapi/api"
 )
-
-//go:embed site
-var site embed.FS
 
 // BrokenBranch holds a mistake.
 const BrokenBranch = "typo"
 
 const configuration = `gitfs_remotes:
-  - repo:
+  - site.git:
       - root: states
 ext_pillar:
   - git:
-      - __env__ repo:
+      - __env__ site.git:
           - root: pillar
 saltern:
   listen: %q
-  inventory: repo/inventory.json
+  inventory: site/inventory.json
   poll_interval: 2s
   log_level: warn
+  forges:
+    - {name: demo, kind: gitea, url: %q, repository: demo/site, remote: site.git, token: unused}
 `
 
-// Site is the example's repository, whose working tree is Dir.
-type Site struct {
-	Dir  string
-	work *git.Worktree
+// Demo is the example site with all that a server needs for it.
+type Demo struct {
+	*Site
+	// Config is the path of saltern.yaml.
+	Config string
+	forge  *http.Server
 }
 
-// NewSite commits the example site to the branch main of a new repository.
-func NewSite(dir string) (*Site, error) {
-	files, _ := fs.Sub(site, "site") // it is embedded
-	if err := os.CopyFS(dir, files); err != nil {
+// Make lays the demo out in an empty folder, and starts its forge.
+func Make(dir, listen string) (d *Demo, err error) {
+	d = &Demo{Config: filepath.Join(dir, "saltern.yaml")}
+	if d.Site, err = newSite(dir); err != nil {
 		return nil, err
 	}
-	repo, err := git.PlainInitWithOptions(dir, &git.PlainInitOptions{InitOptions: git.InitOptions{DefaultBranch: plumbing.Main}})
-	if err != nil {
+	var forgeURL string
+	if d.forge, forgeURL, err = serveForge(d.Remote); err != nil {
 		return nil, err
 	}
-	s := &Site{Dir: dir}
-	if s.work, err = repo.Worktree(); err != nil {
-		return nil, err
+	if err = os.WriteFile(d.Config, fmt.Appendf(nil, configuration, listen, forgeURL), 0o600); err != nil {
+		return nil, errors.Join(err, d.Close())
 	}
-	return s, s.commit("Add the example site")
+	return d, nil
 }
 
-// Make writes the folder repo and the file saltern.yaml into an empty folder, and returns the latter's path.
-func Make(dir, listen string) (s *Site, config string, err error) {
-	config = filepath.Join(dir, "saltern.yaml")
-	s, err = NewSite(filepath.Join(dir, "repo"))
-	return s, config, errors.Join(err, os.WriteFile(config, fmt.Appendf(nil, configuration, listen), 0o600))
-}
-
-func (s *Site) commit(message string) error {
-	if err := s.work.AddWithOptions(&git.AddOptions{All: true}); err != nil {
-		return err
-	}
-	_, err := s.work.Commit(message, &git.CommitOptions{Author: &object.Signature{Name: "saltern demo", Email: "demo@example.com", When: time.Now()}})
-	return err
-}
-
-// change is a commit that replaces one text in one file.
-type change struct{ message, path, before, after string }
-
-func (s *Site) apply(c change) error {
-	path := filepath.Join(s.Dir, c.path)
-	text, err := os.ReadFile(path)
-	if err == nil {
-		err = os.WriteFile(path, bytes.Replace(text, []byte(c.before), []byte(c.after), 1), 0o600)
-	}
-	if err != nil {
-		return err
-	}
-	return s.commit(c.message)
-}
+// Close stops the forge.
+func (d *Demo) Close() error { return d.forge.Close() }
 
 var history = []change{
 	{"Add a user, with a mistake", "pillar/common.sls", "  deploy: {}\n", "  deploy: {}\n  monitor:\n"},
@@ -98,7 +64,7 @@ var history = []change{
 	{"Move the web servers' port", "pillar/web.sls", "8080", "8443"},
 }
 
-// Play pushes the site's history to its server, reports some made-up runs, and leaves a branch with a mistake.
+// Play pushes the site's history to its server, reports some made-up runs, and leaves two pull requests, one with a mistake.
 func (s *Site) Play(ctx context.Context, server *api.Client) error {
 	var served []string
 	sync := func() error {
@@ -127,9 +93,8 @@ func (s *Site) Play(ctx context.Context, server *api.Client) error {
 	}
 	check := func() error { _, err := server.Report(ctx, BrokenBranch); return err }
 	return errors.Join(err,
-		s.work.Checkout(&git.CheckoutOptions{Branch: plumbing.NewBranchReferenceName(BrokenBranch), Create: true}),
-		s.apply(change{"Misspell a requisite", "states/web/init.sls", "file: nginx-config", "file: nginx-conf"}),
-		s.work.Checkout(&git.CheckoutOptions{Branch: plumbing.Main}),
+		s.propose(BrokenBranch, change{"Misspell a requisite", "states/web/init.sls", "file: nginx-config", "file: nginx-conf"}),
+		s.propose("workers", change{"Double nginx's workers", "states/web/files/nginx.conf", "grains.num_cpus", "grains.num_cpus * 2"}),
 		sync(),
 		check(),
 	)
