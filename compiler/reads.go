@@ -30,7 +30,7 @@ func (t *Trace) readsOf(c *highstate.Chunk) []plan.Read {
 	for _, arg := range c.Args {
 		_, from, _ := strings.Cut(arg.Key, "_")
 		if path, isText := arg.Val.(string); isText && slices.Contains([]string{"contents_pillar", "contents_grains", "dataset_pillar"}, arg.Key) {
-			add(render.TracedRead{From: from, Path: path}, placeOf(c.At, "").File)
+			add(render.TracedRead{From: from, Path: path}, t.placeOf(c.At, "").File)
 		}
 	}
 	return reads
@@ -80,7 +80,7 @@ func (t *Trace) setters(path string) (places []diag.Place) {
 	}
 	for _, s := range t.sources {
 		if own, _ := data.Traverse(s.Data, path, ":"); data.SurelyHas(s.Data, path) {
-			note(own, placeOf(s.Locate(path), ""))
+			note(own, t.placeOf(s.Locate(path), ""))
 		}
 	}
 	for _, supplied := range []*value.Dict{t.record.pillar, t.record.fills} {

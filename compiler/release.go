@@ -21,6 +21,8 @@ type FileInfo struct {
 	Copy func(to io.Writer) error
 	// Hash returns the SHA-256 of the contents. If it is nil, they are read.
 	Hash func() ([sha256.Size]byte, error)
+	// Repository, if set, is named in the file's diagnostics.
+	Repository string
 }
 
 // File is a file of a Snapshot. Snapshots that share a File read it once.
@@ -28,7 +30,7 @@ type File struct{ file tree.File }
 
 // NewFile makes a file.
 func NewFile(info FileInfo) *File {
-	return &File{tree.File{Path: info.Path, Name: info.Name, Measure: info.Size, Copy: info.Copy, Hash: info.Hash}}
+	return &File{tree.File{Path: info.Path, Name: info.Name, Measure: info.Size, Copy: info.Copy, Hash: info.Hash, Repository: info.Repository}}
 }
 
 // Snapshot is the files of one saltenv or pillarenv.

@@ -71,13 +71,16 @@ func (c *Compiler) Trace(ctx context.Context, release *Release, minion Minion, o
 	return t, context.Cause(ctx)
 }
 
-func placeOf(at source.Loc, label string) diag.Place {
+func (t *Trace) placeOf(at source.Loc, label string) diag.Place {
 	place, _ := ledger.Place(at.Pos(), label)
+	if file := at.Pos().File; file != nil {
+		return t.worker.build.reader.Locate(place, file.Origin)
+	}
 	return place
 }
 
 func (t *Trace) noteChange(id, module string, at source.Loc, label string) {
-	if place, known := placeOf(at, label), t.changes[[2]string{id, module}]; !slices.Contains(known[max(len(known)-100, 0):], place) {
+	if place, known := t.placeOf(at, label), t.changes[[2]string{id, module}]; !slices.Contains(known[max(len(known)-100, 0):], place) {
 		t.changes[[2]string{id, module}] = append(known, place)
 	}
 }
@@ -88,7 +91,7 @@ func (t *Trace) connect() {
 		position[c] = i
 		t.Graph.States = append(t.Graph.States, plan.State{
 			ID: value.Show(c.ID), Function: value.Show(c.State + "." + c.Function), Name: value.Show(value.Str(c.Name)),
-			SLS: c.SLS, Saltenv: c.Env, Possible: c.IsPossible(), Place: placeOf(c.At, ""),
+			SLS: c.SLS, Saltenv: c.Env, Possible: c.IsPossible(), Place: t.placeOf(c.At, ""),
 		})
 	}
 	seen := map[plan.Edge]bool{}
@@ -121,7 +124,7 @@ func (t *Trace) find(wanted string) (found []int, err error) {
 	}
 	missing := &QuestionError{fmt.Sprintf("%s has no state with the ID or name %.200q", t.Graph.Minion, wanted), spell.Hint(wanted, known)}
 	if at, excluded := t.worker.ExcludedAt(wanted); excluded {
-		place := placeOf(at, "")
+		place := t.placeOf(at, "")
 		missing.Hint = fmt.Sprintf("it is excluded at %s:%d", place.File, place.Line)
 	} else if t.Graph.Status != plan.OK {
 		missing.Hint = cmp.Or(missing.Hint, fmt.Sprintf("its plan's status is %s, so some states may be unseen", t.Graph.Status))
@@ -148,7 +151,7 @@ func (t *Trace) explain(position int) plan.Explanation {
 		Chain: []diag.Place{}, Changes: append([]diag.Place{}, t.changes[[2]string{c.ID, c.State}]...), Reads: t.readsOf(c),
 	}
 	for link := c.Via(); link != nil; link = link.From {
-		if place := placeOf(link.At, link.Label); place.File != "" {
+		if place := t.placeOf(link.At, link.Label); place.File != "" {
 			e.Chain = append(e.Chain, place)
 		}
 	}

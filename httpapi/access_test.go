@@ -72,7 +72,8 @@ func TestAnswersFitTheOpenAPIDocument(t *testing.T) {
 	must(t, schemas.AddResource("mem:openapi", document))
 	for target, name := range map[string]string{
 		"/v1/envs": "Status", "/v1/report": "Report", "/v1/diff": "Diff", "/v1/manifest": "Manifest", "/v1/plans/web1": "Plan", "/v1/minions/web1": "Minion",
-		"/v1/minions/web1/explain?state=web": "Explanations", "/v1/minions/web1/graph": "Graph", "/v1/who?kind=sls&subject=web": "Reach", "/v1/history": "History", "/nowhere": "Problem",
+		"/v1/minions/web1/explain?state=web": "Explanations", "/v1/minions/web1/graph": "Graph", "/v1/who?kind=sls&subject=web": "Reach", "/v1/history": "History",
+		"/v1/commits": "Commits", "/nowhere": "Problem",
 	} {
 		schema, err := schemas.Compile("mem:openapi#/components/schemas/" + name)
 		must(t, err)

@@ -82,6 +82,21 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/History'}
         default: {$ref: '#/components/responses/Problem'}
+  /v1/commits:
+    get:
+      operationId: getCommits
+      summary: Lists the commits of a saltenv's served release, or of its head or an earlier release, in every repository.
+      x-roles: [admin, read-only]
+      parameters:
+        - $ref: '#/components/parameters/saltenv'
+        - $ref: '#/components/parameters/release'
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Commits'}
+        default: {$ref: '#/components/responses/Problem'}
   /v1/audit:
     get:
       operationId: getAudit
@@ -490,6 +505,21 @@ components:
         by: {type: string}
         why: {type: string}
         at: {type: string, format: date-time}
+    Commits:
+      type: object
+      properties:
+        release: {type: string}
+        commits: {type: array, items: {$ref: '#/components/schemas/Commit'}}
+    Commit:
+      type: object
+      properties:
+        repository: {type: string}
+        id: {type: string}
+        subject: {type: string}
+        author: {type: string}
+        at: {type: string, format: date-time}
+        saltenvs: {type: array, items: {type: string}}
+        pillarenvs: {type: array, items: {type: string}}
     Action:
       type: object
       properties:
@@ -603,6 +633,9 @@ components:
         line: {type: integer}
         column: {type: integer}
         label: {type: string}
+        repository: {type: string, description: Absent for a folder and for the first of gitfs_remotes.}
+        saltenv: {type: string, description: Present where the compile has read several files of this name.}
+        pillarenv: {type: string}
         message: {type: string}
         hint: {type: string}
         source: {type: string}
@@ -618,6 +651,9 @@ components:
         line: {type: integer}
         column: {type: integer}
         label: {type: string}
+        repository: {type: string, description: Absent for a folder and for the first of gitfs_remotes.}
+        saltenv: {type: string, description: Present where the compile has read several files of this name.}
+        pillarenv: {type: string}
     Minion:
       type: object
       properties:
@@ -664,6 +700,7 @@ components:
         file: {type: string}
         line: {type: integer}
         column: {type: integer}
+        repository: {type: string}
     Explanations:
       type: object
       properties:

@@ -63,6 +63,7 @@ func (s *server) routes() []route {
 		{post, "/v1/hooks/{name}", anyone, s.hook},
 		{get, "/v1/reviews/{id}", anyone, s.review},
 		{get, "/v1/history", readers, s.history},
+		{get, "/v1/commits", readers, s.commits},
 		{get, "/v1/audit", readers, s.audit},
 		{post, "/v1/promote", admins, s.changes(control(s.p.Promote))},
 		{post, "/v1/rollback", admins, s.changes(control(s.p.Rollback))},

@@ -25,6 +25,11 @@ type Place struct {
 	Column int    `json:"column"`
 	// Label says what a related place has to do with the diagnostic.
 	Label string `json:"label,omitempty"`
+	// Repository is the URL of the file's, unless that is a folder or the first of gitfs_remotes.
+	Repository string `json:"repository,omitempty"`
+	// Saltenv or Pillarenv is set where the compile has read several files of this name, with different texts.
+	Saltenv   string `json:"saltenv,omitempty"`
+	Pillarenv string `json:"pillarenv,omitempty"`
 }
 
 // Diagnostic is one mistake, however many minions meet it.

@@ -20,7 +20,7 @@ func (s Style) Explanations(all []plan.Explanation) string {
 			out.WriteString("  " + s.paint(bold, heading) + "\n")
 		}
 		for _, p := range list {
-			line("%s  %s", where(p), p.Label)
+			line("%s  %s", whereExactly(p), p.Label)
 		}
 	}
 	for i, e := range all {
@@ -43,7 +43,7 @@ func (s Style) Explanations(all []plan.Explanation) string {
 			}
 			var origins []string
 			for _, p := range read.SetBy {
-				origins = append(origins, cmp.Or(p.Label, where(p)))
+				origins = append(origins, cmp.Or(p.Label, whereExactly(p)))
 			}
 			line("%s", strings.TrimSuffix(fmt.Sprintf("%s %s = %s  from %s", read.From, read.Key, cmp.Or(read.Value, "(not set)"), strings.Join(origins, ", ")), "  from "))
 		}

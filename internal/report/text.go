@@ -44,6 +44,20 @@ func Printable(text string) string {
 	}, text)
 }
 
+// whence says which of several files of one name a place is in, or is "".
+func whence(p diag.Place) string {
+	var parts []string
+	for _, part := range [][2]string{{"saltenv ", p.Saltenv}, {"pillarenv ", p.Pillarenv}, {"repository ", p.Repository}} {
+		if part[1] != "" {
+			parts = append(parts, part[0]+Printable(part[1]))
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+// whereExactly is where with whence, for a place that has no line of its own to say that.
+func whereExactly(p diag.Place) string { return strings.TrimSuffix(where(p)+" in "+whence(p), " in ") }
+
 func where(p diag.Place) string {
 	if p.File == "" {
 		return "saltern"
@@ -103,6 +117,9 @@ func (s Style) Diagnostic(d *diag.Diagnostic) string {
 		fmt.Fprintf(&out, "%s %s\n%s %s%s\n", s.paint(faint, fmt.Sprintf("%6d |", d.Line)), line, s.paint(faint, "       |"), strings.Repeat(" ", column), s.paint(colours[d.Severity], "^"))
 	}
 	detail := func(label, text string) { fmt.Fprintf(&out, "  %s %s\n", s.paint(bold, label+":"), text) }
+	if in := whence(d.Place); in != "" {
+		detail("in", in)
+	}
 	if d.Hint != "" {
 		detail("hint", Printable(d.Hint))
 	}
@@ -110,10 +127,10 @@ func (s Style) Diagnostic(d *diag.Diagnostic) string {
 		detail("also", Printable(variant))
 	}
 	for _, p := range d.Related {
-		detail("see", where(p)+" ("+Printable(p.Label)+")")
+		detail("see", whereExactly(p)+" ("+Printable(p.Label)+")")
 	}
 	for _, p := range d.Chain {
-		detail("via", where(p)+" ("+Printable(p.Label)+")")
+		detail("via", whereExactly(p)+" ("+Printable(p.Label)+")")
 	}
 	if len(d.Minions) > 0 {
 		detail(Count(len(d.Minions), "minion"), Some(d.Minions))

@@ -63,7 +63,7 @@ func (s *State) gitPillar(remotes []config.PillarRemote, pillarenv, asked, branc
 		}
 		var anyRef gitfs.Mapping
 		if id := cmp.Or(anyRef.Resolve(view, ref), anyRef.Resolve(view, r.Fallback)); id != "" {
-			ids[i], commits[i] = id, &commit{view: view, at: gitfs.Location{Commit: id, Root: r.Root, Mountpoint: r.Mountpoint}}
+			ids[i], commits[i] = id, &commit{view: view, at: gitfs.Location{Commit: id, Root: r.Root, Mountpoint: r.Mountpoint}, origin: s.originOf(r.Remote, id)}
 		}
 	}
 	for i, own := range commits {

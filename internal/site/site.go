@@ -208,7 +208,7 @@ func (s *State) States(saltenv string) *Tree {
 		if !ok || !s.exposes(r, saltenv, at.Commit) {
 			continue
 		}
-		if remote = append(remote, &commit{view, at, s.pillarRootsIn(r.Remote, at.Root)}); i == 0 || t.Commit == "" {
+		if remote = append(remote, &commit{view, at, s.pillarRootsIn(r.Remote, at.Root), s.originOf(r.Remote, at.Commit)}); i == 0 || t.Commit == "" {
 			t.Commit = at.Commit
 		}
 	}

@@ -39,6 +39,8 @@ type File struct {
 	Version    string
 	Executable bool
 	Link       string
+	// Origin is nil for a file of a folder.
+	Origin *Origin
 	// Secret says that the contents lie under a pillar root.
 	Secret bool
 	Size   func() (int64, error)
@@ -93,7 +95,7 @@ func (t *Tree) snapshot(withSecrets bool) (*compiler.Snapshot, error) {
 		if f.Copy == nil || (f.Secret && !withSecrets) {
 			continue
 		}
-		files = append(files, compiler.NewFile(compiler.FileInfo{Path: f.Path, Name: f.Name, Size: f.Size, Copy: f.Copy}))
+		files = append(files, compiler.NewFile(compiler.FileInfo{Path: f.Path, Name: f.Name, Size: f.Size, Copy: f.Copy, Repository: f.Origin.repository()}))
 	}
 	return compiler.NewSnapshot(files, listing.EmptyDirs), nil
 }
@@ -190,6 +192,7 @@ type commit struct {
 	view        *gitfs.View
 	at          gitfs.Location
 	pillarRoots []string
+	origin      *Origin
 }
 
 func (c *commit) key() (string, error) {
@@ -202,7 +205,7 @@ func (c *commit) list(bool) (*Listing, error) {
 	for i, f := range files {
 		blob := f.Blob
 		listing.Files[i] = File{
-			Path: f.Path, Name: f.Origin, Version: blob, Executable: f.Executable, Link: f.Link,
+			Path: f.Path, Name: f.Origin, Version: blob, Executable: f.Executable, Link: f.Link, Origin: c.origin,
 			Secret: isSecret(f.Origin, c.at.Root, c.pillarRoots) || (blob != "" && isSecret(f.Target, c.at.Root, c.pillarRoots)),
 			Size:   func() (int64, error) { return c.view.Size(blob) },
 			Copy:   func(to io.Writer) error { return c.view.Copy(to, blob) },

@@ -56,7 +56,7 @@ var newlines = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 // Parse reads a template. The error's Cause is its source.Pos.
 func Parse(file *source.File, syntax Syntax, lib *Library) (*Template, *value.Error) {
 	if strings.Contains(file.Text, "\r") {
-		file = &source.File{Name: file.Name, Text: newlines.Replace(file.Text)}
+		file = &source.File{Name: file.Name, Origin: file.Origin, Text: newlines.Replace(file.Text)}
 	}
 	t := &Template{File: file}
 	err := value.Catch(func() {

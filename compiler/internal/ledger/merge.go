@@ -25,6 +25,7 @@ type Reader struct {
 	vocabularies map[string]vocabulary.Words
 	verdicts     map[*Note]vocabulary.Verdict
 	folders      map[*tree.Tree]*spell.Index
+	envs         sync.Map
 }
 
 // Severity is what the gate goes by: a note's severity under the settings, whether it is sure or only possible.
@@ -123,11 +124,12 @@ func (m *Merger) admit(n *Note, ofMinion bool) int {
 	case weights[severity] > weights[d.Severity] || (possible && !d.Possible && d.Severity == severity):
 		minions := d.Minions
 		*d = n.Diagnostic
+		m.locateAll(d, n)
 		d.Severity, d.Possible, d.Hint, d.Minions = severity, possible, m.hint(n), minions
 		if mistake.folder != "" && n.Code != diag.NotChecked && !strings.HasPrefix(d.Hint, "did you mean") {
 			d.Hint = howToDeclare(n.Code, mistake.folder)
 		}
-	case mistake.folder+mistake.assumed != "" && n.Place != d.Place:
+	case mistake.folder+mistake.assumed != "" && (n.File != d.File || n.Line != d.Line || n.Column != d.Column):
 		also := n.Place
 		if also.Label = "also needed here"; len(d.Related) < maxRelated && !slices.Contains(d.Related, also) {
 			d.Related = append(slices.Clip(d.Related), also)

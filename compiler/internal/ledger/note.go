@@ -28,6 +28,7 @@ type Note struct {
 	doubt    *finding.Doubt
 	lacks    *finding.Lack
 	isSecret bool
+	places   []placed
 }
 
 // Recorder makes notes. It belongs to one goroutine.
@@ -42,9 +43,10 @@ type Recorder struct {
 
 // The most that is kept of a message, of a source line, and of a chain.
 const (
-	maxText  = 1000
-	maxChain = 20
-	maxKnown = 1 << 14
+	maxText    = 1000
+	maxChain   = 20
+	maxLocated = 2 * maxChain
+	maxKnown   = 1 << 14
 )
 
 // Record returns the notes for findings, less those that a comment ignores.
@@ -112,7 +114,7 @@ func Place(at source.Pos, label string) (diag.Place, string) {
 	}
 	line, column, text := at.Place()
 	label = value.Show(label)
-	return diag.Place{File: at.File.Name, Line: line, Column: column, Label: label}, text
+	return diag.Place{File: at.File.Name, Line: line, Column: column, Label: label, Repository: at.File.Origin.Repository}, text
 }
 
 func shorten(text string) string {
@@ -132,20 +134,27 @@ func (r *Recorder) newNote(met finding.Met) *Note {
 	if rule, _ := met.Code.Rule(); n.Severity == "" {
 		n.Severity = rule.Severity
 	}
-	n.Place, n.Source = Place(met.At, "")
+	place := func(at source.Pos, label string) (diag.Place, string) {
+		p, text := Place(at, label)
+		if at.File != nil && len(n.places) < maxLocated {
+			n.places = append(n.places, placed{p, at.File.Origin})
+		}
+		return p, text
+	}
+	n.Place, n.Source = place(met.At, "")
 	n.Typed = shorten(n.Source)
 	for _, related := range met.Related {
-		p, _ := Place(related.At, related.Label)
+		p, _ := place(related.At, related.Label)
 		n.Related = append(n.Related, p)
 	}
 	for link := met.Via; link != nil; link = link.From {
-		if p, _ := Place(link.At.Pos(), link.Label); p.File != "" {
+		if p, _ := place(link.At.Pos(), link.Label); p.File != "" {
 			n.Chain = append(n.Chain, p)
 		}
 	}
 	slices.Reverse(n.Chain)
 	for _, at := range met.Stack {
-		if p, _ := Place(at, "import or call"); p.File != "" && (p.File != n.File || p.Line != n.Line) {
+		if p, _ := place(at, "import or call"); p.File != "" && (p.File != n.File || p.Line != n.Line) {
 			n.Chain = append(n.Chain, p)
 		}
 	}

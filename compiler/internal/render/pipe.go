@@ -41,7 +41,7 @@ func checkEncoding(file *source.File) {
 	for r, size := utf8.DecodeRuneInString(file.Text); r != utf8.RuneError || size > 1; r, size = utf8.DecodeRuneInString(file.Text[at:]) {
 		at += size
 	}
-	panic(badFile(source.Pos{File: &source.File{Name: file.Name, Text: strings.ToValidUTF8(file.Text, "?")}, Offset: int32(at)},
+	panic(badFile(source.Pos{File: &source.File{Name: file.Name, Origin: file.Origin, Text: strings.ToValidUTF8(file.Text, "?")}, Offset: int32(at)},
 		"the file is not UTF-8, which is all that Salt reads").WithHint("save it as UTF-8"))
 }
 
@@ -186,7 +186,7 @@ func (h *host) runText(stored *tree.File, file *source.File, pipe []string) (out
 			// An unknown may be Jinja itself.
 			panic(value.ErrUnknown())
 		default:
-			output, segments = h.runJinja(nil, &source.File{Name: file.Name, Text: string(output)})
+			output, segments = h.runJinja(nil, &source.File{Name: file.Name, Origin: file.Origin, Text: string(output)})
 		}
 	}
 	return output, segments, format

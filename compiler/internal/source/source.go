@@ -19,10 +19,24 @@ type File struct {
 	Text string
 	// Stored says that the text is that of a file in the tree, and not one that a template computed.
 	Stored bool
+	Origin Origin
 
 	once  sync.Once
 	lines []int32
 	sum   atomic.Uint64
+}
+
+// Origin tells a file of the tree from others of its name. A text that is derived from the file keeps it.
+type Origin struct {
+	Repository string
+	sum        uint64
+}
+
+// NewStored makes a file of the tree.
+func NewStored(name, repository, text string) *File {
+	f := &File{Name: name, Text: text, Stored: true}
+	f.Origin = Origin{repository, f.Sum()}
+	return f
 }
 
 var seed = maphash.MakeSeed()

@@ -34,6 +34,7 @@ const MaxText = 16 << 20
 type File struct {
 	// Path is relative to the root, and Name is what users are shown.
 	Path, Name string
+	Repository string
 	Measure    func() (int64, error)
 	Copy       func(to io.Writer) error
 	// Hash returns the SHA-256 of the contents. If it is nil, they are read.
@@ -80,7 +81,7 @@ func (f *File) Source() *source.File {
 		var text strings.Builder
 		text.Grow(int(f.Size()))
 		f.check(f.Copy(&text))
-		f.source.CompareAndSwap(nil, &source.File{Name: f.Name, Text: text.String(), Stored: true})
+		f.source.CompareAndSwap(nil, source.NewStored(f.Name, f.Repository, text.String()))
 	}
 	return f.source.Load()
 }
@@ -119,7 +120,7 @@ func (f *File) hash() *sums {
 		hasher.Sum(s.digest[:0])
 	}
 	f.check(err)
-	s.id = value.SumBytes(s.digest[:]).Then(value.SumText(f.Name)).Then(value.SumText(f.Path))
+	s.id = value.SumBytes(s.digest[:]).Then(value.SumText(f.Repository + f.Name)).Then(value.SumText(f.Path))
 	f.sums.Store(s)
 	return s
 }
@@ -146,6 +147,8 @@ type Tree struct {
 
 	indexed sync.Once
 	names   *Names
+	naming  sync.Once
+	byName  map[[2]string]*File
 }
 
 // New makes a tree. Of two files with one path, the first counts.
@@ -201,6 +204,17 @@ func Clean(file string) string {
 
 // File returns the file at a clean path, or nil.
 func (t *Tree) File(file string) *File { return t.files[file] }
+
+// Named returns the file that diagnostics show by a name and a repository, or nil.
+func (t *Tree) Named(name, repository string) *File {
+	t.naming.Do(func() {
+		t.byName = make(map[[2]string]*File, len(t.Files))
+		for _, f := range t.Files {
+			t.byName[[2]string{f.Name, f.Repository}] = f
+		}
+	})
+	return t.byName[[2]string{name, repository}]
+}
 
 // search returns the position of the first file whose path does not sort before the given one.
 func (t *Tree) search(file string) int {

@@ -21,6 +21,8 @@ const (
 	ReleasePrefix  = "release/"
 	CatalogPrefix  = "catalog/"
 	SnapshotPrefix = "snapshot/"
+	// OriginPrefix holds the commits of the snapshot with the same id.
+	OriginPrefix   = "origin/"
 	MinionPrefix   = "minion/"
 	ActivityPrefix = "activity/"
 	TokenPrefix    = "token/"

@@ -112,6 +112,8 @@ func (in Intake) Ingest(tree *site.Tree, isPillar bool) (string, error) {
 	}
 	if _, err = l.store.Get(records.SnapshotPrefix + id); errors.Is(err, store.ErrNotFound) {
 		err = l.writeSnapshot(id, tree, isPillar)
+	} else if err == nil {
+		err = l.renewOrigins(id, tree)
 	}
 	l.stored[id] = err == nil
 	return id, err
@@ -139,6 +141,10 @@ func (l *Library) writeSnapshot(id string, tree *site.Tree, isPillar bool) (err 
 	}
 	if err != nil {
 		return UnreadableError{err}
+	}
+	origins, err := originsRecord(id, tree, listing)
+	if err != nil {
+		return err
 	}
 	s, blobs := &Snapshot{EmptyDirs: listing.EmptyDirs, Files: make([]Entry, 0, len(listing.Files))}, l.store.NewBlobWriter()
 	isFlushed := false
@@ -171,7 +177,7 @@ func (l *Library) writeSnapshot(id string, tree *site.Tree, isPillar bool) (err 
 		return err
 	}
 	isFlushed = true
-	if err := l.store.Commit(store.Change{Key: records.SnapshotPrefix + id, Value: records.Gzip(append(records.Put("", s).Value, '\n'))}); err != nil {
+	if err := l.store.Commit(origins, store.Change{Key: records.SnapshotPrefix + id, Value: records.Gzip(append(records.Put("", s).Value, '\n'))}); err != nil {
 		return err
 	}
 	maps.Copy(l.blobs, added)

@@ -23,10 +23,10 @@ type Library struct {
 	// Mend, if set, is asked to store a damaged file again.
 	Mend func(e Entry, cause error)
 
-	store          store.Store
-	byID, catalogs sync.Map
-	loaded         recent.Cache[string, *Snapshot]
-	files          recent.Cache[[3]string, *compiler.File]
+	store                   store.Store
+	byID, catalogs, origins sync.Map
+	loaded                  recent.Cache[string, *Snapshot]
+	files                   recent.Cache[[4]string, *compiler.File]
 
 	// intake guards the rest.
 	intake sync.Mutex
@@ -131,14 +131,19 @@ func (l *Library) forCompiler(id string) (*compiler.Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
+	origins, err := l.originsOf(id)
+	if err != nil {
+		return nil, err
+	}
 	s.compiling.Do(func() {
 		files := make([]*compiler.File, 0, len(s.Files))
 		for _, e := range s.Files {
 			if e.SHA256 == "" {
 				continue
 			}
-			file, _ := l.files.Get([3]string{e.Path, e.Name, e.SHA256}, maxSharedFiles, func() (*compiler.File, int, error) {
-				return l.compilerFile(e), 1, nil
+			repository := origins.of(e.Path).InDiagnostics()
+			file, _ := l.files.Get([4]string{e.Path, e.Name, e.SHA256, repository}, maxSharedFiles, func() (*compiler.File, int, error) {
+				return l.compilerFile(e, repository), 1, nil
 			})
 			files = append(files, file)
 		}
@@ -147,10 +152,10 @@ func (l *Library) forCompiler(id string) (*compiler.Snapshot, error) {
 	return s.compiled, nil
 }
 
-func (l *Library) compilerFile(e Entry) *compiler.File {
+func (l *Library) compilerFile(e Entry, repository string) *compiler.File {
 	name, size := e.SHA256, e.Size
 	return compiler.NewFile(compiler.FileInfo{
-		Path: e.Path, Name: e.Name, Size: func() (int64, error) { return size, nil },
+		Path: e.Path, Name: e.Name, Repository: repository, Size: func() (int64, error) { return size, nil },
 		Copy: func(to io.Writer) error {
 			text, err := l.store.ReadBlob(name)
 			if errors.Is(err, store.ErrDamagedFile) && l.Mend != nil {

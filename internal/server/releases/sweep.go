@@ -45,6 +45,7 @@ func (l *Library) Sweep(roots Roots, commit func([]store.Change) error) error {
 		}
 	}
 	l.catalogs.Clear()
+	l.origins.Clear()
 	maps.DeleteFunc(l.stored, func(id string, _ bool) bool { return !m.snapshots[id] })
 	maps.DeleteFunc(l.blobs, func(_ string, b blob) bool { return !m.blobs[b.sum] })
 	// Records go before the blobs that they name, so a crash in between leaves nothing dangling.
@@ -106,19 +107,19 @@ func (l *Library) mark(m *marks, roots []string, withBlobs bool) (unreached []st
 		}
 		reached[records.ReleasePrefix+id], reached[records.CatalogPrefix+r.Catalog] = true, true
 		for _, id := range snapshots {
-			reached[records.SnapshotPrefix+id] = true
+			reached[records.SnapshotPrefix+id], reached[records.OriginPrefix+id] = true, true
 			if err := l.markSnapshot(m, id, withBlobs); err != nil {
 				return nil, err
 			}
 		}
 	}
-	for _, prefix := range []string{records.ReleasePrefix, records.CatalogPrefix, records.SnapshotPrefix} {
+	for _, prefix := range []string{records.ReleasePrefix, records.CatalogPrefix, records.SnapshotPrefix, records.OriginPrefix} {
 		keys, err := l.store.Keys(prefix)
 		if err != nil {
 			return nil, err
 		}
 		unreached = append(unreached, slices.DeleteFunc(keys, func(key string) bool {
-			return reached[key] || m.snapshots[strings.TrimPrefix(key, records.SnapshotPrefix)]
+			return reached[key] || m.snapshots[strings.TrimPrefix(key, prefix)]
 		})...)
 	}
 	return unreached, nil
