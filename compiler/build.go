@@ -145,8 +145,8 @@ func newBuild(release *Release, options Options) (*Build, error) {
 	if options.SaltVersion == 0 {
 		options.SaltVersion = int(settings.Salt3006)
 	}
-	if version := settings.Version(options.SaltVersion); version != settings.Salt3006 && version != settings.Salt3008 {
-		return nil, fmt.Errorf("the Salt version must be 3006 or 3008, not %d", version)
+	if version := settings.Version(options.SaltVersion); !slices.Contains(settings.Versions, version) {
+		return nil, fmt.Errorf("the Salt version must be 3006, 3007 or 3008, not %d", version)
 	}
 	parsed, err := settings.Parse(release.Settings, release.Saltenv)
 	if err == nil {

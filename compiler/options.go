@@ -9,7 +9,7 @@ import (
 
 // Options says how to build. The zero value compiles as Salt 3006, and keeps no plans.
 type Options struct {
-	// SaltVersion is 3006 or 3008. With VersionFromGrains, a minion's saltversion grain overrides it.
+	// SaltVersion is 3006, 3007 or 3008. With VersionFromGrains, a minion's saltversion grain overrides it.
 	SaltVersion       int
 	VersionFromGrains bool
 	// ReplacePillar makes a minion's outside pillar replace the tree's, instead of filling in what the tree cannot compute.

@@ -2,6 +2,7 @@ package compiler
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/saltern/saltern/compiler/internal/render"
@@ -43,8 +44,11 @@ func readRecord(m Minion, options *Options) (*record, error) {
 		return nil, fmt.Errorf("in the %s of %q, %w", what, m.ID, raised)
 	}
 	if version, _ := r.grains.At("saltversion").(string); options.VersionFromGrains && len(version) >= 4 {
-		if r.version = settings.Salt3006; version[:4] >= "3008" {
-			r.version = settings.Salt3008
+		r.version = settings.Salt3006
+		for _, known := range settings.Versions {
+			if version[:4] >= strconv.Itoa(int(known)) {
+				r.version = known
+			}
 		}
 	}
 	return r, nil

@@ -50,7 +50,7 @@ func TestMistakesNameTheirLineAndCause(t *testing.T) {
 		roots + "saltern: {poll_interval: soon}": "poll_interval must be a duration",
 		roots + "saltern: {listen: 4580}":        "listen must be an address and a port",
 		roots + "saltern:\nlisten: ':1'":         "listen belongs under saltern",
-		roots + "saltern: {salt_version: 3007}":  "one of 3006, 3008, grains",
+		roots + "saltern: {salt_version: 3005}":  "one of 3006, 3007, 3008, grains",
 		roots + "saltern: {severity: {yaml-typ: off}}":      "did you mean 'yaml-type'?",
 		roots + "top_file_merging_strategy: all":            "must be one of merge, same, merge_all",
 		"gitfs_remotes: https://x":                          "gitfs_remotes must be a list",

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net"
 	"os"
+	"strconv"
 	"strings"
 	"time"
 
@@ -68,7 +69,7 @@ var ownKeys = strings.Fields(`inventory pillar facts outside_pillar salt_version
 func (r *reader) own(node *yaml.Node) Own {
 	m := r.mapping(node, "saltern")
 	r.only(m, "under saltern", ownKeys)
-	version := r.choice(m.get("salt_version"), "3006", "3008", "grains")
+	version := r.choice(m.get("salt_version"), "3006", "3007", "3008", "grains")
 	o := Own{
 		Inventory:     inventory.Files{Grains: r.path(m.get("inventory")), Pillar: r.path(m.get("pillar")), Facts: r.path(m.get("facts"))},
 		ReplacePillar: r.choice(m.get("outside_pillar"), "merge", "replace") == "replace",
@@ -86,8 +87,8 @@ func (r *reader) own(node *yaml.Node) Own {
 	o.Site, o.PythonInPullRequests = r.site(m), r.flag(m.get("python_in_pull_requests"), false)
 	o.Python = cmp.Or(os.Getenv("SALTERN_PYTHON"), r.program(m.get("python")))
 	o.PublicURL, o.HookSecret, o.StandIns = r.webAddress(m.get("public_url")), r.secret(m.get, "hook_secret"), r.standIns(m.get("previews"))
-	if o.Cluster = r.cluster(m.get("cluster")); version == "3008" {
-		o.SaltVersion = 3008
+	if o.Cluster = r.cluster(m.get("cluster")); !o.VersionFromGrains {
+		o.SaltVersion, _ = strconv.Atoi(version) // it is one of the choices
 	}
 	if _, _, err := net.SplitHostPort(o.Listen); err != nil {
 		r.must(m.get("listen"), "an address and a port, such as 127.0.0.1:4580")

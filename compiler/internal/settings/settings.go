@@ -32,8 +32,12 @@ type Version int
 // The versions whose behaviour is known.
 const (
 	Salt3006 Version = 3006
+	Salt3007 Version = 3007
 	Salt3008 Version = 3008
 )
+
+// Versions lists them, the oldest first.
+var Versions = []Version{Salt3006, Salt3007, Salt3008}
 
 // Settings is immutable.
 type Settings struct {

@@ -1,24 +1,22 @@
 package validate
 
 import (
-	_ "embed"
 	"maps"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/saltern/saltern/compiler/diag"
+	"github.com/saltern/saltern/compiler/internal/catalog"
 	"github.com/saltern/saltern/compiler/internal/finding"
 	"github.com/saltern/saltern/compiler/internal/render"
+	"github.com/saltern/saltern/compiler/internal/settings"
 	"github.com/saltern/saltern/internal/spell"
 )
 
-// executionModules lists the names under which Salt 3006 and 3008 load their own execution modules.
-//
-//go:embed execution-modules.txt
-var executionModules string
-
-var saltModules = sync.OnceValue(func() []string { return strings.Fields(executionModules) })
+// isSaltsModule reports whether any release has an execution module of a name.
+func isSaltsModule(name string) bool {
+	return slices.ContainsFunc(settings.Versions, func(v settings.Version) bool { return catalog.Of(v, catalog.Execution).Module(name) != nil })
+}
 
 // CheckCall looks for the function of an unanswered call in the _modules of a saltenv. It returns nil if it may exist.
 func (v *Validator) CheckCall(job *render.Job, saltenv string, call *render.Call) *finding.Finding {
@@ -41,7 +39,7 @@ func (v *Validator) CheckCall(job *render.Job, saltenv string, call *render.Call
 
 func judgeCall(modules map[string]*module, called string) *finding.Finding {
 	name, function, _ := strings.Cut(called, ".")
-	_, isSalts := slices.BinarySearch(saltModules(), name)
+	isSalts := isSaltsModule(name)
 	f := &finding.Finding{Code: diag.UnknownCall, Fatal: true}
 	if m := modules[name]; m != nil {
 		// A module may add to one of Salt's, whose functions we do not know.

@@ -1,22 +1,14 @@
 package validate
 
 import (
-	_ "embed"
 	"maps"
 	"slices"
 	"strings"
 	"sync"
 
+	"github.com/saltern/saltern/compiler/internal/catalog"
 	"github.com/saltern/saltern/compiler/internal/settings"
 	"github.com/saltern/saltern/compiler/internal/value"
-)
-
-// The signatures of Salt's state functions, one to a line.
-var (
-	//go:embed functions-3006.json
-	functions3006 string
-	//go:embed functions-3008.json
-	functions3008 string
 )
 
 // signature is what a state function takes.
@@ -49,27 +41,40 @@ func (m *module) names() (names []string) {
 	return names
 }
 
-var catalogs = map[settings.Version]func() map[string]*module{
-	settings.Salt3006: sync.OnceValue(func() map[string]*module { return readCatalog(functions3006) }),
-	settings.Salt3008: sync.OnceValue(func() map[string]*module { return readCatalog(functions3008) }),
-}
+// catalogs holds each release's state modules, in the form that the tree's own have.
+var catalogs = func() map[settings.Version]func() map[string]*module {
+	all := map[settings.Version]func() map[string]*module{}
+	for _, version := range settings.Versions {
+		all[version] = sync.OnceValue(func() map[string]*module { return readCatalog(catalog.Of(version, catalog.States)) })
+	}
+	return all
+}()
 
-// readCatalog parses a signature only when it is needed, which keeps the start of a small compile quick.
-func readCatalog(text string) map[string]*module {
+// addedBySUSE lists the state functions that only SUSE's packages of Salt have.
+var addedBySUSE = map[string][]string{"pkgrepo": {"migrated"}, "support": {"collected", "taken"}}
+
+func readCatalog(table *catalog.Table) map[string]*module {
 	modules := map[string]*module{}
-	for line := range strings.Lines(text) {
-		key, body, ok := strings.Cut(strings.TrimLeft(line, `{"`), `": `)
-		if !ok {
-			continue
-		}
-		name, function, _ := strings.Cut(key, ".")
+	add := func(name, function string, read func() *signature) {
 		if modules[name] == nil {
 			modules[name] = &module{functions: map[string]func() *signature{}}
 		}
-		modules[name].functions[function] = sync.OnceValue(func() *signature {
-			fields := value.ParseJSON(body[:strings.IndexByte(body, '}')+1], false).(*value.Dict)
-			return &signature{texts(fields.At("required")), texts(fields.At("optional")), value.Truth(fields.At("kwargs"))}
-		})
+		modules[name].functions[function] = sync.OnceValue(read)
+	}
+	for _, name := range table.Names() {
+		for _, function := range table.Module(name).Names() {
+			add(name, function, func() *signature {
+				if s := table.Module(name).Loosest(function); s != nil {
+					return &signature{s.Required, s.Optional, s.AnyKeyword}
+				}
+				return nil
+			})
+		}
+	}
+	for name, functions := range addedBySUSE {
+		for _, function := range functions {
+			add(name, function, func() *signature { return nil })
+		}
 	}
 	return modules
 }
