@@ -69,11 +69,15 @@ type inputs struct {
 
 func loadFolder(t *testing.T, files testsite.Files) inputs {
 	t.Helper()
-	dir := files.WriteTo(t, t.TempDir())
+	return loadDir(t, files.WriteTo(t, t.TempDir()))
+}
+
+func loadDir(t *testing.T, dir string) inputs {
+	t.Helper()
 	c, err := config.Load(filepath.Join(dir, "saltern.yaml"))
 	testsite.Must(t, err)
 	paths := inventory.Files{Grains: filepath.Join(dir, "inventory.json")}
-	if files["facts.json"] != "" {
+	if _, err := os.Stat(filepath.Join(dir, "facts.json")); err == nil {
 		paths.Facts = filepath.Join(dir, "facts.json")
 	}
 	loaded, err := inventory.Load(paths)

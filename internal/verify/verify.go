@@ -139,6 +139,17 @@ func byLabel(states []state) (labels []string, indexed map[string]state) {
 	return labels, indexed
 }
 
+// watchAsRequire follows Salt 3008, which lists a watch as a require if the minion has no mod_watch for the state.
+func watchAsRequire(salts, ours state) {
+	for watch, require := range map[string]string{"watch": "require", "watch_any": "require_any"} {
+		if watched, ok := ours[watch].([]any); ok && salts[watch] == nil && salts[require] != nil {
+			required, _ := ours[require].([]any)
+			ours[require] = slices.Concat(required, watched)
+			delete(ours, watch)
+		}
+	}
+}
+
 // inRunOrder reports whether Salt lists the states as they run, which it does from 3008.
 func inRunOrder(labels []string, states map[string]state, runOrder []string) bool {
 	return slices.EqualFunc(labels, runOrder, func(name, tag string) bool {
@@ -156,6 +167,7 @@ func (f Files) differences(salts, ours []state, runOrder []string) (details, ord
 			details = append(details, f.of(salt[name])+"only Salt has "+name)
 			continue
 		}
+		watchAsRequire(salt[name], our[name])
 		both := maps.Clone(salt[name])
 		maps.Copy(both, our[name])
 		for _, key := range slices.Sorted(maps.Keys(both)) {
