@@ -19,6 +19,7 @@ linters:
           allow:
             - github.com/saltern/saltern/compiler
             - github.com/saltern/saltern/internal/glob
+            - github.com/saltern/saltern/internal/linediff
             - github.com/saltern/saltern/internal/part
             - github.com/saltern/saltern/internal/spell
           deny:
@@ -40,7 +41,7 @@ linters:
         leaves:
           files: ["**/gitfs/**", "**/store/**", "!$test"]
           list-mode: lax
-          allow: [github.com/saltern/saltern/internal/glob]
+          allow: [github.com/saltern/saltern/internal/glob, github.com/saltern/saltern/internal/linediff]
           deny:
             - {pkg: github.com/saltern/saltern, desc: gitfs and store stand alone}
         client:

@@ -25,6 +25,7 @@ type secrets struct {
 // masker knows a minion's secrets, both whole and word by word.
 type masker struct {
 	whole *strings.Replacer
+	texts []string
 	// words leaves out those that the rest of pillar has too.
 	words secret.Words
 }
@@ -62,7 +63,7 @@ func (w *worker) newMasker() *masker {
 	for text := range w.session.Cache.Plaintexts() {
 		add(strings.TrimSpace(text))
 	}
-	m.whole = secret.NewReplacer(texts, func(string) string { return secret.Mask })
+	m.texts, m.whole = texts, secret.NewReplacer(slices.Clone(texts), func(string) string { return secret.Mask })
 	public := secret.Words{}
 	for _, text := range plain {
 		public.Add(m.whole.Replace(text))

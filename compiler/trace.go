@@ -163,21 +163,24 @@ func (t *Trace) explain(position int) plan.Explanation {
 func (t *Trace) Arguments(position int) []plan.Setting {
 	c, settings := t.chunks[position], []plan.Setting{}
 	for _, arg := range slices.Concat(c.Args, c.Requisites) {
-		shown := arg.Val
-		if arg.Requisites != nil {
-			refs := value.NewList(nil)
-			for _, ref := range arg.Requisites.Refs {
-				if ref.Module == "" {
-					refs.Append(ref.Target)
-				} else {
-					refs.Append(value.DictOf(ref.Module, ref.Target))
-				}
-			}
-			shown = refs
-		}
-		settings = append(settings, plan.Setting{Key: value.Show(arg.Key), Value: t.brief(arg.Key, shown)})
+		settings = append(settings, plan.Setting{Key: value.Show(arg.Key), Value: t.brief(arg.Key, argumentValue(arg))})
 	}
 	return settings
+}
+
+func argumentValue(arg highstate.Arg) value.Value {
+	if arg.Requisites == nil {
+		return arg.Val
+	}
+	refs := value.NewList(nil)
+	for _, ref := range arg.Requisites.Refs {
+		if ref.Module == "" {
+			refs.Append(ref.Target)
+		} else {
+			refs.Append(value.DictOf(ref.Module, ref.Target))
+		}
+	}
+	return refs
 }
 
 const maxBrief = 300

@@ -10,14 +10,6 @@ func (s *server) enrol(c *call) error {
 	return c.json(s.p.Enrol(c.token, enrolment))
 }
 
-func (s *server) noteRun(c *call) error {
-	run, err := decodeLimited[api.Run](s, c)
-	if err != nil {
-		return err
-	}
-	return c.done(s.p.NoteRun(c.vars["minion"], run))
-}
-
 func (s *server) mine(c *call) error {
 	query, err := decodeLimited[api.MineQuery](s, c)
 	if err != nil {

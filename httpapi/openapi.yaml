@@ -273,10 +273,49 @@ paths:
       responses:
         '204': {description: Done}
         default: {$ref: '#/components/responses/Problem'}
+  /v1/runs:
+    post:
+      operationId: noteMasterRuns
+      summary: Keeps up to 200 runs of a master's minions, oldest first. One that is refused does not keep out the others.
+      x-roles: [admin, master]
+      requestBody: {content: {application/json: {schema: {$ref: '#/components/schemas/MasterRuns'}}}}
+      responses:
+        '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/RunsNoted'}}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/failures:
+    get:
+      operationId: listFailures
+      summary: Groups what failed in the minions' last highstates, with its causes. Without saltenv or minion, it covers all.
+      x-roles: [admin, read-only]
+      parameters:
+        - $ref: '#/components/parameters/saltenv'
+        - {name: minion, in: query, schema: {type: string}}
+      responses:
+        '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Failures'}}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/drift:
+    get:
+      operationId: getDrift
+      summary: Groups the states that tests would change, and those that change in every run. Without saltenv, it covers all.
+      x-roles: [admin, read-only]
+      parameters:
+        - $ref: '#/components/parameters/saltenv'
+      responses:
+        '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Drift'}}}}
+        default: {$ref: '#/components/responses/Problem'}
   /v1/minions/{minion}/runs:
+    get:
+      operationId: listRuns
+      summary: Lists a minion's latest runs, newest first.
+      x-roles: [admin, read-only, own]
+      parameters:
+        - $ref: '#/components/parameters/minion'
+      responses:
+        '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Runs'}}}}
+        default: {$ref: '#/components/responses/Problem'}
     post:
       operationId: noteRun
-      summary: Keeps the summary of a minion's latest run.
+      summary: Adds a run to a minion's history.
       x-roles: [admin, own]
       parameters:
         - $ref: '#/components/parameters/minion'
@@ -483,6 +522,7 @@ components:
         freeze: {$ref: '#/components/schemas/Freeze'}
         minions: {type: integer}
         group: {type: array, items: {type: string}}
+        failing: {type: integer, description: Its minions whose last highstate did not succeed.}
     Hold:
       type: object
       properties:
@@ -666,6 +706,7 @@ components:
         updated: {type: string, format: date-time}
         enrolled: {type: boolean}
         last_run: {$ref: '#/components/schemas/Run'}
+        last_highstate: {$ref: '#/components/schemas/Run'}
         applied: {type: string, description: The release of its last highstate that succeeded.}
         cached: {type: string, format: date-time, description: When the master that last sent its data had got it.}
     Run:
@@ -682,6 +723,67 @@ components:
         failed: {type: integer}
         seconds: {type: number}
         failures: {type: array, items: {type: string}}
+        plan_failed: {type: boolean, description: It was refused for a fault of its plan.}
+        from_master: {type: boolean, readOnly: true}
+        states: {type: array, maxItems: 500, items: {$ref: '#/components/schemas/StateResult'}, description: Those that failed or changed.}
+    StateResult:
+      properties:
+        id: {type: string}
+        function: {type: string}
+        name: {type: string}
+        sls: {type: string}
+        comment: {type: string}
+        failed: {type: boolean}
+        blocked: {type: boolean, description: It failed because a state that it requires did.}
+        changed: {type: boolean}
+        file: {type: string, readOnly: true}
+        line: {type: integer, readOnly: true}
+        failed_before: {type: boolean, readOnly: true}
+    Runs:
+      type: object
+      properties:
+        runs: {type: array, items: {$ref: '#/components/schemas/Run'}}
+    MasterRuns:
+      type: object
+      properties:
+        runs: {type: array, items: {description: A Run with its minion., properties: {minion: {type: string}}}}
+    RunsNoted:
+      type: object
+      properties:
+        noted: {type: integer}
+        refused: {type: array, items: {type: string}}
+    Failures:
+      type: object
+      properties:
+        failures: {type: array, items: {$ref: '#/components/schemas/Failure'}}
+    Failure:
+      $ref: '#/components/schemas/StateResult'
+      properties:
+        release: {type: string}
+        minions: {type: array, items: {type: string}}
+        causes: {type: array, items: {$ref: '#/components/schemas/Cause'}}
+    Cause:
+      type: object
+      properties:
+        kind: {enum: [added, changed, file, requisite, unchanged, failed-before, unknown]}
+        detail: {type: string}
+        minions: {type: array, items: {type: string}}
+        file: {type: string}
+        line: {type: integer}
+        commit: {type: string}
+        author: {type: string}
+        subject: {type: string}
+    Drift:
+      type: object
+      properties:
+        minions: {type: integer}
+        tested: {type: integer}
+        would_change: {type: array, items: {$ref: '#/components/schemas/DriftedState'}}
+        always_change: {type: array, items: {$ref: '#/components/schemas/DriftedState'}}
+    DriftedState:
+      $ref: '#/components/schemas/StateResult'
+      properties:
+        minions: {type: array, items: {type: string}}
     History:
       type: object
       properties:

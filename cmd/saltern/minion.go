@@ -44,8 +44,8 @@ func minionCommand() *cobra.Command {
 func writeMinions(out io.Writer, minions ...api.Minion) {
 	row(out, "MINION", "SALTENV", "UPDATED", "LAST RUN", "OUTCOME")
 	for _, m := range minions {
-		run := cmp.Or(m.LastRun, &api.Run{})
-		row(out, m.ID, m.Saltenv, m.Updated, run.At, run.Outcome)
+		run := cmp.Or(m.LastHighstate, m.LastRun, &api.Run{})
+		row(out, m.ID, m.Saltenv, m.Updated, run.At, report.Outcome(run))
 	}
 }
 

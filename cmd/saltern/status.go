@@ -98,6 +98,9 @@ func writeEnvs(s *session, out io.Writer, envs ...api.Env) {
 		} else if e.Freeze != nil {
 			state += ", frozen"
 		}
+		if e.Failing > 0 {
+			state += fmt.Sprintf(", %d failing", e.Failing)
+		}
 		row(out, e.Name, state, short(cmp.Or(e.Head, e.HeadRelease)), short(cmp.Or(e.Served, e.ServedRelease)), e.Minions)
 	}
 	for _, e := range envs {

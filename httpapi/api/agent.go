@@ -13,35 +13,6 @@ type Enrolment struct {
 	SecretSHA256 string `json:"secret_sha256"`
 }
 
-// Outcome is how a run ended.
-type Outcome string
-
-// The outcomes. A refused run applied nothing.
-const (
-	RunSucceeded Outcome = "succeeded"
-	RunFailed    Outcome = "failed"
-	RunRefused   Outcome = "refused"
-)
-
-// Run sums up one run of an agent. It holds no names, comments or changes of states, which can be secret.
-type Run struct {
-	// At is set by the server.
-	At      time.Time `json:"at,omitzero"`
-	Outcome Outcome   `json:"outcome"`
-	// Reason says why a run was refused, or did not finish.
-	Reason  string `json:"reason,omitempty"`
-	Release string `json:"release"`
-	Test    bool   `json:"test,omitempty"`
-	// Partial says that it was not the minion's own highstate: it had its own SLS, pillar or saltenv.
-	Partial   bool    `json:"partial,omitempty"`
-	Succeeded int     `json:"succeeded"`
-	Changed   int     `json:"changed"`
-	Failed    int     `json:"failed"`
-	Seconds   float64 `json:"seconds"`
-	// Failures names the first failed states, by function and SLS.
-	Failures []string `json:"failures,omitempty"`
-}
-
 // MineQuery is a minion's mine.get. Target is a text, or a list of names; Matcher defaults to glob.
 type MineQuery struct {
 	Target    json.RawMessage `json:"target"`
@@ -77,12 +48,6 @@ type ExportAge struct {
 // Enrol spends the client's join token.
 func (c *Client) Enrol(ctx context.Context, e Enrolment) (*Token, error) {
 	return decode[*Token](c.post(ctx, "/v1/enrol", e))
-}
-
-// NoteRun reports a minion's latest run.
-func (c *Client) NoteRun(ctx context.Context, minion string, run Run) error {
-	_, err := decode[struct{}](c.send(ctx, request{method: http.MethodPost, path: "/v1/minions/" + minion + "/runs", body: run, repeatable: true}))
-	return err
 }
 
 // Mine reads the mine as a minion may.

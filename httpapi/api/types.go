@@ -94,6 +94,8 @@ type Env struct {
 	// Minions counts those assigned to it, and Group names the saltenvs that promote with it.
 	Minions int      `json:"minions"`
 	Group   []string `json:"group,omitempty"`
+	// Failing counts its minions whose last highstate did not succeed.
+	Failing int `json:"failing,omitempty"`
 }
 
 // Hold says why a head is not served.
@@ -190,6 +192,8 @@ type Minion struct {
 	Enrolled bool   `json:"enrolled"`
 	LastRun  *Run   `json:"last_run,omitempty"`
 	Applied  string `json:"applied,omitempty"`
+	// LastHighstate leaves out tests and partial runs, so that these cannot hide a failure.
+	LastHighstate *Run `json:"last_highstate,omitempty"`
 	// Cached is when the master that last sent its data had got it.
 	Cached time.Time `json:"cached,omitzero"`
 }

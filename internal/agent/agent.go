@@ -189,7 +189,7 @@ func (r *run) report(spent time.Duration, err error) {
 	s := r.summary
 	s.Release, s.Test, s.Partial, s.Seconds = r.manifest.Release, r.Test != nil && *r.Test, r.isPartial(), spent.Round(time.Millisecond).Seconds()
 	if s.Outcome == "" {
-		s.Outcome = api.RunRefused
+		s.Outcome, s.PlanFailed = api.RunRefused, errors.Is(err, ErrFailed)
 	}
 	if err != nil && s.Failed == 0 {
 		s.Reason = cmp.Or(s.Reason, "the agent's log has the cause")

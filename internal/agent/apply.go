@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"maps"
 	"slices"
 	"strings"
 
@@ -33,17 +32,6 @@ func (r *run) checkEnabled(grains json.RawMessage) error {
 	}
 	return nil
 }
-
-// result is what counts of one state's.
-type result struct {
-	// Result is nil for a change that a test would make.
-	Result  *bool
-	Changes json.RawMessage
-	SLS     string `json:"__sls__"`
-	Order   int    `json:"__run_num__"`
-}
-
-const maxNamedFailures = 10
 
 func (r *run) apply(p *api.ServedPlan) error {
 	if err := r.ctx.Err(); err != nil {
@@ -87,22 +75,4 @@ func (r *run) apply(p *api.ServedPlan) error {
 	}
 	r.summary.Outcome = api.RunSucceeded
 	return nil
-}
-
-func (r *run) tally(results map[string]result) {
-	s := &r.summary
-	for _, tag := range slices.SortedFunc(maps.Keys(results), func(a, b string) int { return results[a].Order - results[b].Order }) {
-		own := results[tag]
-		if isObject(own.Changes) || own.Result == nil {
-			s.Changed++
-		}
-		if own.Result == nil || *own.Result {
-			s.Succeeded++
-			continue
-		}
-		parts := strings.Split(tag, "_|-")
-		if s.Failed++; len(s.Failures) < maxNamedFailures {
-			s.Failures = append(s.Failures, fmt.Sprintf("%.50s.%.50s in %.100s", parts[0], parts[len(parts)-1], own.SLS))
-		}
-	}
 }

@@ -58,21 +58,3 @@ func (p *Pipeline) exportAge() *api.ExportAge {
 	}
 	return &api.ExportAge{Minions: count, Last: last, Oldest: oldest}
 }
-
-// NoteRun keeps the summary of a minion's latest run.
-func (p *Pipeline) NoteRun(id string, r api.Run) error {
-	return p.inventory.NoteRun(id, records.Run{
-		Outcome: string(r.Outcome), Reason: r.Reason, Release: r.Release, Test: r.Test, Partial: r.Partial,
-		Succeeded: r.Succeeded, Changed: r.Changed, Failed: r.Failed, Seconds: r.Seconds, Failures: r.Failures,
-	})
-}
-
-func shownRun(r *records.Run) *api.Run {
-	if r == nil {
-		return nil
-	}
-	return &api.Run{
-		At: r.At, Outcome: api.Outcome(r.Outcome), Reason: r.Reason, Release: r.Release, Test: r.Test, Partial: r.Partial,
-		Succeeded: r.Succeeded, Changed: r.Changed, Failed: r.Failed, Seconds: r.Seconds, Failures: r.Failures,
-	}
-}

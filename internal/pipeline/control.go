@@ -26,7 +26,7 @@ func (p *Pipeline) Status() *api.Status {
 		}
 	}
 	p.describeCluster(status)
-	groups := p.groupsOf(s)
+	groups, failing := p.groupsOf(s), p.inventory.Failing()
 	for _, name := range slices.Sorted(maps.Keys(s.Envs)) {
 		e := s.Envs[name]
 		if e.Head+e.Served == "" {
@@ -34,7 +34,7 @@ func (p *Pipeline) Status() *api.Status {
 		}
 		shown := api.Env{
 			Name: name, Head: e.HeadCommit, Served: e.ServedCommit, HeadRelease: e.Head, ServedRelease: e.Served, State: api.Current,
-			Freeze: (*api.Freeze)(e.Freeze), Minions: assigned[name], Group: slices.DeleteFunc(slices.Clone(groups[name]), func(mate string) bool { return mate == name }),
+			Freeze: (*api.Freeze)(e.Freeze), Minions: assigned[name], Failing: failing[name], Group: slices.DeleteFunc(slices.Clone(groups[name]), func(mate string) bool { return mate == name }),
 		}
 		switch {
 		case e.Head == e.Served:

@@ -7,6 +7,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 
 	"github.com/saltern/saltern/httpapi/api"
+	"github.com/saltern/saltern/internal/server/fleet"
 )
 
 // Metrics is what Prometheus is shown.
@@ -15,6 +16,7 @@ type Metrics struct {
 
 	fetchTime, buildTime    prometheus.Histogram
 	fetchFailures, compiled prometheus.Counter
+	runs                    *prometheus.CounterVec
 	plans                   struct{ memory, cache, compiled prometheus.Counter }
 }
 
@@ -29,7 +31,8 @@ func newMetrics(p *Pipeline) *Metrics {
 	m.compiled = prometheus.NewCounter(prometheus.CounterOpts{Name: "saltern_minions_compiled_total", Help: "Minions that builds could not take over from the build before."})
 	plans := prometheus.NewCounterVec(prometheus.CounterOpts{Name: "saltern_plans_total", Help: "Plans asked for, by where they came from."}, []string{"from"})
 	m.plans.memory, m.plans.cache, m.plans.compiled = plans.WithLabelValues("memory"), plans.WithLabelValues("cache"), plans.WithLabelValues("compile")
-	m.Registry.MustRegister(m.fetchTime, m.buildTime, m.fetchFailures, m.compiled, plans, statusCollector{p, time.Now()},
+	m.runs = prometheus.NewCounterVec(prometheus.CounterOpts{Name: "saltern_runs_total", Help: "Runs that minions have reported."}, []string{"kind", "outcome"})
+	m.Registry.MustRegister(m.runs, m.fetchTime, m.buildTime, m.fetchFailures, m.compiled, plans, statusCollector{p, time.Now()},
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return m
 }
@@ -43,6 +46,18 @@ func (m *Metrics) fetched(spent time.Duration, err error) {
 func (m *Metrics) built(spent time.Duration, compiled int) {
 	m.buildTime.Observe(spent.Seconds())
 	m.compiled.Add(float64(compiled))
+}
+
+func (m *Metrics) noted(reports []fleet.Report) {
+	for _, report := range reports {
+		kind := "highstate"
+		if report.Run.Partial {
+			kind = "partial"
+		} else if report.Run.Test {
+			kind = "test"
+		}
+		m.runs.WithLabelValues(kind, report.Run.Outcome).Inc()
+	}
 }
 
 // statusCollector reads its gauges from the status, when they are asked for.
@@ -59,11 +74,12 @@ var (
 	heldAll    = prometheus.NewDesc("saltern_held_releases", "Saltenvs whose head is held.", nil, nil)
 	held       = prometheus.NewDesc("saltern_held", "1 if the head of a saltenv with minions is held.", []string{"saltenv"}, nil)
 	minions    = prometheus.NewDesc("saltern_minions", "Minions assigned to a saltenv.", []string{"saltenv"}, nil)
+	failedRuns = prometheus.NewDesc("saltern_failing_minions", "Minions whose last highstate did not succeed.", []string{"saltenv"}, nil)
 	failing    = prometheus.NewDesc("saltern_failing_tasks", "Builds, sweeps and imports whose latest try failed.", nil, nil)
 )
 
 func (statusCollector) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{fetchAge, exportAge, connected, holdsLease, heldAll, held, minions, failing} {
+	for _, desc := range []*prometheus.Desc{fetchAge, exportAge, connected, holdsLease, heldAll, held, minions, failedRuns, failing} {
 		out <- desc
 	}
 }
@@ -93,6 +109,7 @@ func (c statusCollector) Collect(out chan<- prometheus.Metric) {
 		if e.Minions > 0 || e.Name == c.p.usual {
 			gauge(held, isHeld, e.Name)
 			gauge(minions, float64(e.Minions), e.Name)
+			gauge(failedRuns, float64(e.Failing), e.Name)
 		}
 	}
 	gauge(heldAll, count)

@@ -26,7 +26,7 @@ func (p *Pipeline) shown(m *fleet.Minion) api.Minion {
 	a := p.inventory.ActivityOf(m.ID)
 	return api.Minion{
 		ID: m.ID, Saltenv: cmp.Or(m.Saltenv, p.usual), HasPillar: m.Pillar != "", HasFacts: m.Facts != "", Updated: m.Updated,
-		Enrolled: p.Auth.IsEnrolled(m.ID), LastRun: shownRun(a.LastRun), Applied: a.Applied, Cached: a.Cached,
+		Enrolled: p.Auth.IsEnrolled(m.ID), LastRun: shownRun(a.LastRun), LastHighstate: shownResult(a.LastHighstate()), Applied: a.Applied, Cached: a.Cached,
 	}
 }
 

@@ -31,6 +31,7 @@ import (
 	"github.com/saltern/saltern/internal/server/records"
 	"github.com/saltern/saltern/internal/server/releases"
 	"github.com/saltern/saltern/internal/server/reviews"
+	"github.com/saltern/saltern/internal/server/runs"
 	"github.com/saltern/saltern/internal/server/saltenvs"
 	"github.com/saltern/saltern/internal/server/wake"
 	"github.com/saltern/saltern/store"
@@ -56,6 +57,7 @@ type Pipeline struct {
 	fetcher   *fetch.Fetcher
 	releases  *releases.Library
 	inventory *fleet.Fleet
+	runs      *runs.Runs
 	// imported identifies the configuration's inventory as it was last read. It changes within an edit of the fleet.
 	imported string
 
@@ -123,6 +125,7 @@ func Open(ctx context.Context, c *config.Config, adminToken string, log *slog.Lo
 	p.releases = releases.NewLibrary(p.durable)
 	p.fetcher = p.newFetcher()
 	j.Releases, j.Saltenvs, j.Fetcher, j.Fleet = p.releases, p.saltenvs, p.fetcher, p.inventory
+	p.runs = p.newRuns()
 	p.releases.Mend, p.Reviews = p.fetcher.Mend, p.newReviews()
 	if err := p.Reviews.Load(key); err != nil {
 		return nil, err

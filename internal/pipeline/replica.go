@@ -19,6 +19,7 @@ import (
 	"github.com/saltern/saltern/internal/server/records"
 	"github.com/saltern/saltern/internal/server/refusal"
 	"github.com/saltern/saltern/internal/server/releases"
+	"github.com/saltern/saltern/internal/server/runs"
 	"github.com/saltern/saltern/internal/server/saltenvs"
 	"github.com/saltern/saltern/store"
 )
@@ -178,16 +179,21 @@ func (p *Pipeline) tellReplicas() {
 }
 
 // errandForHolder is what needs git, and so the lease.
-type errandForHolder struct{ Do, Saltenv string }
+type errandForHolder struct {
+	Do string
+	// Subject is a saltenv, or the JSON of a line to blame.
+	Subject string `json:"Saltenv"`
+}
 
 type holderAnswer struct {
 	Problem *api.Problem
 	Release *releases.Release
+	Commit  runs.Commit
 }
 
 // askHolder has the holder of the lease do something, and returns once this replica has what came of it.
-func (p *Pipeline) askHolder(ctx context.Context, do, saltenv string) (answer holderAnswer, err error) {
-	text, err := p.replica.Ask(ctx, records.Put("", errandForHolder{do, saltenv}).Value)
+func (p *Pipeline) askHolder(ctx context.Context, do, subject string) (answer holderAnswer, err error) {
+	text, err := p.replica.Ask(ctx, records.Put("", errandForHolder{do, subject}).Value)
 	if err == nil {
 		err = errors.Join(json.Unmarshal(text, &answer), p.CatchUp(ctx))
 	}
@@ -207,9 +213,11 @@ func (p *Pipeline) answerReplica(term context.Context, question []byte) []byte {
 	case "sync":
 		err = p.syncHere(term)
 	case "demand":
-		err = p.demandHere(term, asked.Saltenv)
+		err = p.demandHere(term, asked.Subject)
+	case "blame":
+		answer.Commit, err = p.answerBlame(term, asked.Subject)
 	case "unlisted":
-		answer.Release, err = p.fetcher.Unlisted(asked.Saltenv)
+		answer.Release, err = p.fetcher.Unlisted(asked.Subject)
 	}
 	if term.Err() != nil {
 		err = cluster.ErrNoHolder

@@ -2,11 +2,9 @@ package fleet
 
 import (
 	"maps"
-	"slices"
 	"time"
 
 	"github.com/saltern/saltern/internal/server/records"
-	"github.com/saltern/saltern/internal/server/refusal"
 	"github.com/saltern/saltern/store"
 )
 
@@ -19,7 +17,10 @@ func (f *Fleet) ActivityOf(id string) records.Activity {
 
 // SaveActivity makes entries durable and publishes them.
 func (e Edit) SaveActivity(entries map[string]records.Activity) error {
-	var changes []store.Change
+	return e.saveActivity(entries, nil)
+}
+
+func (e Edit) saveActivity(entries map[string]records.Activity, changes []store.Change) error {
 	for id, a := range entries {
 		changes = append(changes, records.Put(records.ActivityPrefix+id, a))
 	}
@@ -30,29 +31,6 @@ func (e Edit) SaveActivity(entries map[string]records.Activity) error {
 	defer e.fleet.mu.Unlock()
 	maps.Copy(e.fleet.activity, entries)
 	return nil
-}
-
-// maxRunBytes bounds a summary, which every list of minions holds in memory.
-const maxRunBytes = 16 << 10
-
-// NoteRun keeps the summary of a minion's latest run.
-func (f *Fleet) NoteRun(id string, run records.Run) error {
-	if !slices.Contains([]string{records.RunSucceeded, records.RunFailed, records.RunRefused}, run.Outcome) {
-		return refusal.Invalid.Errorf("outcome must be succeeded, failed or refused")
-	}
-	if run.At = time.Now().UTC(); len(records.Put("", run).Value) > maxRunBytes {
-		return refusal.TooLarge.Errorf("the summary is larger than the limit of %d KiB", maxRunBytes>>10)
-	}
-	edit := f.Edit()
-	defer edit.End()
-	if _, err := f.Get(id); err != nil {
-		return err
-	}
-	a := f.ActivityOf(id)
-	if a.LastRun = &run; run.Outcome == records.RunSucceeded && !run.Test && !run.Partial {
-		a.Applied = run.Release
-	}
-	return edit.SaveActivity(map[string]records.Activity{id: a})
 }
 
 // Exports counts the minions that masters have sent, and says when the last came and how old the oldest data is.

@@ -58,7 +58,7 @@ const partSize = 250
 func (f *Fleet) write(changed []*Minion, removed []string, events []records.Event) (err error) {
 	var changes []store.Change
 	for _, id := range removed {
-		changes = append(changes, records.Deletions([]string{records.MinionPrefix + id, records.ActivityPrefix + id})...)
+		changes = append(changes, records.Deletions(append(runKeys(id, f.ActivityOf(id)), records.MinionPrefix+id, records.ActivityPrefix+id))...)
 	}
 	done := 0
 	for isLast := false; !isLast && err == nil; changes = nil {

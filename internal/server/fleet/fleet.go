@@ -50,6 +50,7 @@ type Fleet struct {
 
 	// writing orders changes, which are made durable before mu is taken.
 	writing sync.Mutex
+	reports reportQueue
 
 	mu       sync.RWMutex
 	minions  map[string]*Minion

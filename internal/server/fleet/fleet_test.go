@@ -46,8 +46,8 @@ func TestWhatIsSavedIsWhatIsOpened(t *testing.T) {
 	if refused, ok := errors.AsType[*refusal.Error](err); !ok || refused.Kind != refusal.Invalid {
 		t.Errorf("a bad record gives %v", err)
 	}
-	must(t, f.NoteRun("dev1", records.Run{Outcome: records.RunSucceeded, Release: "r1"}))
-	must(t, f.NoteRun("dev1", records.Run{Outcome: records.RunSucceeded, Release: "r2", Test: true}))
+	must(t, f.NoteRuns(reportOf("dev1", records.Run{Outcome: records.RunSucceeded, Release: "r1"})))
+	must(t, f.NoteRuns(reportOf("dev1", records.Run{Outcome: records.RunSucceeded, Release: "r2", Test: true})))
 	must(t, follower.Absorb([]string{"dev1"}, []string{"dev1"}))
 	for _, other := range []*Fleet{f, open(), follower} {
 		dev := other.Roll().BySaltenv["dev"]

@@ -30,26 +30,14 @@ type Activity struct {
 	// Exported is when a master last sent the minion's data, and Cached when the master had got it.
 	Exported time.Time `json:"exported,omitzero"`
 	Cached   time.Time `json:"cached,omitzero"`
-}
-
-// The outcomes of a run.
-const (
-	RunSucceeded = "succeeded"
-	RunFailed    = "failed"
-	RunRefused   = "refused"
-)
-
-// Run sums up one run of an agent.
-type Run struct {
-	At        time.Time `json:"at,omitzero"`
-	Outcome   string    `json:"outcome"`
-	Reason    string    `json:"reason,omitempty"`
-	Release   string    `json:"release"`
-	Test      bool      `json:"test,omitempty"`
-	Partial   bool      `json:"partial,omitempty"`
-	Succeeded int       `json:"succeeded"`
-	Changed   int       `json:"changed"`
-	Failed    int       `json:"failed"`
-	Seconds   float64   `json:"seconds"`
-	Failures  []string  `json:"failures,omitempty"`
+	// Highstate is the last one. Baseline is the last on another release than that, of those that were served.
+	Highstate *Result `json:"highstate,omitempty"`
+	Baseline  *Result `json:"baseline,omitempty"`
+	// Test is the last test of the whole highstate, unless a real one has followed.
+	Test *Result `json:"test,omitempty"`
+	// Highstates and OtherRuns count all runs ever, and so give each its slot in the history.
+	Highstates int `json:"highstates,omitempty"`
+	OtherRuns  int `json:"other_runs,omitempty"`
+	// Restless counts the highstates in a row that have changed something.
+	Restless int `json:"restless,omitempty"`
 }

@@ -25,6 +25,7 @@ const (
 	OriginPrefix   = "origin/"
 	MinionPrefix   = "minion/"
 	ActivityPrefix = "activity/"
+	RunPrefix      = "run/"
 	TokenPrefix    = "token/"
 	// SignOutPrefix holds the sessions that were ended early, in the order in which they would have expired.
 	SignOutPrefix = "signout/"

@@ -1,7 +1,10 @@
 // Package refusal holds the errors that are the asker's to mend, and whose text may be shown to them.
 package refusal
 
-import "fmt"
+import (
+	"errors"
+	"fmt"
+)
 
 // Kind says why a request is refused.
 type Kind int
@@ -28,4 +31,10 @@ func (e *Error) Error() string { return e.Message }
 // Errorf makes an error of this kind.
 func (k Kind) Errorf(format string, args ...any) error {
 	return &Error{k, fmt.Sprintf(format, args...)}
+}
+
+// Is reports whether an error is a refusal of a kind.
+func Is(err error, kind Kind) bool {
+	refused, ok := errors.AsType[*Error](err)
+	return ok && refused.Kind == kind
 }
