@@ -152,7 +152,7 @@ func TestCompose(t *testing.T) {
 	stopSingle := c.up("saltern")
 	token, err := os.ReadFile(filepath.Join(c.dir, "volumes", "secrets", "forge.token"))
 	must(t, err)
-	g, repo := &gitea{t, "http://" + c.Services["gitea"].address + ":3000", strings.TrimSpace(string(token))}, testsite.NewRepo(t)
+	g, repo := &gitea{t: t, url: "http://" + c.Services["gitea"].address + ":3000", token: strings.TrimSpace(string(token))}, testsite.NewRepo(t)
 	repo.Git("remote", "set-url", "origin", strings.Replace(g.url, "//", "//ops:1st-long-password@", 1)+"/ops/site.git")
 	repo.Git("pull", "-q", "origin", "main")
 	servesPush := func(port string, names ...string) {

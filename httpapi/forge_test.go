@@ -34,6 +34,8 @@ type localForge struct {
 	// faults answer the next writes, one each.
 	faults []http.HandlerFunc
 	isDown bool
+	// forbids picks the calls that the token has no permission for.
+	forbids func(*http.Request) bool
 	// quiet is the end of a rate limit, and offences lists the calls that broke a rule.
 	quiet    time.Time
 	offences []string
@@ -58,6 +60,7 @@ func newLocalForge(kind string) *localForge {
 	}
 	if kind == "gitlab" {
 		base, routes = "/api/v4/projects/ops%2Fsite", map[string]func(http.ResponseWriter, *http.Request, fields){
+			"GET /pipelines":      func(w http.ResponseWriter, r *http.Request, _ fields) { replyPage[fields](w, r, nil) },
 			"GET /merge_requests": f.listPulls, "POST /statuses/{sha}": f.setStatus, "GET /merge_requests/{pull}/notes": f.listComments,
 			"POST /merge_requests/{pull}/notes": f.putComment, "PUT /merge_requests/{pull}/notes/{id}": f.putComment,
 		}
@@ -75,6 +78,8 @@ func newLocalForge(kind string) *localForge {
 				http.Error(w, "<html>Bad Gateway</html>", http.StatusBadGateway)
 			case r.Header.Get("Authorization") != "Bearer forge-token" && r.Header.Get("Private-Token") != "forge-token":
 				f.refuse(w, http.StatusUnauthorized, "Bad credentials")
+			case f.forbids != nil && f.forbids(r):
+				reply(w, http.StatusForbidden, fields{"message": "Resource not accessible by personal access token"})
 			case isWrite && time.Now().Before(f.quiet):
 				f.refuse(w, http.StatusTooManyRequests, "a write came within the rate limit")
 			case isWrite && len(f.faults) > 0:
@@ -137,6 +142,9 @@ func replyPage[T any](w http.ResponseWriter, r *http.Request, items []T) {
 func (f *localForge) listPulls(w http.ResponseWriter, r *http.Request, _ fields) {
 	var listed []fields
 	for _, p := range f.pulls {
+		if only := r.FormValue("source_branch"); only != "" && only != p.source {
+			continue
+		}
 		from := map[bool]int{false: 1, true: 2}[p.isFork]
 		if f.kind == "gitlab" {
 			listed = append(listed, fields{"id": 9000 + p.number, "iid": p.number, "sha": p.head, "source_branch": p.source, "target_branch": p.target, "source_project_id": from, "target_project_id": 1})

@@ -24,6 +24,8 @@ import (
 type gitea struct {
 	t          *testing.T
 	url, token string
+	// newToken makes one with some scopes.
+	newToken func(scopes string) string
 }
 
 const giteaSettings = `RUN_USER = %s
@@ -106,17 +108,19 @@ func startGitea(t *testing.T) *gitea {
 		return cmd
 	}
 	g := &gitea{t: t, url: fmt.Sprint("http://127.0.0.1:", port)}
-	for _, args := range []string{
-		"migrate",
-		"admin user create --admin --username ops --password long-enough-1 --email ops@example.com --must-change-password=false",
-		"admin user generate-access-token --username ops --scopes all --raw",
-	} {
+	run := func(args string) string {
 		out, err := command(args).CombinedOutput()
 		if err != nil {
 			t.Fatalf("gitea %s: %v\n%s", args, err, out)
 		}
-		g.token = strings.TrimSpace(string(out))
+		return strings.TrimSpace(string(out))
 	}
+	g.newToken = func(scopes string) string {
+		return run("admin user generate-access-token --username ops --raw --token-name " + scopes + " --scopes " + scopes)
+	}
+	run("migrate")
+	run("admin user create --admin --username ops --password long-enough-1 --email ops@example.com --must-change-password=false")
+	g.token = g.newToken("all")
 	web := command("web")
 	must(t, web.Start())
 	t.Cleanup(func() { _ = web.Wait() }) // the test's context has ended it
@@ -144,20 +148,27 @@ func (g *gitea) try(method, path string, body fields, into any) error {
 
 const giteaRepo = "/repos/ops/site"
 
+// lastStatus returns the one that Gitea shows, or nil.
+func (g *gitea) lastStatus(commit, context string) fields {
+	var combined struct{ Statuses []fields }
+	must(g.t, g.try(http.MethodGet, giteaRepo+"/commits/"+commit+"/status", nil, &combined))
+	for _, s := range combined.Statuses {
+		if s["context"] == context {
+			return s
+		}
+	}
+	return nil
+}
+
 // status waits for a commit's status, and returns its link.
 func (g *gitea) status(commit, context, want string) (link string) {
 	g.t.Helper()
+	var last fields
 	eventually(g.t, context+" was "+want, func() bool {
-		var combined struct{ Statuses []fields }
-		must(g.t, g.try(http.MethodGet, giteaRepo+"/commits/"+commit+"/status", nil, &combined))
-		for _, s := range combined.Statuses {
-			if s["context"] == context && s["status"] == want {
-				link = textOf(s, "target_url")
-			}
-		}
-		return link != ""
+		last = g.lastStatus(commit, context)
+		return last["status"] == want
 	})
-	return link
+	return textOf(last, "target_url")
 }
 
 func (g *gitea) onlyComment(want string) localComment {
@@ -169,6 +180,30 @@ func (g *gitea) onlyComment(want string) localComment {
 	return comments[0]
 }
 
+func (g *gitea) hook(server string) {
+	must(g.t, g.try(http.MethodPost, giteaRepo+"/hooks", fields{
+		"type": "gitea", "active": true, "events": []string{"push", "delete", "pull_request"},
+		"config": fields{"url": server + "/v1/hooks/gitea", "content_type": "json", "secret": "hush"},
+	}, nil))
+}
+
+func (g *gitea) open(branch, target string) {
+	eventually(g.t, "Gitea knew the branch", func() bool {
+		return g.try(http.MethodPost, giteaRepo+"/pulls", fields{"head": branch, "base": target, "title": "Merge " + branch}, nil) == nil
+	})
+}
+
+func (g *gitea) countStatuses(commit string) (count int) {
+	var all []fields
+	must(g.t, g.try(http.MethodGet, giteaRepo+"/statuses/"+commit+"?limit=50", nil, &all))
+	for _, s := range all {
+		if s["context"] == pullContext {
+			count++
+		}
+	}
+	return count
+}
+
 func TestGitea(t *testing.T) {
 	g := startGitea(t)
 	must(t, g.try(http.MethodPost, "/user/repos", fields{"name": "site", "private": true, "default_branch": "main"}, nil))
@@ -176,25 +211,23 @@ func TestGitea(t *testing.T) {
 	h.Git("remote", "set-url", "origin", strings.Replace(remote, "//", "//ops:"+g.token+"@", 1))
 	h.Push(nil)
 	// It polls once an hour, so only Gitea's webhooks can move anything.
-	h.configure(
-		strings.NewReplacer("REPO", remote, "root:", "user: ops, password: "+g.token+", root:").Replace("gitfs_remotes: ['REPO': [root: states]]\next_pillar: [git: ['__env__ REPO': [root: pillar]]]\n"),
-		fmt.Sprintf("public_url: '%s', forges: [{kind: gitea, url: '%s', repository: ops/site, token: %s, webhook_secret: hush}]", publicURL, g.url, g.token))
-	h.start()
-	h.sync()
+	restart := func(token string) {
+		h.configure(
+			strings.NewReplacer("REPO", remote, "root:", "user: ops, password: "+g.token+", root:").Replace("gitfs_remotes: ['REPO': [root: states]]\next_pillar: [git: ['__env__ REPO': [root: pillar]]]\n"),
+			fmt.Sprintf("public_url: '%s', forges: [{kind: gitea, url: '%s', repository: ops/site, token: %s, webhook_secret: hush}]", publicURL, g.url, token))
+		h.start()
+		h.sync()
+	}
+	restart(g.token)
 	defer func() {
 		if t.Failed() {
 			t.Log(h.log.String())
 		}
 	}()
-	must(t, g.try(http.MethodPost, giteaRepo+"/hooks", fields{
-		"type": "gitea", "active": true, "events": []string{"push", "delete", "pull_request"},
-		"config": fields{"url": h.URL + "/v1/hooks/gitea", "content_type": "json", "secret": "hush"},
-	}, nil))
+	g.hook(h.URL)
 
 	broken := h.PushBranch("change", files{"states/web.sls": brokenWeb})
-	eventually(t, "Gitea knew the branch", func() bool {
-		return g.try(http.MethodPost, giteaRepo+"/pulls", fields{"head": "change", "base": "main", "title": "Change the port"}, nil) == nil
-	})
+	g.open("change", "main")
 	link := g.status(broken, pullContext, "failure")
 	g.status(broken, "saltern/push", "failure")
 	first := g.onlyComment("states/web.sls:3")
@@ -205,6 +238,46 @@ func TestGitea(t *testing.T) {
 	if second := g.onlyComment("+     port: 8443"); second.ID != first.ID {
 		t.Error("the comment was not edited in place")
 	}
+
+	// A push to the target that changes no plan tells the pull request nothing. Gitea keeps every status that is posted.
+	posted, readme := g.countStatuses(fixed), h.Push(files{"README": "words\n"})
+	g.status(readme, pushContext, "success")
+	// Pull requests are checked in the order of their numbers, so the first has been by the time that this one has.
+	h.PushBranch("staging", files{"states/spare.sls": "spare: test.nop\n"})
+	shared := h.PushBranch("shared", files{"states/web.sls": "include: [spare]\n"})
+	g.open("shared", "main")
+	g.status(shared, pullContext, "failure")
+	if now := g.countStatuses(fixed); now != posted {
+		t.Errorf("a README on the target took the pull request from %d statuses to %d", posted, now)
+	}
+
+	// The same commit passes for staging, which has the SLS, but the forge has one status for both.
+	g.open("shared", "staging")
+	eventually(t, "both were judged", func() bool {
+		return strings.Contains(textOf(g.lastStatus(shared, pullContext), "description"), "the worst of 2")
+	})
+	g.status(shared, pullContext, "failure")
+	must(t, g.try(http.MethodPatch, giteaRepo+"/pulls/2", fields{"state": "closed"}, nil))
+	g.status(shared, pullContext, "success")
+
+	// What a token may not post is shown, and kept until there is one that may.
+	shows := func(text string) {
+		v := h.visitor(adminToken)
+		eventually(t, "the page said "+text, func() bool { return strings.Contains(v.open("pulls").body, text) })
+		h.holds("/v1/envs", text)
+	}
+	restart("wrong")
+	shows("the token is wrong or has expired")
+	restart(g.newToken("read:repository,read:issue"))
+	unposted := h.PushBranch("shared", files{"states/web.sls": brokenWeb})
+	eventually(t, "the verdict was reached", func() bool {
+		h.sync()
+		return strings.Contains(h.visitor(adminToken).open("pulls").body, "1 new error")
+	})
+	shows("the token may lack a permission")
+	restart(g.token)
+	g.status(unposted, pullContext, "failure")
+	g.hook(h.URL)
 
 	eventually(t, "it could be merged", func() bool {
 		return g.try(http.MethodPost, giteaRepo+"/pulls/1/merge", fields{"Do": "merge", "delete_branch_after_merge": true}, nil) == nil

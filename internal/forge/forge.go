@@ -5,12 +5,9 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
-	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"os"
-	"strconv"
 	"strings"
 	"time"
 
@@ -23,7 +20,9 @@ type Pull struct {
 	Number int64
 	// Head is its commit, which Ref holds in the target's repository. Source and Target are branches.
 	Head, Ref, Source, Target string
-	Fork                      bool
+	// URL is that of its page on the forge.
+	Title, URL string
+	Fork       bool
 }
 
 // State is that of a status.
@@ -45,6 +44,8 @@ type Status struct {
 	Description, Link string
 	// Branch is one that holds the commit, if any does.
 	Branch string
+	// OtherBranches are those that have the same tip. Only GitLab keeps a status for each.
+	OtherBranches []string `json:",omitempty"`
 }
 
 // Check is a check run: a final status with a summary, and annotations on lines.
@@ -94,59 +95,6 @@ func New(c config.Forge) (Forge, error) {
 		return newGitLab(c, client)
 	}
 	return newGitea(c, client)
-}
-
-// Refusal is an answer that is no success, in the same shape for every forge.
-type Refusal struct {
-	Status int
-	Body   string
-	// Wait is how long a rate limit lasts, or 0.
-	Wait time.Duration
-}
-
-func (r *Refusal) Error() string {
-	return fmt.Sprintf("the forge answered %d: %.200s", r.Status, r.Body)
-}
-
-// IsFinal reports whether trying the same call again is pointless. A bad token is not final, since an operator will mend it.
-func IsFinal(err error) bool {
-	r, ok := errors.AsType[*Refusal](err)
-	return ok && r.Wait == 0 && r.Status < http.StatusInternalServerError &&
-		r.Status != http.StatusUnauthorized && r.Status != http.StatusConflict && r.Status != http.StatusRequestTimeout
-}
-
-// WaitFor is how long the forge asked to be left alone, or 0.
-func WaitFor(err error) time.Duration {
-	if r, ok := errors.AsType[*Refusal](err); ok {
-		return r.Wait
-	}
-	return 0
-}
-
-// refusals turns failures into a Refusal before a client library makes its own of them.
-type refusals struct{ http.RoundTripper }
-
-func (t refusals) RoundTrip(request *http.Request) (*http.Response, error) {
-	response, err := t.RoundTripper.RoundTrip(request)
-	if err != nil || response.StatusCode < http.StatusBadRequest {
-		return response, err
-	}
-	defer func() { _ = response.Body.Close() }()
-	body, _ := io.ReadAll(io.LimitReader(response.Body, 4096))
-	r := &Refusal{Status: response.StatusCode, Body: strings.Join(strings.Fields(string(body)), " ")}
-	number := func(name string) int64 {
-		n, _ := strconv.ParseInt(response.Header.Get(name), 10, 64)
-		return n
-	}
-	switch isLimit := r.Status == http.StatusTooManyRequests || strings.Contains(r.Body, "rate limit"); {
-	case number("Retry-After") > 0:
-		r.Wait = time.Duration(min(number("Retry-After"), 3600)) * time.Second
-	case response.Header.Get("X-Ratelimit-Remaining") == "0" && (isLimit || r.Status == http.StatusForbidden):
-		r.Wait = min(max(time.Until(time.Unix(number("X-Ratelimit-Reset"), 0)), 0)+time.Second, time.Hour)
-	case isLimit:
-		r.Wait = time.Minute
-	}
-	return nil, r
 }
 
 // maxPages ends a list that a forge would page through for ever.

@@ -43,7 +43,7 @@ func (g *giteaForge) Pulls(ctx context.Context) (pulls []Pull, err error) {
 		}
 		// A pull request without a branch was pushed through AGit, which needs no right to write.
 		pulls = append(pulls, Pull{
-			Number: p.Index, Head: p.Head.Sha, Ref: fmt.Sprintf("refs/pull/%d/head", p.Index),
+			Number: p.Index, Title: p.Title, URL: p.HTMLURL, Head: p.Head.Sha, Ref: fmt.Sprintf("refs/pull/%d/head", p.Index),
 			Source: p.Head.Ref, Target: p.Base.Ref, Fork: p.Head.RepoID != p.Base.RepoID || strings.HasPrefix(p.Head.Ref, "refs/"),
 		})
 	}

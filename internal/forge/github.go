@@ -12,10 +12,13 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"regexp"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/google/go-github/v93/github"
+	"golang.org/x/time/rate"
 
 	"github.com/saltern/saltern/compiler/diag"
 	"github.com/saltern/saltern/internal/config"
@@ -24,6 +27,7 @@ import (
 type gitHub struct {
 	config      config.Forge
 	owner, name string
+	apiURL      string
 	http        *http.Client
 	appKey      *rsa.PrivateKey
 	// An App's client has a token that lasts until expires.
@@ -33,6 +37,11 @@ type gitHub struct {
 
 func newGitHub(c config.Forge, client *http.Client) (_ Forge, err error) {
 	g := &gitHub{config: c, http: client}
+	var inCloud bool
+	// Enterprise Server has no rate limits unless its administrator sets some.
+	if g.apiURL, inCloud = gitHubAPI(c.URL); inCloud {
+		client.Transport = paced{client.Transport, rate.NewLimiter(writesPerSecond, writeBurst)}
+	}
 	if g.owner, g.name, _ = strings.Cut(c.Repository, "/"); c.AppKey == "" {
 		g.client, err = g.with(c.Token)
 	} else if g.appKey, err = readAppKey(c.AppKey); err != nil {
@@ -40,6 +49,45 @@ func newGitHub(c config.Forge, client *http.Client) (_ Forge, err error) {
 	}
 	return g, err
 }
+
+// gitHubAPI returns the address of the API that goes with a front page, and whether GitHub itself runs it.
+func gitHubAPI(front string) (_ string, inCloud bool) {
+	host := strings.TrimPrefix(strings.TrimPrefix(strings.ToLower(front), "https://"), "api.")
+	if host == "github.com" || strings.HasSuffix(host, ".ghe.com") {
+		return "https://api." + host, true
+	}
+	return front, false
+}
+
+// These keep any minute within the 80 writes that GitHub allows.
+const writesPerSecond, writeBurst = 1, 15
+
+// paced spaces out the requests that write.
+type paced struct {
+	http.RoundTripper
+	writes *rate.Limiter
+}
+
+func (t paced) RoundTrip(request *http.Request) (*http.Response, error) {
+	if request.Method != http.MethodGet {
+		if err := t.writes.Wait(request.Context()); err != nil {
+			return nil, err
+		}
+	}
+	return t.RoundTripper.RoundTrip(request)
+}
+
+// QueuedPull reads the name of a branch that GitHub's merge queue has made, to test a pull request on top of those ahead of it.
+func QueuedPull(branch string) (number int64, target string, ok bool) {
+	parts := queueBranch.FindStringSubmatch(branch)
+	if parts == nil {
+		return 0, "", false
+	}
+	number, err := strconv.ParseInt(parts[2], 10, 64)
+	return number, parts[1], err == nil
+}
+
+var queueBranch = regexp.MustCompile(`^gh-readonly-queue/(.+)/pr-([1-9]\d*)-[0-9a-f]+$`)
 
 func readAppKey(path string) (*rsa.PrivateKey, error) {
 	text, err := os.ReadFile(path)
@@ -59,11 +107,7 @@ func readAppKey(path string) (*rsa.PrivateKey, error) {
 }
 
 func (g *gitHub) with(token string) (*github.Client, error) {
-	options := []github.ClientOptionsFunc{github.WithHTTPClient(g.http), github.WithAuthToken(token), github.WithDisableRateLimitCheck()}
-	if g.config.URL != "https://github.com" {
-		options = append(options, github.WithEnterpriseURLs(g.config.URL, g.config.URL))
-	}
-	return github.NewClient(options...)
+	return github.NewClient(github.WithHTTPClient(g.http), github.WithAuthToken(token), github.WithDisableRateLimitCheck(), github.WithEnterpriseURLs(g.apiURL, g.apiURL))
 }
 
 // api returns a client, and renews an App's token in good time.
@@ -103,7 +147,7 @@ func (g *gitHub) Pulls(ctx context.Context) (pulls []Pull, err error) {
 	})
 	for _, p := range listed {
 		pulls = append(pulls, Pull{
-			Number: int64(p.GetNumber()), Head: p.GetHead().GetSHA(), Ref: fmt.Sprintf("refs/pull/%d/head", p.GetNumber()),
+			Number: int64(p.GetNumber()), Title: p.GetTitle(), URL: p.GetHTMLURL(), Head: p.GetHead().GetSHA(), Ref: fmt.Sprintf("refs/pull/%d/head", p.GetNumber()),
 			Source: p.GetHead().GetRef(), Target: p.GetBase().GetRef(), Fork: p.GetHead().GetRepo().GetID() != p.GetBase().GetRepo().GetID(),
 		})
 	}

@@ -2,10 +2,9 @@ package forge
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
-	"strings"
+	"time"
 
 	gitlab "gitlab.com/gitlab-org/api/client-go/v3"
 
@@ -15,11 +14,13 @@ import (
 type gitLab struct {
 	client  *gitlab.Client
 	project string
+	// awaited holds since when each commit has been waiting for its pipeline.
+	awaited map[string]time.Time
 }
 
 func newGitLab(c config.Forge, client *http.Client) (Forge, error) {
 	api, err := gitlab.NewClient(c.Token, gitlab.WithBaseURL(c.URL), gitlab.WithHTTPClient(client), gitlab.WithoutRetries())
-	return &gitLab{api, c.Repository}, err
+	return &gitLab{api, c.Repository, map[string]time.Time{}}, err
 }
 
 func withNextOnGitLab[T any](items []T, response *gitlab.Response, err error) ([]T, int, error) {
@@ -36,31 +37,11 @@ func (g *gitLab) Pulls(ctx context.Context) (pulls []Pull, err error) {
 	})
 	for _, m := range listed {
 		pulls = append(pulls, Pull{
-			Number: m.IID, Head: m.SHA, Ref: fmt.Sprintf("refs/merge-requests/%d/head", m.IID),
+			Number: m.IID, Title: m.Title, URL: m.WebURL, Head: m.SHA, Ref: fmt.Sprintf("refs/merge-requests/%d/head", m.IID),
 			Source: m.SourceBranch, Target: m.TargetBranch, Fork: m.SourceProjectID != m.TargetProjectID,
 		})
 	}
 	return pulls, err
-}
-
-var gitLabStates = map[State]gitlab.BuildStateValue{Pending: "pending", Success: "success", Neutral: "success", Failure: "failed", Cancelled: "canceled"}
-
-func (g *gitLab) SetStatus(ctx context.Context, s Status) error {
-	// A longer one would have the whole status refused.
-	fitting := func(text string) *string {
-		if len(text) > 255 {
-			return nil
-		}
-		return optional(text)
-	}
-	_, _, err := g.client.Commits.SetCommitStatus(g.project, s.Commit, &gitlab.SetCommitStatusOptions{
-		State: gitLabStates[s.State], Name: &s.Context, Description: new(plain(s.Description)), TargetURL: fitting(s.Link), Ref: fitting(s.Branch),
-	}, gitlab.WithContext(ctx))
-	// Statuses are a state machine, which refuses pending after pending.
-	if r, ok := errors.AsType[*Refusal](err); ok && strings.Contains(r.Body, "Cannot transition status") {
-		return nil
-	}
-	return err
 }
 
 func (g *gitLab) AddCheck(context.Context, Check) error { return nil }

@@ -159,11 +159,13 @@ func (s *site) choices(sides [2]api.Manifest) (all []choice) {
 type pullsPage struct {
 	HasForges bool
 	Open      paged[reviews.Summary]
+	// Problems says why the list, or what the forges show, may be out of date.
+	Problems []string
 }
 
 func (s *site) pulls(v *view) (string, any, error) {
 	v.Title, v.Section, v.Live = "Pull requests", "pulls", true
-	return "pulls", pullsPage{s.HasForges(), pageOf(v, s.Reviews.PullRequests(), 100, nil)}, nil
+	return "pulls", pullsPage{s.HasForges(), pageOf(v, s.Reviews.PullRequests(), 100, nil), reviews.Problems(s.Status().Errors)}, nil
 }
 
 type reviewPage struct {

@@ -24,6 +24,19 @@ func (f *Fetcher) Refresh(demanded ...string) error {
 	return nil
 }
 
+// AwaitHead returns once a saltenv's head is that of the latest catalog, or says why it cannot be.
+func (f *Fetcher) AwaitHead(name string) error {
+	// A fetch publishes its catalog and moves the heads within one intake.
+	in := f.Releases.Intake()
+	defer in.End()
+	c := f.Catalog()
+	if c == nil {
+		return nil
+	}
+	err := f.moveHeads(in, c)
+	return errors.Join(err, c.tooLarge[name])
+}
+
 // moveHeads gives a new head to each saltenv whose own files changed. One that
 // has minions, or is demanded, also follows pillar, settings and the saltenvs that it reads.
 func (f *Fetcher) moveHeads(in releases.Intake, c *Catalog, demanded ...string) error {

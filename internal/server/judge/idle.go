@@ -75,8 +75,7 @@ func (j *Judge) judgeBranch(ctx context.Context, s *saltenvs.State, e *records.E
 	})
 }
 
-// buildBranch compiles a branch for the whole inventory, without the gpg key. If its
-// top file has no section for it, it is compiled as base, since otherwise it would match nobody and pass.
+// buildBranch compiles a branch for the whole inventory, without the gpg key.
 func (j *Judge) buildBranch(ctx context.Context, s *saltenvs.State, e *records.Env, inventory *fleet.Roll, compare bool) (head, served *builds.Built, err error) {
 	r, err := j.Releases.Release(e.Head)
 	if err != nil {
@@ -84,9 +83,9 @@ func (j *Judge) buildBranch(ctx context.Context, s *saltenvs.State, e *records.E
 	}
 	options := j.Options(r)
 	options.Decrypt, options.KeepPlans = nil, false
-	hasTargets, err := j.hasTargets(ctx, r, inventory)
+	standsAlone, err := j.standsAlone(ctx, r, inventory)
 	build := func(r *releases.Release, previous *compiler.Build) (*builds.Built, error) {
-		if !hasTargets {
+		if !standsAlone {
 			r = r.AsBase(j.Config.UsualSaltenv())
 		}
 		return j.build(ctx, r, options, inventory, inventory.All, previous)
@@ -101,14 +100,6 @@ func (j *Judge) buildBranch(ctx context.Context, s *saltenvs.State, e *records.E
 		served, err = build(r, head.Build)
 	}
 	return head, served, err
-}
-
-func (j *Judge) hasTargets(ctx context.Context, r *releases.Release, inventory *fleet.Roll) (bool, error) {
-	sample, options := compiler.Minion{ID: records.Automatic}, j.Options(r)
-	if options.Decrypt = nil; len(inventory.All) > 0 {
-		sample = inventory.All[0]
-	}
-	return j.Compiler.HasTargets(ctx, j.Releases.ForCompiler(r), sample, options)
 }
 
 // Each report lists its minions, so only this many of idle branches are kept.

@@ -69,13 +69,13 @@ func (j *Judge) lookUpAnywhere(saltenv, prefix string) (*releases.Release, error
 	return r, err
 }
 
-// asCompiled returns a branch as if it were the usual saltenv, if it has no minions and its top file has no section for it.
+// asCompiled returns a branch as if it were the usual saltenv, if it has no minions and cannot stand alone.
 func (j *Judge) asCompiled(ctx context.Context, r *releases.Release, inventory *fleet.Roll) (*releases.Release, error) {
 	if inventory.IsActive(r.Saltenv) {
 		return r, nil
 	}
-	hasTargets, err := j.hasTargets(ctx, r, inventory)
-	if err != nil || hasTargets {
+	standsAlone, err := j.standsAlone(ctx, r, inventory)
+	if err != nil || standsAlone {
 		return r, err
 	}
 	return r.AsBase(j.Config.UsualSaltenv()), nil

@@ -53,10 +53,10 @@ func TestANewErrorFailsItsCommitWhetherOrNotItIsServed(t *testing.T) {
 			commit := repo.Push(testsite.Files{"top.sls": "base: {'*': [web]}", "web.sls": step.sls})
 			must(t, j.Fetcher.Fetch(t.Context()))
 			must(t, j.JudgeActive(t.Context()))
-			state, headline, _, err := j.VerdictOn(t.Context(), "base")
+			v, err := j.VerdictOn(t.Context(), "base")
 			isServed := j.Saltenvs.Now().Envs["base"].ServedCommit == commit
-			if must(t, err); state != step.want || isServed != (servesErrors || step.want == forge.Success) {
-				t.Errorf("under %s, %q gives %q, and served is %t", promote, step.sls, headline, isServed)
+			if must(t, err); v.State != step.want || isServed != (servesErrors || step.want == forge.Success) {
+				t.Errorf("under %s, %q gives %q, and served is %t", promote, step.sls, v.Headline, isServed)
 			}
 		}
 	}

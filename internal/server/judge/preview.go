@@ -77,11 +77,11 @@ func (j *Judge) compare(ctx context.Context, before, after *releases.Release) (*
 	minions, standing := inventory.BySaltenv[name], j.previews.standing[name]
 	if !inventory.IsActive(name) {
 		minions, standing = inventory.All, j.previews.standing[j.Config.UsualSaltenv()]
-		hasTargets, err := j.hasTargets(ctx, before, inventory)
+		standsAlone, err := j.standsAlone(ctx, before, inventory)
 		if err != nil {
 			return nil, err
 		}
-		if !hasTargets {
+		if !standsAlone {
 			before, after = before.AsBase(j.Config.UsualSaltenv()), after.AsBase(j.Config.UsualSaltenv())
 		}
 	}

@@ -3,48 +3,95 @@ package judge
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/saltern/saltern/compiler/diag"
 	"github.com/saltern/saltern/internal/forge"
 	"github.com/saltern/saltern/internal/report"
+	"github.com/saltern/saltern/internal/server/builds"
 	"github.com/saltern/saltern/internal/server/records"
 )
 
-// VerdictOn fails a saltenv that the gate holds for a fault, and a branch without minions that has errors which the usual saltenv lacks.
-func (j *Judge) VerdictOn(ctx context.Context, name string) (_ forge.State, headline string, r *diag.Report, err error) {
-	var usual *diag.Report
-	hasMinions := name == j.Config.UsualSaltenv() || j.Fleet.Assigned()[name] > 0
-	if hasMinions {
-		r, err = j.Report(ctx, name)
-		if e := j.Saltenvs.Now().Envs[name]; err == nil && e != nil {
-			err = j.AwaitVerdicts(ctx, e)
-		}
-
-	} else {
+// VerdictOn judges the head of a saltenv: by the gate if it has minions, and else by the errors that the usual saltenv lacks.
+func (j *Judge) VerdictOn(ctx context.Context, name string) (v builds.Verdict, err error) {
+	if err := j.Fetcher.AwaitHead(name); err != nil {
+		return v, err
+	}
+	if !j.Fleet.Roll().IsActive(name) {
 		// This may be a pull request's branch, and must tell no more than the pull request does.
-		usual, r, err = j.previewBranch(ctx, name)
+		usual, own, err := j.previewBranch(ctx, name)
+		if err != nil {
+			return v, err
+		}
+		v.Report = own
+		v.State, v.Headline = checkedStatus(own, own.NewErrors(usual))
+		return v, nil
+	}
+	if e := j.Saltenvs.Now().Envs[name]; e != nil {
+		err = j.AwaitVerdicts(ctx, e)
+	}
+	if err == nil {
+		v.Report, err = j.Report(ctx, name)
 	}
 	if err != nil {
-		return "", "", nil, err
+		return v, err
 	}
-	if e := j.Saltenvs.Now().Envs[name]; hasMinions && e != nil && e.Hold != nil && e.Hold.Reason != records.HeldForOperator && e.Hold.Reason != records.HeldFrozen {
-		return forge.Failure, "held: " + e.Hold.Detail, r, nil
-	}
+	s := j.Saltenvs.Now()
 	var gained []diag.Diagnostic
-	if head := j.Saltenvs.Now().Heads[name]; !hasMinions {
-		gained = r.NewErrors(usual)
-	} else if head != nil && head.Worse.Load() != nil {
+	if head := s.Heads[name]; head != nil && head.Worse.Load() != nil {
 		// With promote: always, they are served all the same.
 		gained = head.Worse.Load().Errors
 	}
-	if len(gained) > 0 {
-		return forge.Failure, fmt.Sprintf("failed: %s:%d: %s", gained[0].File, gained[0].Line, gained[0].Message), r, nil
+	v.Standing = builds.StandingOf(s.Envs[name])
+	v.State, v.Headline = pushStatus(s.Envs[name], v.Report, gained)
+	return v, nil
+}
+
+// pushStatus words the status of the head of a saltenv with minions. It is asked again whenever builds.StandingOf(e) changes. e may be nil.
+func pushStatus(e *records.Env, r *diag.Report, gained []diag.Diagnostic) (forge.State, string) {
+	state, headline := checkedStatus(r, gained)
+	switch {
+	case e == nil || e.Head == e.Served:
+		return state, headline
+	case e.Hold == nil:
+		return forge.Pending, "being checked"
+	case e.Hold.Reason != records.HeldForOperator && e.Hold.Reason != records.HeldFrozen:
+		return forge.Failure, "held: " + e.Hold.Detail
+	case state == forge.Success:
+		state = forge.Neutral
 	}
-	if whole := r.Summary.OK + r.Summary.Assumed; r.Summary.Assumed > 0 && whole == r.Summary.Minions {
-		return forge.Success, fmt.Sprintf("assumed: no new errors, with assumed answers for %s", report.Count(r.Summary.Assumed, "minion")), r, nil
+	if e.Hold.Reason == records.HeldForOperator {
+		return state, "not served: it waits to be promoted; " + headline
 	}
-	if r.Summary.OK == 0 || r.Summary.OK < r.Summary.Minions {
-		return forge.Neutral, fmt.Sprintf("unverified: no new errors, but only %d of %s compiled", r.Summary.OK, report.Count(r.Summary.Minions, "minion")), r, nil
+	return state, "not served: " + e.Hold.Detail + "; " + headline
+}
+
+// checkedStatus words what the checks have found, whether or not the commit is served.
+func checkedStatus(r *diag.Report, gained []diag.Diagnostic) (forge.State, string) {
+	switch doubt := doubtIn(r); {
+	case len(gained) > 0:
+		return forge.Failure, fmt.Sprintf("failed: %s:%d: %s", gained[0].File, gained[0].Line, gained[0].Message)
+	case doubt != "":
+		return forge.Neutral, "unverified: no new errors, but " + doubt
+	case r.Summary.Assumed > 0:
+		return forge.Success, "assumed: no new errors, with assumed answers for " + report.Count(r.Summary.Assumed, "minion")
 	}
-	return forge.Success, "passed: no new errors on " + report.Count(r.Summary.Minions, "minion"), r, nil
+	return forge.Success, "passed: no new errors on " + report.Count(r.Summary.Minions, "minion")
+}
+
+// doubtIn says what keeps a report from being a pass, but for errors that were there before. It is "" if nothing does.
+func doubtIn(r *diag.Report) string {
+	rest := diag.Report{Summary: r.Summary, Diagnostics: slices.DeleteFunc(slices.Clone(r.Diagnostics), func(d diag.Diagnostic) bool { return d.Severity == diag.Error })}
+	rest.Tally()
+	switch s := r.Summary; {
+	case s.Minions == 0 || s.OK+s.Assumed < s.Minions:
+		return fmt.Sprintf("only %d of %s compiled", s.OK+s.Assumed, report.Count(s.Minions, "minion"))
+	case slices.ContainsFunc(r.Diagnostics, func(d diag.Diagnostic) bool { return d.Code == diag.TopMissing }):
+		return "there is no top file, so no minion gets these states"
+	case rest.Verdict == diag.Unverified:
+		return "the report has a possible error, or supplied pillar may hide one"
+	case r.Change != nil && len(r.Change.Unchecked) > 0:
+		return report.UncheckedHeading(r.Change)
+	}
+	return ""
 }

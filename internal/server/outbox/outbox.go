@@ -2,11 +2,8 @@
 package outbox
 
 import (
-	"cmp"
-	"context"
 	"fmt"
 	"maps"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -25,12 +22,16 @@ type Post struct {
 	Check   *forge.Check  `json:"check,omitempty"`
 	Pull    int64         `json:"pull,omitempty"`
 	Comment string        `json:"comment,omitempty"`
+
+	// tries counts the failed ones since the start, and failure is the last one's. They belong to the queue's Poster.
+	tries   int
+	failure error
 }
 
 func (p *Post) key() string {
 	switch {
 	case p.Status != nil:
-		return strings.Join([]string{p.Forge, "status", p.Status.Commit, p.Status.Context, p.Status.Branch}, "/")
+		return strings.Join([]string{p.Forge, "status", p.Status.Commit, p.Status.Context}, "/")
 	case p.Check != nil:
 		return p.Forge + "/check/" + p.Check.Commit
 	}
@@ -56,12 +57,22 @@ func Open(journal *records.Journal) (*Outbox, error) {
 func (o *Outbox) Queue(forge string, posts []*Post, with []store.Change) error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	var replaced []string
 	for _, p := range posts {
 		p.Forge, p.Queued = forge, o.journal.Next(time.Now())
 		with = append(with, records.Put(records.PostPrefix+p.key(), p))
+		// An earlier version put the branch at the end of a status's key.
+		for key, old := range o.posts {
+			if p.Status != nil && old.Status != nil && old.Status.Commit == p.Status.Commit && strings.HasPrefix(key, p.key()+"/") {
+				replaced, with = append(replaced, key), append(with, store.Change{Key: records.PostPrefix + key})
+			}
+		}
 	}
 	if err := o.journal.CommitAsHolder(records.Unguarded, with); err != nil {
 		return err
+	}
+	for _, key := range replaced {
+		delete(o.posts, key)
 	}
 	for _, p := range posts {
 		o.posts[p.key()] = p
@@ -79,106 +90,22 @@ func (o *Outbox) Absorb(keys []string) error {
 	return err
 }
 
-func (o *Outbox) oldest(forge string) (oldest *Post) {
+// waiting returns the posts of one queue by their stored keys, which an earlier version may have made in another way.
+func (o *Outbox) waiting(queue string) map[string]*Post {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	for _, p := range o.posts {
-		if p.Forge == forge && (oldest == nil || p.Queued < oldest.Queued) {
-			oldest = p
-		}
-	}
-	return oldest
+	own := maps.Clone(o.posts)
+	maps.DeleteFunc(own, func(_ string, p *Post) bool { return p.Forge != queue })
+	return own
 }
 
-// A post that fails this often in a row lets the others go first.
-const patience = 3
-
-// settle drops a post that has been sent, unless a newer one has replaced it.
-func (o *Outbox) settle(p *Post, sent bool, failures int) {
+// remove drops a post, unless a newer one has replaced it.
+func (o *Outbox) remove(key string, p *Post) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	switch {
-	case o.posts[p.key()] != p:
-	case sent:
+	if o.posts[key] == p {
 		// If this fails, a restart sends the post once more.
-		_ = o.journal.CommitAsHolder(records.Unguarded, records.Deletions([]string{records.PostPrefix + p.key()}))
-		delete(o.posts, p.key())
-	case failures >= patience:
-		p.Queued = o.journal.Next(time.Now())
+		_ = o.journal.CommitAsHolder(records.Unguarded, records.Deletions([]string{records.PostPrefix + key}))
+		delete(o.posts, key)
 	}
-}
-
-// Poster sends the posts of one forge. It belongs to one goroutine.
-type Poster struct {
-	outbox *Outbox
-	name   string
-	writer forge.Forge
-	// comments holds our comment's id on each pull request.
-	comments map[int64]int64
-}
-
-// Poster makes the one for a forge of this name.
-func (o *Outbox) Poster(name string, writer forge.Forge) *Poster {
-	return &Poster{o, name, writer, map[int64]int64{}}
-}
-
-// Deliver sends posts until there are none, and waits out rate limits and outages. tell hears how each try ends.
-func (s *Poster) Deliver(ctx context.Context, tell func(error)) {
-	journal := s.outbox.journal
-	for failures := 0; ctx.Err() == nil; {
-		next := s.outbox.oldest(s.name)
-		if next == nil {
-			return
-		}
-		// A replica that has been paused may not know yet that another has taken over, and a forge cannot tell.
-		var err error
-		if journal.AsHolder != nil {
-			err = journal.AsHolder()
-		}
-		if err == nil {
-			err = s.send(ctx, next)
-		}
-		if forge.IsFinal(err) {
-			journal.Log.Warn("a forge refused a post for good", "post", next.key(), "cause", err)
-			err = nil
-		}
-		s.outbox.settle(next, err == nil, failures)
-		if tell(err); err == nil {
-			failures = 0
-			continue
-		}
-		select {
-		case <-time.After(cmp.Or(forge.WaitFor(err), min(250*time.Millisecond<<min(failures, 10), time.Minute))):
-			failures++
-		case <-ctx.Done():
-		}
-	}
-}
-
-func (s *Poster) send(ctx context.Context, p *Post) error {
-	switch {
-	case p.Status != nil:
-		return s.writer.SetStatus(ctx, *p.Status)
-	case p.Check != nil:
-		return s.writer.AddCheck(ctx, *p.Check)
-	}
-	// After any failure the id is looked up again: the comment may have been deleted, or made though the answer was lost.
-	id, known := s.comments[p.Pull]
-	if delete(s.comments, p.Pull); !known {
-		comments, err := s.writer.Comments(ctx, p.Pull)
-		if err != nil {
-			return err
-		}
-		marker, _, _ := strings.Cut(p.Comment, "\n")
-		if i := slices.IndexFunc(comments, func(c forge.Comment) bool { return strings.HasPrefix(c.Body, marker) }); i >= 0 {
-			id = comments[i].ID
-		}
-	}
-	id, err := s.writer.PutComment(ctx, p.Pull, forge.Comment{ID: id, Body: p.Comment})
-	if err == nil {
-		s.comments[p.Pull] = id
-	} else if known && forge.IsFinal(err) {
-		return s.send(ctx, p)
-	}
-	return err
 }

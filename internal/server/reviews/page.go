@@ -3,9 +3,11 @@ package reviews
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/saltern/saltern/compiler/diag"
 	"github.com/saltern/saltern/compiler/plan"
+	"github.com/saltern/saltern/internal/forge"
 	"github.com/saltern/saltern/internal/server/records"
 	"github.com/saltern/saltern/store"
 )
@@ -29,6 +31,11 @@ type Summary struct {
 	Target   string `json:"target"`
 	Commit   string `json:"commit"`
 	Headline string `json:"headline"`
+	// State is that of its own verdict: pending, success, neutral, failure or cancelled.
+	State forge.State `json:"state,omitempty"`
+	// Title and URL are a pull request's on the forge.
+	Title string `json:"title,omitempty"`
+	URL   string `json:"url,omitempty"`
 }
 
 // BeingChecked is the headline of a review that is owed its verdict.
@@ -38,7 +45,7 @@ const BeingChecked = "being checked"
 const pagePrefix = "page/"
 
 func (r *Reviews) summaryOf(v *review) Summary {
-	return Summary{r.idOf("link", v), v.Forge, v.Pull, v.Branch, v.Target, v.Commit, v.Headline}
+	return Summary{r.idOf("link", v), v.Forge, v.Pull, v.Branch, v.Target, v.Commit, v.Headline, v.state(), v.Title, v.URL}
 }
 
 func (r *Reviews) pageRecord(v *review) store.Change {
@@ -53,7 +60,18 @@ func (r *Reviews) pageRecord(v *review) store.Change {
 }
 
 // Page returns what a status links to.
-func (r *Reviews) Page(id string) (page Page, err error) {
+func (r *Reviews) Page(id string) (Page, error) {
+	page, err := r.storedPage(id)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	// A title can change without a new verdict.
+	if v := r.byKey[(&review{Forge: page.Forge, Pull: page.Pull}).key()]; v != nil {
+		page.Title, page.URL = v.Title, v.URL
+	}
+	return page, err
+}
+
+func (r *Reviews) storedPage(id string) (page Page, err error) {
 	if page.Text, err = r.Text(id); err != nil {
 		return page, err
 	}
@@ -68,7 +86,7 @@ func (r *Reviews) PullRequests() (open []Summary) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, v := range r.byKey {
-		if v.Pull != 0 && v.Closed.IsZero() {
+		if v.Pull != 0 && !v.InQueue && v.Closed.IsZero() {
 			open = append(open, r.summaryOf(v))
 		}
 	}
@@ -76,4 +94,11 @@ func (r *Reviews) PullRequests() (open []Summary) {
 		return cmp.Or(cmp.Compare(b.Pull, a.Pull), cmp.Compare(a.Forge, b.Forge))
 	})
 	return open
+}
+
+// Problems picks, from the errors in a server's status, those that keep pull requests from being listed or told their verdicts.
+func Problems(errors []string) []string {
+	return slices.DeleteFunc(slices.Clone(errors), func(line string) bool {
+		return !strings.HasPrefix(line, watchTask) && !strings.HasPrefix(line, postTask)
+	})
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/saltern/saltern/gitfs"
 	"github.com/saltern/saltern/internal/config"
 	"github.com/saltern/saltern/internal/forge"
+	"github.com/saltern/saltern/internal/server/builds"
 	"github.com/saltern/saltern/internal/server/fetch"
 	"github.com/saltern/saltern/internal/server/fleet"
 	"github.com/saltern/saltern/internal/server/outbox"
@@ -42,8 +43,15 @@ type review struct {
 	// Comment is the hash of the last one that was sent.
 	Comment string    `json:"comment,omitempty"`
 	Closed  time.Time `json:"closed,omitzero"`
-	// Headline is the text of its last status.
-	Headline string `json:"headline,omitempty"`
+	// Headline and State are its own verdict. The forge shows the worst of those on its commit.
+	Headline string      `json:"headline,omitempty"`
+	State    forge.State `json:"state,omitempty"`
+	Title    string      `json:"title,omitempty"`
+	URL      string      `json:"url,omitempty"`
+	// InQueue says that Branch is the merge queue's, for this pull request.
+	InQueue bool `json:"in_queue,omitempty"`
+	// Standing is set while a pushed commit is not served. It is judged again when its saltenv's standing differs from this.
+	Standing string `json:"standing,omitempty"`
 
 	// These are set only until a verdict is saved.
 	diff   *plan.Diff
@@ -51,7 +59,10 @@ type review struct {
 }
 
 func (r *review) key() string {
-	if r.Pull != 0 {
+	switch {
+	case r.InQueue:
+		return r.Forge + "/queue/" + r.Branch
+	case r.Pull != 0:
 		return fmt.Sprint(r.Forge, "/pull/", r.Pull)
 	}
 	return r.Forge + "/push/" + r.Target
@@ -64,7 +75,7 @@ type Builder struct {
 	// PreviewPull compares a branch with what a commit would make of it.
 	PreviewPull func(ctx context.Context, repository gitfs.Remote, branch, commit string) (*plan.Diff, error)
 	// VerdictOn judges a saltenv's head.
-	VerdictOn func(ctx context.Context, saltenv string) (_ forge.State, headline string, _ *diag.Report, _ error)
+	VerdictOn func(ctx context.Context, saltenv string) (builds.Verdict, error)
 	// Warm prepares the next preview, and GiveWay keeps less urgent builds waiting until one is over.
 	Warm    func(context.Context) error
 	GiveWay func(over <-chan struct{})
@@ -79,11 +90,11 @@ type Reviews struct {
 	Fleet    *fleet.Fleet
 	Builder  Builder
 	// Term returns the context that ends with this replica's lease.
-	Term                func() context.Context
-	linkKey             [sha256.Size]byte
-	links               []*link
-	wakePulls, wakePush wake.Signal
-	outbox              *outbox.Outbox
+	Term                              func() context.Context
+	linkKey                           [sha256.Size]byte
+	links                             []*link
+	wakePulls, wakePush, wakeFollower wake.Signal
+	outbox                            *outbox.Outbox
 
 	// mu orders changes, which are durable before they show here.
 	mu    sync.Mutex
@@ -91,6 +102,8 @@ type Reviews struct {
 
 	// pull and push are the last reviews that were begun.
 	pull, push running
+	// followed is the saltenvs as followStandings last saw them.
+	followed map[string]*records.Env
 }
 
 type running struct {
@@ -104,22 +117,27 @@ const reportPrefix = "report/"
 // Load reads the stored reviews. The ids of links follow from the store's key.
 func (r *Reviews) Load(key store.Key) (err error) {
 	r.linkKey = sha256.Sum256(append(key[:], "links"...))
-	r.byKey, r.wakePulls, r.wakePush = map[string]*review{}, wake.New(), wake.New()
+	r.byKey, r.wakePulls, r.wakePush, r.wakeFollower = map[string]*review{}, wake.New(), wake.New(), wake.New()
 	if r.outbox, err = outbox.Open(r.Journal); err != nil {
 		return err
 	}
 	for i, c := range r.Config.Forges {
 		l := &link{Forge: c, index: i, wakeWatcher: wake.New(), wakePoster: wake.New()}
+		l.retry = time.AfterFunc(0, l.wakePoster.Raise)
 		var writer forge.Forge
 		for _, client := range []*forge.Forge{&l.reader, &writer} {
 			if *client, err = forge.New(c); err != nil {
 				return err
 			}
 		}
-		l.poster, r.links = r.outbox.Poster(l.Name, writer), append(r.links, l)
+		l.poster = &outbox.Poster{Outbox: r.outbox, Queue: l.Name, Send: outbox.ToForge(writer), StillMatters: r.stillMatters}
+		r.links = append(r.links, l)
 	}
 	return records.Scan(r.Journal.Store, records.ReviewPrefix, func(key string, v *review) error { r.byKey[key] = v; return nil })
 }
+
+// The names of a forge's tasks in the server's status, before the forge's own.
+const watchTask, postTask = "look at ", "post to "
 
 // Start hands its loops to the caller, who runs their steps only while it holds the lease.
 func (r *Reviews) Start(loop func(wake.Signal, time.Duration, func(context.Context))) {
@@ -127,14 +145,18 @@ func (r *Reviews) Start(loop func(wake.Signal, time.Duration, func(context.Conte
 	for _, l := range r.links {
 		l.wakeWatcher.Raise()
 		l.wakePoster.Raise()
-		loop(l.wakeWatcher, every, func(ctx context.Context) { r.Saltenvs.NoteFailure(ctx, "look at "+l.Name, r.watch(ctx, l)) })
+		loop(l.wakeWatcher, every, func(ctx context.Context) { r.Saltenvs.NoteFailure(ctx, watchTask+l.Name, r.watch(ctx, l)) })
 		loop(l.wakePoster, every, func(ctx context.Context) {
-			l.poster.Deliver(ctx, func(err error) { r.Saltenvs.NoteFailure(ctx, "post to "+l.Name, err) })
+			again, err := l.poster.Deliver(ctx)
+			if r.Saltenvs.NoteFailure(ctx, postTask+l.Name, err); again > 0 {
+				l.retry.Reset(again)
+			}
 		})
 	}
 	if r.links != nil {
 		loop(r.wakePulls, every, func(ctx context.Context) { r.Saltenvs.NoteFailure(ctx, "pull request's review", r.reviewPulls(ctx)) })
 		loop(r.wakePush, every, func(ctx context.Context) { r.Saltenvs.NoteFailure(ctx, "branch's review", r.reviewPushes(ctx)) })
+		loop(r.wakeFollower, every, r.followStandings)
 	}
 }
 
@@ -177,6 +199,7 @@ func (r *Reviews) Absorb(keys, posts []string) error {
 	r.wakePosters()
 	return err
 }
+
 func (r *Reviews) link(name string) *link {
 	if i := slices.IndexFunc(r.links, func(l *link) bool { return l.Name == name }); i >= 0 {
 		return r.links[i]
@@ -209,24 +232,12 @@ func (r *Reviews) Text(id string) (string, error) {
 
 const keepClosed = 30 * 24 * time.Hour
 
-func (r *Reviews) statusOf(v *review, state forge.State, description string) forge.Status {
-	s := forge.Status{Commit: v.Commit, Context: "saltern/push", State: state, Description: description, Link: r.linkTo(v), Branch: v.Branch}
-	if v.Pull != 0 {
-		s.Context = "saltern/pull-request"
-	}
-	return s
-}
-
 // maxReport bounds a stored report.
 const maxReport = 512 << 10
 
-// save makes a review, its report and its posts durable together. text may be "", to keep the report. The caller holds mu.
+// save makes a review, its report and what the forge is to be told durable together. text may be "", to keep the report. The caller holds mu.
 func (r *Reviews) save(v *review, text string, posts ...*outbox.Post) error {
-	for _, post := range posts {
-		if post.Status != nil && post.Status.Commit == v.Commit {
-			v.Headline = post.Status.Description
-		}
-	}
+	posts = append(posts, r.statusPosts(v)...)
 	changes := []store.Change{records.Put(records.ReviewPrefix+v.key(), v)}
 	if len(text) > maxReport {
 		text = strings.ToValidUTF8(text[:maxReport], "") + "\n\nThis is cut short. saltern diff shows the rest.\n"
@@ -247,10 +258,11 @@ func (r *Reviews) save(v *review, text string, posts ...*outbox.Post) error {
 
 // undone lists the reviews of one kind that are owed a verdict, in order.
 func (r *Reviews) undone(pulls bool) (list []*review) {
+	s := r.Saltenvs.Now()
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, key := range slices.Sorted(maps.Keys(r.byKey)) {
-		if v := r.byKey[key]; !v.Done && (v.Pull != 0) == pulls && r.link(v.Forge) != nil {
+		if v := r.byKey[key]; (!v.Done || v.isOutdated(s)) && (v.Pull != 0) == pulls && r.link(v.Forge) != nil {
 			list = append(list, v)
 		}
 	}

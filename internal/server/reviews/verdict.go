@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/saltern/saltern/compiler/diag"
+	"github.com/saltern/saltern/compiler/plan"
 	"github.com/saltern/saltern/internal/forge"
 	"github.com/saltern/saltern/internal/report"
 	"github.com/saltern/saltern/internal/server/builds"
@@ -27,7 +28,7 @@ func (r *Reviews) reviewPulls(ctx context.Context) (err error) {
 	}
 	for _, v := range r.undone(true) {
 		// After a restart, the watcher must fetch the head again first.
-		if c := r.Fetcher.Catalog(); c != nil && slices.Contains(slices.Collect(maps.Values(c.View(r.link(v.Forge).Remote).Extra)), v.Commit) {
+		if r.isFetched(v) {
 			err = errors.Join(err, r.reviewPull(ctx, v))
 		}
 	}
@@ -35,6 +36,19 @@ func (r *Reviews) reviewPulls(ctx context.Context) (err error) {
 		err = r.Builder.Warm(ctx)
 	}
 	return err
+}
+
+// isFetched reports whether the latest fetch found a review's commit where the review has it.
+func (r *Reviews) isFetched(v *review) bool {
+	c := r.Fetcher.Catalog()
+	if c == nil {
+		return false
+	}
+	view := c.View(r.link(v.Forge).Remote)
+	if v.Pull == 0 || v.InQueue {
+		return view.Branches[v.Branch] == v.Commit
+	}
+	return slices.Contains(slices.Collect(maps.Values(view.Extra)), v.Commit)
 }
 
 func (r *Reviews) reviewPull(ctx context.Context, v *review) error {
@@ -49,21 +63,19 @@ func (r *Reviews) reviewPull(ctx context.Context, v *review) error {
 	if err != nil {
 		return r.giveUp(v, err)
 	}
-	status := r.statusOf(v, forgeStates[d.Verdict()], report.Headline(d))
-	body := report.Markdown(d, status.Link, forge.MaxComment)
-	comment := fmt.Sprintf("%s\n%s\nFor commit %.12s.\n", r.marker(v), body, v.Commit)
+	return r.concludePull(v, d)
+}
+
+func (r *Reviews) concludePull(v *review, d *plan.Diff) error {
+	comment := fmt.Sprintf("%s\n%s\nFor commit %.12s.\n", r.marker(v), report.Markdown(d, r.linkTo(v), forge.MaxComment), v.Commit)
 	done := *v
-	done.Comment, done.diff = records.ShortHash([]byte(comment)), d
+	done.State, done.Headline, done.Comment, done.diff = forgeStates[d.Verdict()], report.Headline(d), records.ShortHash([]byte(comment)), d
 	var posts []*outbox.Post
-	if done.Comment != v.Comment {
-		annotations := slices.Concat(d.NewErrors, d.NewWarnings)
-		annotations = annotations[:min(len(annotations), forge.MaxAnnotations)]
-		for i := range annotations {
-			annotations[i].Minions = nil
-		}
-		posts = append(posts, &outbox.Post{Pull: v.Pull, Comment: comment}, &outbox.Post{Check: &forge.Check{Status: status, Summary: body, Annotations: annotations}})
+	// The comment stays that of the pull request's own commit.
+	if done.Comment != v.Comment && !v.InQueue {
+		posts = append(posts, &outbox.Post{Pull: v.Pull, Comment: comment})
 	}
-	return r.conclude(v, &done, fmt.Sprintf("Commit %s\n\n%s", v.Commit, report.Style{}.Diff(d)), append(posts, &outbox.Post{Status: &status})...)
+	return r.conclude(v, &done, fmt.Sprintf("Commit %s\n\n%s", v.Commit, report.Style{}.Diff(d)), posts...)
 }
 
 // marker starts our comment. Nobody can write it before we have.
@@ -84,13 +96,16 @@ func (r *Reviews) conclude(v, done *review, text string, posts ...*outbox.Post) 
 // giveUp ends a pending status after a failure of ours. The next push, to either side, tries again.
 func (r *Reviews) giveUp(v *review, cause error) error {
 	const text = "not checked: saltern failed, and its log has the cause"
-	return errors.Join(cause, r.conclude(v, new(*v), text+"\n", &outbox.Post{Status: new(r.statusOf(v, forge.Cancelled, text))}))
+	done := *v
+	done.State, done.Headline, done.Standing = forge.Cancelled, text, ""
+	return errors.Join(cause, r.conclude(v, &done, text+"\n"))
 }
 
 // reviewPushes gives each pushed branch the verdict on its saltenv. Pull requests go first.
 func (r *Reviews) reviewPushes(ctx context.Context) (err error) {
+	defer r.wakeFollower.Raise()
 	for _, v := range r.undone(false) {
-		if v.Target != r.Config.UsualSaltenv() && r.yieldsToPull(v) {
+		if !r.isFetched(v) || (v.Target != r.Config.UsualSaltenv() && r.yieldsToPull(v)) {
 			continue
 		}
 		err = errors.Join(err, r.reviewPush(ctx, v))
@@ -101,16 +116,33 @@ func (r *Reviews) reviewPushes(ctx context.Context) (err error) {
 func (r *Reviews) reviewPush(ctx context.Context, v *review) error {
 	build, cancel := r.begin(ctx, v, &r.push)
 	defer cancel(nil)
-	state, headline, found, err := r.Builder.VerdictOn(build, v.Target)
-	if build.Err() != nil {
+	verdict, err := r.Builder.VerdictOn(build, v.Target)
+	// If the branch has moved meanwhile, the verdict may be on a later commit.
+	if build.Err() != nil || !r.isFetched(v) {
 		return nil
 	}
 	if err != nil {
 		return r.giveUp(v, err)
 	}
-	done, text := *v, fmt.Sprintf("Commit %s: %s\n\n%s", v.Commit, report.Printable(headline), report.Style{}.Text(found))
-	done.report = found
-	return r.conclude(v, &done, text, &outbox.Post{Status: new(r.statusOf(v, state, headline))})
+	done := *v
+	done.State, done.Headline, done.Standing, done.report = verdict.State, verdict.Headline, verdict.Standing, verdict.Report
+	return r.conclude(v, &done, fmt.Sprintf("Commit %s: %s\n\n%s", v.Commit, report.Printable(verdict.Headline), report.Style{}.Text(verdict.Report)))
+}
+
+// isOutdated reports whether a pushed commit was not served at its verdict, and something has happened to its saltenv since.
+func (r *review) isOutdated(s *saltenvs.State) bool {
+	return r.Standing != "" && r.Closed.IsZero() && r.Standing != builds.StandingOf(s.Envs[r.Target])
+}
+
+// followStandings waits until the standing of a saltenv changes, and then has the pushed commits looked at again.
+func (r *Reviews) followStandings(ctx context.Context) {
+	differs := func(s *saltenvs.State) bool {
+		return !maps.EqualFunc(s.Envs, r.followed, func(a, b *records.Env) bool { return a == b || builds.StandingOf(a) == builds.StandingOf(b) })
+	}
+	if s, err := r.Saltenvs.Await(ctx, differs); err == nil {
+		r.followed = s.Envs
+	}
+	r.wakePush.Raise()
 }
 
 // begin starts the work on a review. A pull request's ends that on a pushed branch, which is taken up again afterwards.

@@ -36,6 +36,8 @@ type link struct {
 	attempts int
 
 	poster *outbox.Poster
+	// retry wakes the poster for the posts that have failed.
+	retry *time.Timer
 }
 
 // A pull request's ref may lag behind the forge's list. It is fetched again this often, a second apart, before polling takes over.
@@ -107,10 +109,20 @@ func (r *Reviews) openPulls(l *link, c *fetch.Catalog) map[string]*review {
 			heads = append(heads, s.Envs[name].Head)
 		}
 	}
+	inputsOf := func(v *review) string {
+		return records.ShortHash(fmt.Append(nil, v.Commit, v.Target, view.Branches[v.Target], heads, r.Config.StandIns))
+	}
 	wanted := map[string]*review{}
+	// A merge queue waits for the statuses that a pull request needs, on a branch of its own.
+	for branch, commit := range view.Branches {
+		if number, target, ok := forge.QueuedPull(branch); ok && l.Kind == "github" && view.Branches[target] != "" {
+			v := &review{Forge: l.Name, Pull: number, Commit: commit, Branch: branch, Target: target, InQueue: true}
+			v.Inputs, wanted[v.key()] = inputsOf(v), v
+		}
+	}
 	for _, pull := range l.pulls {
-		v := &review{Forge: l.Name, Pull: pull.Number, Commit: pull.Head, Target: pull.Target}
-		if v.Inputs = records.ShortHash(fmt.Append(nil, v.Commit, v.Target, view.Branches[v.Target], heads, r.Config.StandIns)); !pull.Fork {
+		v := &review{Forge: l.Name, Pull: pull.Number, Commit: pull.Head, Target: pull.Target, Title: pull.Title, URL: pull.URL}
+		if v.Inputs = inputsOf(v); !pull.Fork {
 			v.Branch = pull.Source
 		}
 		switch key := v.key(); {
@@ -156,32 +168,45 @@ func (r *Reviews) reconcile(l *link, pulls bool, wanted map[string]*review) (err
 		}
 		isNew = false
 	}
-	for key, v := range wanted {
-		old := r.byKey[key]
-		if v == nil || (old != nil && old.Inputs == v.Inputs && old.Commit == v.Commit && old.Closed.IsZero()) {
-			continue
-		}
-		var posts []*outbox.Post
-		if old != nil {
-			if v.Comment = old.Comment; old.Commit != v.Commit {
-				posts = r.abandon(old, "a newer push came")
-			}
-			r.cancelBuild(key)
-		}
-		text, status := "This commit is being checked.\n", r.statusOf(v, forge.Pending, BeingChecked)
-		switch {
-		case v.Inputs == refusedFork:
-			text, v.Done = "Pull requests from forks are not compiled here.\n", true
-			status = r.statusOf(v, forge.Cancelled, "not checked: pull requests from forks are not compiled")
+	for _, key := range slices.Sorted(maps.Keys(wanted)) {
+		switch v := wanted[key]; {
+		case v == nil:
 		case isNew && !pulls && v.Target != r.Config.UsualSaltenv():
 			// The branches that were there before the first start were not pushed just now.
 			v.Done = true
 			err = errors.Join(err, r.save(v, ""))
-			continue
+		default:
+			err = errors.Join(err, r.renew(r.byKey[key], v))
 		}
-		err = errors.Join(err, r.save(v, text, append(posts, &outbox.Post{Status: &status})...))
 	}
 	return err
+}
+
+// renew brings a stored review, which may be nil, into line with what is wanted.
+func (r *Reviews) renew(old, v *review) error {
+	isSame := old != nil && old.Closed.IsZero() && old.Commit == v.Commit && old.Target == v.Target
+	if isSame && old.Inputs == v.Inputs {
+		if old.Title == v.Title && old.URL == v.URL {
+			return nil
+		}
+		retitled := *old
+		retitled.Title, retitled.URL = v.Title, v.URL
+		return r.save(&retitled, "")
+	}
+	if r.cancelBuild(v.key()); old != nil {
+		v.Comment = old.Comment
+	}
+	switch {
+	case v.Inputs == refusedFork:
+		v.Done, v.State, v.Headline = true, forge.Cancelled, "not checked: pull requests from forks are not compiled"
+		return r.save(v, "Pull requests from forks are not compiled here.\n")
+	case isSame && old.Inputs != refusedFork:
+		// Only the target has moved, which seldom changes a verdict. The old one stands until there is a new one.
+		v.State, v.Headline = old.state(), old.Headline
+		return r.save(v, "")
+	}
+	v.State, v.Headline = forge.Pending, BeingChecked
+	return r.save(v, "This commit is being checked.\n")
 }
 
 func (r *Reviews) cancelBuild(key string) {
@@ -192,19 +217,12 @@ func (r *Reviews) cancelBuild(key string) {
 	}
 }
 
-func (r *Reviews) abandon(v *review, why string) []*outbox.Post {
-	if v.Done {
-		return nil
-	}
-	return []*outbox.Post{{Status: new(r.statusOf(v, forge.Cancelled, "not checked: "+why))}}
-}
-
 func (r *Reviews) closeReview(old *review) error {
 	if old.Closed.IsZero() {
 		closed := *old
 		closed.Done, closed.Closed = true, time.Now().UTC()
 		r.cancelBuild(old.key())
-		return r.save(&closed, "", r.abandon(old, "it was closed first")...)
+		return r.save(&closed, "")
 	}
 	if time.Since(old.Closed) < keepClosed {
 		return nil
