@@ -65,7 +65,7 @@ func newSaltSite(t *testing.T, bin, saltern string) *saltSite {
 	s.sync()
 	s.configureSalt("node", "minion", "")
 	s.configureSalt("plain", "minion", fmt.Sprintf("%sfile_client: local\nfile_roots: {base: [%s/states]}\npillar_roots: {base: [%[2]s/pillar]}\n", saltSettings, s.Work))
-	s.is3008 = !strings.Contains(s.salt("plain", "salt-call", "--version").out, " 3006")
+	s.is3008 = s.ends(s.salt("plain", "salt-call", "--version"), 0, "salt-call 3").out >= "salt-call 3008"
 	s.clearOut()
 	return s
 }

@@ -84,6 +84,9 @@ func agentMatchesSalt(s *saltSite) {
 			s.t.Errorf("%s holds %q, want %q", name, written[name], want)
 		}
 	}
+	if !strings.Contains(written["facts"], "from pillar by a module") {
+		s.t.Errorf("a custom module's pillar.get gave %q", written["facts"])
+	}
 	m, err := s.Minion(s.t.Context(), "node1")
 	if must(s.t, err); m.Applied != s.env("base").ServedRelease || m.LastRun.Succeeded < 30 || !m.HasFacts {
 		s.t.Errorf("the server has %+v after %+v", m, m.LastRun)
@@ -98,8 +101,18 @@ func agentMatchesSalt(s *saltSite) {
 	if s.ends(s.agent("--sls=last"), 0, "Succeeded: 3 (changed=3)"); !strings.HasSuffix(s.contents()["log"], " opening\nmiddle\nclosing\n") {
 		s.t.Errorf("the order was %q", s.contents()["log"])
 	}
+	s.parallelWithoutFork()
 	s.otherSaltenvs()
 	s.verifyAgainstSalt()
+}
+
+// parallelWithoutFork has Python start processes as it does on macOS and Windows.
+func (s *saltSite) parallelWithoutFork() {
+	files{"spawn/sitecustomize.py": "import multiprocessing\nmultiprocessing.set_start_method('spawn')\n"}.WriteTo(s.t, s.root)
+	s.ends(s.command([]string{"PYTHONPATH=" + s.root + "/spawn"}, s.saltern, s.agentArgs("--sls=aside")...), 0, "Succeeded: 1")
+	if got := s.contents()["aside"]; !strings.Contains(got, "from pillar, from pillar, r7, QUIET\n{\"node1\": \"hello from the mine\"}") {
+		s.t.Errorf("a parallel state wrote %q", got)
+	}
 }
 
 // otherSaltenvs applies a branch with its own custom module, a file from base, and a symlink.

@@ -105,7 +105,7 @@ func SaltCall(program, configDir, modulesDir string, log io.Writer) (io.ReadWrit
 		return nil, fmt.Errorf("cannot write the modules for Salt: %w", err)
 	}
 	// Grains are loaded later, with the release's own.
-	cmd := exec.Command(cmp.Or(program, "salt-call"), "--local", "--skip-grains", "--out=quiet", "--module-dirs="+modulesDir)
+	cmd := exec.Command(cmp.Or(program, "salt-call"), "--local", "--skip-grains", "--out=json", "--module-dirs="+modulesDir)
 	if configDir != "" {
 		cmd.Args = append(cmd.Args, "--config-dir="+configDir)
 	}

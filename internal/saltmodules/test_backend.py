@@ -14,7 +14,7 @@ import urllib.parse
 from unittest import mock
 
 sys.dont_write_bytecode = True
-sys.modules.update({name: mock.Mock() for name in ("salt", "salt.utils", "salt.utils.gzip_util")})
+sys.modules.update({name: mock.Mock() for name in ("salt", "salt.utils", "salt.utils.gzip_util", "salt.utils.hashutils")})
 spec = importlib.util.spec_from_file_location("backend", pathlib.Path(__file__).parent / "python/fileserver/saltern.py")
 backend = importlib.util.module_from_spec(spec)
 spec.loader.exec_module(backend)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import logging
 import os
 import pathlib
@@ -12,6 +13,7 @@ import time
 from typing import Any
 
 import salt.utils.gzip_util
+import salt.utils.hashutils
 
 LIB = os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__file__))), "lib")
 if LIB not in sys.path:
@@ -71,7 +73,14 @@ def find_file(path: str, saltenv: str = "base", **_kwargs: Any) -> dict[str, Any
 
 
 def file_hash(_load: dict[str, Any], fnd: dict[str, Any]) -> dict[str, str]:
-    return {"hsum": os.path.basename(fnd["path"]), "hash_type": "sha256"}
+    """Follows hash_type, as Salt's own backends do. A minion downloads a file again unless both use the same."""
+    kind = __opts__["hash_type"]
+    return {"hsum": os.path.basename(fnd["path"]) if kind == "sha256" else _hash(fnd["path"], kind), "hash_type": kind}
+
+
+@functools.lru_cache(maxsize=1 << 16)
+def _hash(blob: str, kind: str) -> str:
+    return str(salt.utils.hashutils.get_hash(blob, kind))
 
 
 def serve_file(load: dict[str, Any], fnd: dict[str, Any]) -> dict[str, Any]:

@@ -101,4 +101,8 @@ def work(**kwargs: Any) -> bool:
             os.dup2(nothing.fileno(), 0)
         os.dup2(2, 1)
         Worker(__opts__, Channel(reader, writer), kwargs.get("__pub_jid")).serve(None)
+    # Nobody reads what salt-call prints of this function.
+    sys.stdout.flush()
+    with open(os.devnull, "wb") as nowhere:
+        os.dup2(nowhere.fileno(), 1)
     return True

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import logging
+import sys
+from collections.abc import Iterator
 from typing import Any
 
 import jinja2
@@ -26,13 +29,23 @@ def answer(state: Any, call: dict[str, Any]) -> dict[str, Any]:
         if name not in QUESTIONS and name not in state.functions:
             return {"error": state.functions.missing_fun_string(name)}
         function = functools.partial(QUESTIONS[name], state) if name in QUESTIONS else state.functions[name]
-        return {"value": tagged.checked(function(*call["args"], **call["kwargs"]))}
+        with pillar_unmasked():
+            return {"value": tagged.checked(function(*call["args"], **call["kwargs"]))}
     except Exception as error:
         log.debug("saltern: %s failed", name, exc_info=True)
         return {"error": f"{type(error).__name__}: {error}"}
     finally:
         # A command that fails in a template does not fail the run.
         state.state_con.pop("retcode", None)
+
+
+@contextlib.contextmanager
+def pillar_unmasked() -> Iterator[None]:
+    """Salt 3008's pillar.get gives asterisks, except during a render. These calls are part of one."""
+    with contextlib.ExitStack() as restore:
+        if secret := sys.modules.get("salt.utils.secret"):
+            restore.callback(secret.mask_pillar.reset, secret.mask_pillar.set(False))
+        yield
 
 
 def render(state: Any, path: str, saltenv: str, sls: str) -> Any:

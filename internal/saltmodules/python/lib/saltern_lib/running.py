@@ -37,6 +37,8 @@ def one_file_client(opts: dict[str, Any]) -> Iterator[None]:
     """Salt 3006 makes a file client for each look at a file, and a local one loads three sets of modules to start."""
     make = salt.fileclient.get_file_client
     shared = make(opts)
+    # Each user closes its client when it is done.
+    shared.destroy = lambda: None
 
     def reuse(asked: dict[str, Any], pillar: bool = False, **kwargs: Any) -> Any:
         is_ours = asked.get("saltern_shelf") == opts["saltern_shelf"] and asked["cachedir"] == opts["cachedir"]

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import contextlib
+import contextvars
 import copy
+import functools
 import importlib
 import logging
 import os
 import sys
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Callable
 
 import salt.exceptions
 import salt.loader
@@ -17,10 +19,11 @@ import salt.output
 import salt.state
 import salt.utils.data
 import salt.utils.jid
+import salt.utils.platform
 import salt.utils.state
 
 from saltern_lib import facts, running
-from saltern_lib.channel import Channel
+from saltern_lib.channel import Channel, exchange_through
 
 log = logging.getLogger(__name__)
 
@@ -39,6 +42,11 @@ class Worker:
 
     def serve(self, pillar_override: dict[str, Any] | None) -> None:
         """Answers until the agent ends."""
+        # Within the calling job's context, Salt 3008 can load all of that job's modules again in the middle of
+        # the run. They are the same objects as the run's, which would then have the job's settings and pillar.
+        contextvars.Context().run(self.take_turns, pillar_override)
+
+    def take_turns(self, pillar_override: dict[str, Any] | None) -> None:
         steps: dict[str, Any] = {
             "claim": self.claim,
             "load": self.load,
@@ -97,23 +105,10 @@ class Worker:
         opts = copy.deepcopy(self.opts)
         opts["grains"].update(operator_grains or {})
         opts.update(pillar=pillar, ext_pillar=[{"saltern": {"planned": copy.deepcopy(pillar)}}])
-        self.state = PlanState(opts, self.mine_get, self.jid)
+        self.state = PlanState(opts, self.channel.exchange, jid=self.jid, initial_pillar=pillar)
 
     def answer(self, calls: list[dict[str, Any]]) -> list[dict[str, Any]]:
         return [facts.answer(self.state, call) for call in calls]
-
-    def mine_get(self, tgt: Any, fun: Any, tgt_type: str = "glob", exclude_minion: bool = False) -> Any:
-        """Stands in for mine.get, which finds nothing without a master."""
-        functions = fun.split(",") if isinstance(fun, str) else list(fun)
-        answer = self.channel.exchange({"mine": {"target": tgt, "matcher": tgt_type, "functions": functions}})
-        if answer is None or "error" in answer:
-            raise salt.exceptions.CommandExecutionError(f"the mine cannot be read: {(answer or {}).get('error')}")
-        data = answer["result"] or {}
-        if isinstance(fun, str) and len(set(functions)) == 1:
-            data = data.get(functions[0], {})
-        if exclude_minion:
-            data.pop(self.opts["id"], None)
-        return data
 
     def own_mine(self) -> Any:
         """Returns this minion's mine_functions' results, with what it has sent by mine.send."""
@@ -121,6 +116,8 @@ class Worker:
         return self.state.functions["data.get"]("mine_cache")
 
     def apply(self, states: list[dict[str, Any]], colour: bool) -> dict[str, Any]:
+        if salt.utils.platform.spawning_platform():
+            self.state.opts["saltern_relay"] = self.cleanup.enter_context(self.channel.relay())
         with running.one_file_client(self.state.opts):
             results = self.state.run(states)
         if isinstance(results, list):
@@ -137,13 +134,27 @@ class Worker:
 class PlanState(salt.state.State):  # type: ignore[misc]
     """Runs lowstate that was compiled elsewhere."""
 
-    def __init__(self, opts: dict[str, Any], mine_get: Any, jid: str) -> None:
-        self.mine_get = mine_get
-        super().__init__(opts, jid=jid, initial_pillar=opts["pillar"])
+    def __init__(self, opts: dict[str, Any], exchange: Callable[[Any], Any] | None = None, **kwargs: Any) -> None:
+        """For a parallel state in a spawned process, Salt calls this with its own arguments alone."""
+        self.exchange = exchange or functools.partial(exchange_through, opts["saltern_relay"])
+        super().__init__(opts, **kwargs)
 
     def load_modules(self, *args: Any, **kwargs: Any) -> None:
         super().load_modules(*args, **kwargs)
         self.functions["mine.get"] = self.mine_get
+
+    def mine_get(self, tgt: Any, fun: Any, tgt_type: str = "glob", exclude_minion: bool = False) -> Any:
+        """Stands in for mine.get, which finds nothing without a master."""
+        functions = fun.split(",") if isinstance(fun, str) else list(fun)
+        answer = self.exchange({"mine": {"target": tgt, "matcher": tgt_type, "functions": functions}})
+        if answer is None or "error" in answer:
+            raise salt.exceptions.CommandExecutionError(f"the mine cannot be read: {(answer or {}).get('error')}")
+        data = answer["result"] or {}
+        if isinstance(fun, str) and len(set(functions)) == 1:
+            data = data.get(functions[0], {})
+        if exclude_minion:
+            data.pop(self.opts["id"], None)
+        return data
 
     def run(self, chunks: list[dict[str, Any]]) -> Any:
         """Returns the results, or a list of errors."""
