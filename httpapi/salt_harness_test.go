@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/saltern/saltern/httpapi/api"
 	"github.com/saltern/saltern/internal/testsite"
@@ -78,6 +79,16 @@ func (s *saltSite) configureSalt(name, kind, own string) {
 		text += "id: node1\n"
 	}
 	files{name + "/" + kind: text}.WriteTo(s.t, s.root)
+}
+
+// await is eventually for what Salt does, which takes minutes on a busy machine.
+func (s *saltSite) await(what string, holds func() bool) {
+	s.t.Helper()
+	for deadline := time.Now().Add(6 * time.Minute); !holds(); time.Sleep(200 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			s.t.Fatal("it never came about that " + what)
+		}
+	}
 }
 
 func (s *saltSite) clearOut() {

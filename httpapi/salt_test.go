@@ -175,7 +175,7 @@ func agentAmongJobs(s *saltSite) {
 		s.clearOut()
 		over := make(chan ended, 1)
 		go func() { over <- slow() }()
-		eventually(s.t, "the slow state began", func() bool { return s.contents()["begun"] != "" })
+		s.await("the slow state began", func() bool { return s.contents()["begun"] != "" })
 		meanwhile()
 		files{"go": ""}.WriteTo(s.t, s.out)
 		s.ends(<-over, 0, "Succeeded: 1")
@@ -203,16 +203,21 @@ func besideAMaster(s *saltSite) {
 	settings := strings.NewReplacer("http://127.0.0.1:4580", fmt.Sprintf("http://127.0.0.1:%d,%s", freePort(s.t), s.URL), "/etc/salt/saltern.token", s.root+"/token", "interval: 5", "interval: 1").
 		Replace(s.ends(s.command(nil, s.saltern, "install-modules", modules), 0, "fileserver_backend").out)
 	files{"token": s.token(api.RoleMaster, "") + "\r\n"}.WriteTo(s.t, s.root)
-	s.configureSalt("master", "master", fmt.Sprintf("%s%sinterface: 127.0.0.1\npublish_port: %d\nret_port: %d\nauto_accept: true\nworker_threads: 3\ntimeout: 90\nsaltern_quiet_seconds: 1\n"+
+	s.configureSalt("master", "master", fmt.Sprintf("%s%sinterface: 127.0.0.1\npublish_port: %d\nret_port: %d\nauto_accept: true\nworker_threads: 1\ntimeout: 300\nsaltern_quiet_seconds: 1\n"+
 		"file_buffer_size: 4096\npillar_roots: {base: [%s/pillar]}\next_pillar: [cmd_yaml: 'echo vault: from-outside']\n", settings, saltSettings, publish, ret, s.Work))
-	s.configureSalt("node", "minion", fmt.Sprintf("master: 127.0.0.1\nmaster_port: %d\nacceptance_wait_time: 1\nmodule_dirs: [%s]\nsaltern_binary: %s\nsaltern_state_dir: %s/agent\n", ret, modules, s.saltern, s.root))
+	s.configureSalt("node", "minion", fmt.Sprintf("master: 127.0.0.1\nmaster_port: %d\nacceptance_wait_time: 1\nauth_timeout: 300\nmodule_dirs: [%s]\nsaltern_binary: %s\nsaltern_state_dir: %s/agent\n", ret, modules, s.saltern, s.root))
 	large := strings.Repeat("a line of a file that takes several chunks\n", 1000)
 	s.Push(files{"states/files/tree/large": large})
 	s.sync()
 	daemon(s.t, nil, s.bin+"/salt-master", "-c", s.root+"/master")
 	daemon(s.t, nil, s.bin+"/salt-minion", "-c", s.root+"/node")
 	salt := func(args ...string) ended { return s.salt("master", "salt", append([]string{"node1"}, args...)...) }
-	eventually(s.t, "the minion answered", func() bool { return strings.Contains(salt("-t3", "test.ping").out, "True") })
+	// Each ping costs a second of processor time, which the master needs to start.
+	s.await("the master accepted the minion", func() bool {
+		_, err := os.Stat(s.root + "/master/root/etc/salt/pki/master/minions/node1")
+		return err == nil
+	})
+	s.await("the minion answered", func() bool { return strings.Contains(salt("-t3", "test.ping").out, "True") })
 	salt("mine.update")
 	s.ends(salt("state.apply"), 0, "Failed:     0")
 	if got := s.contents(); !strings.HasPrefix(got["tree/run.sh"], "-rwxr-xr-x") || !strings.HasSuffix(got["tree/large"], " "+large) || !strings.HasSuffix(got["stamp"], "R7") {
@@ -232,7 +237,7 @@ func besideAMaster(s *saltSite) {
 	good := s.Push(files{"states/marker": "good"})
 	s.expect("base", good, "")
 	// Asking for the file over and over would leave the backend no pause to turn in.
-	eventually(s.t, "the master turned to the good push", func() bool {
+	s.await("the master turned to the good push", func() bool {
 		index, _ := os.ReadFile(s.root + "/master/root/var/cache/salt/master/saltern/index.json")
 		return strings.Contains(string(index), sumOf(s.env("base").ServedRelease+" base"))
 	})
