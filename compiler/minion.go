@@ -12,6 +12,7 @@ import (
 	"github.com/saltern/saltern/compiler/internal/match"
 	"github.com/saltern/saltern/compiler/internal/memo"
 	"github.com/saltern/saltern/compiler/internal/outside"
+	"github.com/saltern/saltern/compiler/internal/pillar"
 	"github.com/saltern/saltern/compiler/internal/render"
 	"github.com/saltern/saltern/compiler/internal/requisite"
 	"github.com/saltern/saltern/compiler/internal/settings"
@@ -42,6 +43,9 @@ type worker struct {
 	lacks     bool
 	foreign   []string
 	gitPillar pillarGiven
+	// sources lists the minion's pillar files.
+	sources []pillar.Source
+	grains  *value.Dict
 	secrets
 	replacer *replacer
 	// trace is nil, except in a Trace.
@@ -93,7 +97,7 @@ func (w *worker) start(id string, facts map[string]value.Value, version settings
 	w.session.Door().Blind, w.Blind = blind, blind
 	w.job = render.Job{Session: w.session, Findings: w.job.Findings[:0]}
 	w.content, w.targets, w.waits, w.unsure = encode.Content{Pillar: value.NewDict(0)}, w.targets[:0], false, false
-	w.secrets, w.saltenvs, w.lacks = secrets{}, nil, false
+	w.secrets, w.saltenvs, w.lacks, w.sources, w.grains = secrets{}, nil, false, w.sources[:0], nil
 }
 
 // guard runs a stage. A limit that it passes, or a fault of ours, fails this compile and no other.
@@ -171,6 +175,7 @@ func (w *worker) settle() plan.Status {
 		}
 	}
 	w.job.Settle()
+	w.nameCauses()
 	switch {
 	case w.job.Findings.Failed():
 		w.content = encode.Content{Pillar: value.NewDict(0), Pending: w.job.Pending}
@@ -214,7 +219,7 @@ func (w *worker) checkCalls() {
 
 func (w *worker) run(r *record) {
 	options, job, minion := w.build.settings, &w.job, w.subject(r)
-	w.secrets = secrets{outside: r.pillar, fills: r.fills}
+	w.secrets, w.grains = secrets{outside: r.pillar, fills: r.fills}, r.grains
 	w.compiled = w.pillar(minion, r)
 	minion.Pillar = w.hidePillar(w.compiled)
 	if r.grains.Has(MadeUpGrain) {

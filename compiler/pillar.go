@@ -15,11 +15,7 @@ import (
 
 // treePillar compiles what git gives.
 func (w *worker) treePillar(minion match.Minion) outside.Tree {
-	var onSource func(pillar.Source)
-	if w.trace != nil {
-		onSource = func(s pillar.Source) { w.trace.sources = append(w.trace.sources, s) }
-	}
-	result := pillar.Compile(&w.job, minion, onSource)
+	result := pillar.Compile(&w.job, minion, func(s pillar.Source) { w.sources = append(w.sources, s) })
 	compiled := result.Pillar
 	w.targets, w.foreign = append(w.targets, result.Targets...), result.Foreign
 	w.checkCalls()
@@ -67,7 +63,7 @@ func (w *worker) pillar(minion match.Minion, r *record) (compiled *value.Dict) {
 		compiled = data.MergeFrozen(compiled, r.override, options.PillarStrategy, options.MergeLists, true)
 	}
 	if w.trace != nil {
-		w.trace.compiled = compiled
+		w.trace.compiled, w.trace.sources = compiled, w.sources
 	}
 	return compiled
 }

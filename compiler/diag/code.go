@@ -48,6 +48,11 @@ const (
 	PillarReadsPillar   Code = "pillar-reads-pillar"
 	PillarIncludedTwice Code = "pillar-included-twice"
 	ColonKey            Code = "colon-key"
+	LostSet             Code = "lost-set"
+	NeverEqual          Code = "never-equal"
+	PrintedNone         Code = "printed-none"
+	PathEscape          Code = "path-escape"
+	MisleadingTarget    Code = "misleading-target"
 	PythonError         Code = "python-error"
 	AssumedAnswer       Code = "assumed"
 	NeedsFact           Code = "needs-fact"
@@ -108,6 +113,11 @@ var rules = []Rule{
 	{PillarReadsPillar, Warning, "A pillar file reads pillar, which is still empty"},
 	{PillarIncludedTwice, Warning, "A pillar file is included twice with different defaults"},
 	{ColonKey, Warning, "A path with colons is used as a plain dictionary key"},
+	{LostSet, Warning, "A variable that is set within a loop is lost"},
+	{NeverEqual, Warning, "A template compares values whose types are never equal"},
+	{PrintedNone, Warning, "A null is printed as the word None"},
+	{PathEscape, Warning, "A backslash in a Windows path is read as an escape"},
+	{MisleadingTarget, Warning, "A target selects other minions than it seems to"},
 	{PythonError, Error, "The site's own Python fails"},
 	{AssumedAnswer, Note, "A plan rests on an assumed answer"},
 	{NeedsFact, Warning, "A plan waits for a node's answer"},

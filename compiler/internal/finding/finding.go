@@ -33,6 +33,8 @@ type Finding struct {
 	// Output is the place in the rendered text, for a mistake in its YAML or JSON.
 	Output  source.Loc
 	Missing diag.MissingKey
+	// Suspects, if set, lists the look-ups that may have given a wrong value.
+	Suspects *Suspects
 	// Stack lists the imports and macro calls within the render.
 	Stack []source.Pos
 	// Advise makes a hint from the files that exist. It runs when the report is

@@ -221,6 +221,11 @@ func (b *builder) appendChunks(all []Chunk, s *state, m *instance) []Chunk {
 		}
 		return append(all, c.withOverrides())
 	}
+	if c.NameArg != nil && !m.changed && !value.IsPattern(value.Str(c.Name)) && c.Name != s.key &&
+		!slices.ContainsFunc(c.names, func(n name) bool { return n.value == c.Name || n.value == value.Placeholder }) {
+		b.Findings.Add(c.Via(), finding.New(diag.Ignored, c.NameArg.At.Pos(), "Salt ignores name, since the state also has names").
+			WithHint("add it to the list under names, or remove it").Also(c.names[0].at.Pos(), "these count").In(c.ID))
+	}
 	for i, n := range c.names {
 		all = append(all, b.named(c, n, i+1).withOverrides())
 	}
@@ -261,7 +266,7 @@ func (b *builder) named(c Chunk, n name, position int) Chunk {
 	if raised != nil && raised.Kind == value.UnknownError {
 		args = append(args, unknownItem(n.at).args...)
 	} else if raised != nil {
-		b.Findings.Add(c.Via(), finding.Fatal(diag.SLSStructure, n.at.Pos(), "an entry of names is a name, or one that maps to a list of arguments").
+		b.Findings.Add(c.Via(), finding.Fatal(diag.SLSStructure, n.at.Pos(), "the entry '%s' of names must be a name alone, or map to a list of arguments", value.Str(c.Name)).
 			WithHint("remove the colon, or start each argument under it with a hyphen").In(c.ID))
 	}
 	own := &Flat{
@@ -271,6 +276,9 @@ func (b *builder) named(c Chunk, n name, position int) Chunk {
 	for i := range args {
 		if own.set(&args[i]); args[i].Key == "order" {
 			c.Order = args[i].Val
+		} else if key := args[i].Key; key != "prereq" && slices.Contains(reverseRequisites, key) {
+			b.Findings.Add(c.Via(), finding.New(diag.Ignored, args[i].At.Pos(), "Salt ignores %s within an entry of names", key).
+				WithHint("move it up among the state's own arguments, or give this name a state of its own").In(c.ID))
 		}
 	}
 	if c.Flat, c.Requisites = own, own.Requisites; own.NameArg != nil {

@@ -167,6 +167,7 @@ func (b *builder) extend(x extension) {
 			WithHint(b.suggestID(x.id)).In(x.id), "id", x.id)
 		return
 	}
+	b.warnOfChance(found[0], x)
 	if !b.excludesSLS(x.sls) {
 		for _, m := range x.modules {
 			items := m.items
@@ -179,6 +180,21 @@ func (b *builder) extend(x extension) {
 			if b.OnChange != nil {
 				b.OnChange(found[0].id, m.name, m.at, "extend of "+keysOf(m.items))
 			}
+		}
+	}
+}
+
+// warnOfChance reports an extend whose state Salt has found by an argument other than its name.
+func (b *builder) warnOfChance(s *state, x extension) {
+	m := s.module(x.modules[0].name)
+	if s.id == x.id || m == nil || b.Partial || b.alone || slices.Contains(s.names(m), x.id) {
+		return
+	}
+	for _, it := range m.list() {
+		if len(it.args) == 1 && it.args[0].Val == Value(x.id) {
+			f := finding.New(diag.ExtendMissing, x.at.Pos(), "no state has the ID or name '%s', so Salt extends '%s', whose %s has that value", x.id, s.id, it.key())
+			b.Findings.Add(x.via, f.As(diag.Warning).WithHint("name the state by its ID").Also(it.at.Pos(), "the argument").In(x.id))
+			return
 		}
 	}
 }

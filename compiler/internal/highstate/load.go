@@ -273,6 +273,14 @@ func (b *builder) conflict(first, second *state) {
 		f.Hint = "the minion gets this SLS from two saltenvs; match it in one only, or pin the minion's saltenv"
 	case first.at.Pos().Same(second.at.Pos()):
 		f.Hint = "this line is output for both; make the ID depend on an argument, or name the SLS in one spelling"
+		if file := b.FindSLS(tree.Env{Name: first.env}, first.file.name); file != nil && file == b.FindSLS(tree.Env{Name: second.env}, second.file.name) {
+			f.Hint = "these are two names for one file, which Salt loads once for each; write '" + tree.SLSName(file.Path) + "' everywhere"
+		}
+		for _, file := range []*loadedFile{second.file, first.file} {
+			if file.via != nil {
+				f.Also(file.via.At.Pos(), "loaded as '"+file.name+"' here")
+			}
+		}
 	}
 	b.Findings.Add(second.file.via, f)
 }

@@ -56,6 +56,10 @@ func verifyItems(id string, m module, items []item) (findings []*finding.Finding
 		switch it := &items[i]; {
 		case it.isFunction && strings.ContainsAny(strings.TrimSpace(it.function), " :"):
 			f := finding.Fatal(diag.SLSStructure, it.at.Pos(), "this entry of the ID '%s' is plain text, not an argument", id).WithHint("write `- key: value`, with a colon and then a space")
+			// The value may be a secret, but a key is not.
+			if key, _, _ := strings.Cut(it.function, ":"); key != it.function && !strings.ContainsAny(key, " /") {
+				f.Hint = "put a space after the colon: `- " + key + ": ...`"
+			}
 			if strings.Contains(it.function, "\u00a0") {
 				f.Hint = "the line holds a non-breaking space; type an ordinary one"
 			}

@@ -181,19 +181,30 @@ type comparand struct {
 type compareExpr struct {
 	first expression
 	rest  []comparand
+	// withGlob says that the second operand is a literal that holds a glob.
+	withGlob bool
 }
 
 func (e *compareExpr) eval(f *frame) Value {
 	left := e.first.eval(f)
 	for _, c := range e.rest {
 		right := c.operand.eval(f)
-		if f.at = c.at; !f.Unsure {
-			if !compare(c.op, left, right) {
-				return false
-			}
-		} else if holds, known := compareUnsure(c.op, left, right); !known {
+		holds, known := false, true
+		if f.at = c.at; f.Unsure {
+			holds, known = compareUnsure(c.op, left, right)
+		} else {
+			holds = compare(c.op, left, right)
+		}
+		if e.withGlob {
+			f.Host.Globbed(spelling(e.first))
+		}
+		if !known {
 			return &value.Unknown{}
-		} else if !holds {
+		}
+		if len(e.rest) == 1 && holds == (c.op == "!=" || c.op == "not") && !(is[string](left) && is[string](right)) {
+			f.noteMismatch(e, left, right)
+		}
+		if !holds {
 			return false
 		}
 		left = right
@@ -230,7 +241,11 @@ func (e *concatExpr) eval(f *frame) Value {
 	if f.Unsure && slices.ContainsFunc(values, value.HoldsUnknown) {
 		return f.concatUnsure(values)
 	}
-	return f.made(f.join(values, ""))
+	joined := f.join(values, "")
+	if text, ok := joined.(string); ok && slices.Contains(values, nil) {
+		f.Host.MadeNone(text)
+	}
+	return f.made(joined)
 }
 
 // join makes one text of values. Under autoescape, one Markup among them makes it Markup.

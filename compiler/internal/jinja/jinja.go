@@ -100,6 +100,11 @@ type Host interface {
 	Recovered(failure *Error, inBranch bool)
 	// Guessed hears of a key that was looked up in what is unknown, and so could not be missed.
 	Guessed(key string)
+	// Mismatched hears of a comparison that fails for its types, and Globbed of a subject that is compared with a glob.
+	Mismatched(m Mismatch)
+	Globbed(subject string)
+	// MadeNone hears of a None that becomes text. joined is what ~ has made with it, or "" if it is printed.
+	MadeNone(joined string)
 }
 
 // Deaf is a function that takes text and does not look at it, such as a logger.

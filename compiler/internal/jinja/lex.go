@@ -149,6 +149,9 @@ func (s *scanner) operator(r rune, brackets []int) []int {
 			panic(s.fail(s.at, "unexpected %q while %q is still open", r, s.text[last]))
 		}
 		brackets = brackets[:len(brackets)-1]
+	case r == '#':
+		panic(s.fail(s.at, "unexpected character '#' in a tag, within which Jinja has no comments").
+			WithHint("write the comment outside the tag, as " + s.CommentStart + " comment " + s.CommentEnd))
 	case !strings.ContainsRune("+-*/%~<>=.:|,", r) && !strings.HasPrefix(s.text[s.at:], "!="):
 		panic(s.fail(s.at, "unexpected character %q in a tag", r))
 	}

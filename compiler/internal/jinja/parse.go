@@ -3,6 +3,7 @@ package jinja
 import (
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/saltern/saltern/compiler/internal/source"
 	"github.com/saltern/saltern/compiler/internal/value"
@@ -20,6 +21,16 @@ type Template struct {
 	static *source.Text
 	// References lists the templates that it imports or includes by a literal name.
 	References []Reference
+	// Escaped lists the string literals that hold a backslash.
+	Escaped []Literal
+	// comparands is findComparands, run when first needed.
+	comparands func() map[string][]Value
+}
+
+// Literal is a string as it is typed, without its quotes.
+type Literal struct {
+	Typed string
+	At    source.Pos
 }
 
 // Reference is the literal name of another template.
@@ -71,7 +82,7 @@ func Parse(file *source.File, syntax Syntax, lib *Library) (*Template, *value.Er
 	if err != nil {
 		return nil, err
 	}
-	t.static = staticOutput(t)
+	t.static, t.comparands = staticOutput(t), sync.OnceValue(t.findComparands)
 	return t, nil
 }
 

@@ -95,7 +95,7 @@ func (p *parser) comparison() expression {
 	if rest == nil {
 		return first
 	}
-	return &compareExpr{first, rest}
+	return &compareExpr{first, rest, holdsGlob(rest[0].operand)}
 }
 
 func (p *parser) concat() expression {
@@ -193,7 +193,9 @@ func (p *parser) stringLiteral() string {
 			panic(syntaxError(p.pos(t.at), `the string has a malformed \x, \u, \U or \N escape`).
 				WithHint("double each backslash that is meant literally"))
 		}
-		parts = append(parts, part)
+		if parts = append(parts, part); strings.Contains(t.text, `\`) {
+			p.template.Escaped = append(p.template.Escaped, Literal{t.text[1 : len(t.text)-1], p.pos(t.at)})
+		}
 	}
 	return strings.Join(parts, "")
 }

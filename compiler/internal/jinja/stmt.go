@@ -76,6 +76,9 @@ func (s *printStmt) exec(f *frame) flow {
 		f.write(marked(v, value.Output), s.at, false)
 		return proceed
 	}
+	if v == nil && !is[*constExpr](s.value) {
+		f.Host.MadeNone("")
+	}
 	text := value.Output(v)
 	if _, safe := v.(value.Markup); f.escaping && !safe {
 		text = string(value.Escape(text))

@@ -45,6 +45,10 @@ func lintTerm(matcher, delimiter, pattern string, nodegroups *value.Dict) (probl
 			return fmt.Sprintf("'%s' is read as a minion's name", pattern), "put spaces around brackets, or E@ before a regular expression"
 		case strings.Contains(pattern, ":") && !inet.IsAddress(pattern):
 			return fmt.Sprintf("'%s' is read as a minion's name", pattern), fmt.Sprintf("for a grain write 'G@%s', or add `- match: grain`", pattern)
+		case strings.Contains(pattern, ",") && strings.Contains(pattern, "{"):
+			return fmt.Sprintf("'%s' is read as one minion's name", pattern), withoutBraces(pattern)
+		case strings.Contains(pattern, ",") && strings.ContainsAny(pattern, "*?") && !strings.Contains(pattern, "["):
+			return fmt.Sprintf("'%s' is read as one glob", pattern), fmt.Sprintf("write the compound target '%s'", strings.ReplaceAll(strings.Trim(pattern, ","), ",", " or "))
 		case strings.Contains(pattern, ",") && !strings.Contains(pattern, "["):
 			return fmt.Sprintf("'%s' is read as one minion's name", pattern), fmt.Sprintf("for a list write 'L@%s', or add `- match: list`", pattern)
 		}

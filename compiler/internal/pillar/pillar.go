@@ -201,6 +201,10 @@ func (c *compiler) load(name string, defaults *value.Dict, via *finding.Link, de
 	switch {
 	case stored == nil && (slices.Contains(c.optional, name) || !c.Door().Layers[c.env.Layer].Has(c.env.Name)):
 		return nil
+	case stored == nil && via.Label == "include" && strings.Contains(name, ".."):
+		c.Lose(via.From, finding.Fatal(diag.SLSMissing, via.Pos(), "there is no such pillar SLS: an include in pillar cannot climb to a parent folder with '..'").
+			WithHint("write the SLS's full name, from the root of the pillar tree"))
+		return nil
 	case stored == nil:
 		c.LoseMissing(c.env, name, via.Pos(), via.From)
 		return nil

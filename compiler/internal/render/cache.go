@@ -58,6 +58,8 @@ type parsed struct {
 	once     sync.Once
 	template *jinja.Template
 	err      *value.Error
+	// warnings holds what can be told from the text.
+	warnings []*finding.Finding
 	// exportsCode is set once an import of the template has proved impossible to freeze.
 	exportsCode atomic.Bool
 }
@@ -81,6 +83,9 @@ func (c *Cache) parse(file *tree.File, syntax jinja.Syntax) *parsed {
 	p.once.Do(func() {
 		if p.err = value.Catch(func() { checkEncoding(text) }); p.err == nil {
 			p.template, p.err = jinja.Parse(text, syntax, saltlib.Library())
+		}
+		if p.err == nil {
+			p.warnings = lintTemplate(p.template)
 		}
 		c.results.Budget.Spend(parsedGrowth * len(text.Text))
 	})

@@ -45,6 +45,9 @@ type renderState struct {
 	shareImports bool
 	effects      *importEffects
 	lastLoaded   *loaded
+	// template is the one that runs, and nones what has become the word None in it.
+	template *jinja.Template
+	nones    []printedNone
 
 	findings    []*finding.Finding
 	pillarReads []PillarRead
@@ -120,6 +123,7 @@ func (h *host) Load(name string, asModule bool) *jinja.Template {
 			return nil
 		}
 		l.parsed = h.Cache.parse(l.file, h.syntax)
+		h.findings = append(h.findings, l.warnings...)
 	}
 	l.asModule = l.asModule || asModule
 	h.loaded[name], h.lastLoaded = l, &l
@@ -168,6 +172,7 @@ func (h *host) LoadYAML(text string, dialect yaml.Dialect, origin *source.Text) 
 	if text == "" {
 		return nil
 	}
+	h.warnOfEscapes(text, origin)
 	key := value.SumText(text)
 	key[0] += uint64(dialect)
 	if known, ok := h.Cache.data.Find(key); ok {

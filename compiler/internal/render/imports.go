@@ -57,6 +57,8 @@ func (w watched) Lookup(name string) (Value, bool) {
 // Import implements jinja.Host. A map.jinja is the costliest part of most
 // formulas, and every file of the formula imports it.
 func (h *host) Import(_ *jinja.Template, names string, context jinja.Variables, run func(jinja.Variables) []Value) []Value {
+	// An import that is reused does not run, so what it makes of a None must not count when it does.
+	defer func(before int) { h.nones = h.nones[:before] }(len(h.nones))
 	l := *h.lastLoaded
 	if !h.shareImports || l.exportsCode.Load() || !h.door.CanImport() || h.jinja.InBranch() {
 		return run(context)

@@ -3,7 +3,6 @@ package render
 import (
 	"github.com/saltern/saltern/compiler/diag"
 	"github.com/saltern/saltern/compiler/internal/finding"
-	"github.com/saltern/saltern/compiler/internal/jinja"
 	"github.com/saltern/saltern/compiler/internal/tree"
 	"github.com/saltern/saltern/compiler/internal/value"
 )
@@ -16,13 +15,14 @@ func (s *Session) Inspect(req Request) (findings []*finding.Finding) {
 	seen := map[*tree.File]bool{}
 	var inspect func(file *tree.File)
 	inspect = func(file *tree.File) {
-		var t *jinja.Template
+		var p *parsed
 		seen[file] = true
-		if raised := value.Catch(func() { t = s.Cache.parse(file, h.syntax).template }); raised != nil {
+		if raised := value.Catch(func() { p = s.Cache.parse(file, h.syntax) }); raised != nil {
 			findings = append(findings, explain(raised, nil, Request{Kind: req.Kind, File: file}))
 			return
 		}
-		for _, ref := range t.References {
+		findings = append(findings, p.warnings...)
+		for _, ref := range p.template.References {
 			_, isMounted := h.Mounted(ref.Name)
 			if _, relative := h.resolve(ref.Name); relative || isMounted || s.External(req.Env, ref.Name, ref.At) != nil {
 				continue

@@ -197,19 +197,22 @@ func (h *host) runJinja(stored *tree.File, file *source.File) ([]byte, []source.
 	header := h.applyHeader(file.Text)
 	var template *jinja.Template
 	if stored != nil {
-		template = h.Cache.parse(stored, h.syntax).template
+		p := h.Cache.parse(stored, h.syntax)
+		template, h.findings = p.template, append(h.findings, p.warnings...)
 	} else {
 		var err *value.Error
 		if template, err = jinja.Parse(file, h.syntax, saltlib.Library()); err != nil {
 			panic(err)
 		}
 	}
+	h.template = template
 	h.startRender()
 	output, segments, failure := h.jinja.Run(template, h.Globals())
 	if failure != nil {
 		h.failure = failure
 		panic(failure.Err)
 	}
+	h.warnOfNones(output, segments)
 	// Jinja drops the final line break, and Salt puts it back.
 	if strings.HasSuffix(file.Text, "\n") {
 		output = append(output, '\n')

@@ -69,6 +69,9 @@ var callerVariables = strings.Fields("data tag minion_id stack tower context __s
 // explain makes a finding of what the render raised.
 func (h *host) explain(raised *value.Error, failure *jinja.Error) *finding.Finding {
 	f := explain(raised, failure, h.request)
+	if failure != nil {
+		h.nameCause(f, raised)
+	}
 	u, _ := raised.Cause.(*value.Undefined)
 	if u == nil || u.Owned || !h.door.Blind {
 		return f

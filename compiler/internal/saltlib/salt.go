@@ -43,6 +43,12 @@ func Function(name string) value.Callable {
 	return function
 }
 
+// LooksLikeFunction reports whether a key of the salt variable reads as a function, or as a module that templates often use.
+func LooksLikeFunction(key string) bool {
+	_, isModule := askedOfNode[key]
+	return isModule || strings.Contains(key, ".") || slices.ContainsFunc(commonNodeFunctions, func(name string) bool { return strings.HasPrefix(name, key+".") })
+}
+
 // askedOfNode completes the list of functions of the modules that we know entirely.
 var askedOfNode = map[string]string{
 	"pillar":   "ext file_exists",

@@ -233,5 +233,7 @@ func (t *Target) checkMatcher(nodegroups *value.Dict) {
 	}
 	if problem != "" {
 		t.findings = append(t.findings, finding.New(diag.TopTarget, t.At.Pos(), "the target %s cannot match as written: %s", value.Repr(t.expression), problem).WithHint(hint))
+	} else if problem, hint = match.Misread(t.matcher, t.expression, nodegroups); problem != "" {
+		t.findings = append(t.findings, finding.New(diag.MisleadingTarget, t.At.Pos(), "in the target %s, %s", value.Repr(t.expression), problem).WithHint(hint))
 	}
 }

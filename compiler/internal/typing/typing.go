@@ -37,6 +37,9 @@ func (c *checker) walk(key string, v value.Value, at source.Loc) {
 		}
 		for i, e := range v.Entries() {
 			inner, _ := e.Key.(string)
+			if mark := v.Mark(i); mark.Key >= 0 {
+				c.escape(inner, at.At(mark.Key))
+			}
 			if key == "pkgs" {
 				inner = "version"
 			}
@@ -53,6 +56,7 @@ func (c *checker) walk(key string, v value.Value, at source.Loc) {
 		}
 	case string:
 		c.comment(key, v, at)
+		c.escape(v, at)
 	case int, float64, bool:
 		c.scalar(key, v, at)
 	}
