@@ -82,6 +82,6 @@ func (w *worker) inspectStates(req render.Request, doc *render.Document) {
 		}
 	}
 	chunks := w.CompileAlone(job, req, doc)
-	w.resolver.Order(job, &w.stages, chunks)
+	w.CheckRun(w.resolver.Order(job, &w.stages, chunks))
 	w.Check(slices.DeleteFunc(chunks, func(c *highstate.Chunk) bool { return c.Includers() != nil }))
 }

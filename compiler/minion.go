@@ -245,6 +245,7 @@ func (w *worker) run(r *record) {
 	w.Validator.Start(job, envs)
 	w.content.RunOrder = w.resolver.Order(job, &w.stages, w.content.States)
 	w.Check(w.content.States)
+	w.CheckRun(w.content.RunOrder)
 	w.content.Files = w.Sources
 }
 

@@ -41,6 +41,14 @@ const (
 	UnknownArgument     Code = "unknown-argument"
 	MisspeltArgument    Code = "misspelt-argument"
 	InvalidArgument     Code = "invalid-argument"
+	IgnoredValue        Code = "ignored-value"
+	MisplacedRequisite  Code = "misplaced-requisite"
+	CronEntry           Code = "cron-entry"
+	ExecutionCall       Code = "execution-call"
+	DeadTrigger         Code = "dead-trigger"
+	StateConflict       Code = "state-conflict"
+	UsedBeforeMade      Code = "used-before-made"
+	FileSyntax          Code = "file-syntax"
 	UnderIndented       Code = "under-indented"
 	SourceMissing       Code = "source-missing"
 	PillarKeyMissing    Code = "pillar-key-missing"
@@ -106,6 +114,14 @@ var rules = []Rule{
 	{UnknownArgument, Error, "A state is given an argument that it rejects"},
 	{MisspeltArgument, Warning, "A state accepts and ignores what looks like a misspelt argument"},
 	{InvalidArgument, Error, "A state will reject an argument's value"},
+	{IgnoredValue, Warning, "Salt accepts an argument's value, and then ignores or misreads it"},
+	{MisplacedRequisite, Warning, "A requisite is indented into another argument"},
+	{CronEntry, Warning, "Cron will refuse or misread a job"},
+	{ExecutionCall, Error, "Data names an execution function that does not exist, or calls one wrongly"},
+	{DeadTrigger, Warning, "A watch, listen or onchanges cannot fire"},
+	{StateConflict, Warning, "Two states undo each other's work on every run"},
+	{UsedBeforeMade, Warning, "A user, group or folder is needed before the state that makes it"},
+	{FileSyntax, Warning, "A deployed JSON, YAML or TOML file does not parse"},
 	{UnderIndented, Warning, "An argument's contents line up with the argument itself"},
 	{SourceMissing, Error, "A salt:// source does not exist"},
 	{PillarKeyMissing, Error, "A state reads a pillar key or grain that the minion does not have"},

@@ -85,7 +85,8 @@ func (h *host) renderFile(req Request, key value.Sum) (*Document, int) {
 	if req.Kind == Managed {
 		// Salt copies a binary file as it is.
 		if utf8.ValidString(file.Text) || !strings.Contains(file.Text, "\x00") {
-			output, _ := h.runJinja(req.File, file)
+			output, segments := h.runJinja(req.File, file)
+			h.checkFormat(req.Format, file, output, segments)
 			if output = h.show(req, output); h.KeepTexts {
 				h.text = h.pack(key.Then(textBase), output)
 				return nil, len(h.text.Data)

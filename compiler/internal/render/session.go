@@ -14,6 +14,7 @@ import (
 	"github.com/saltern/saltern/compiler/internal/saltlib"
 	"github.com/saltern/saltern/compiler/internal/settings"
 	"github.com/saltern/saltern/compiler/internal/source"
+	"github.com/saltern/saltern/compiler/internal/syntax"
 	"github.com/saltern/saltern/compiler/internal/tree"
 	"github.com/saltern/saltern/compiler/internal/value"
 	"github.com/saltern/saltern/internal/part"
@@ -45,6 +46,8 @@ type Request struct {
 	Branch source.Branch
 	// Unsure says that Context may hold unknowns.
 	Unsure bool
+	// Format is what a managed file's output must parse as.
+	Format syntax.Format
 }
 
 // Result is the outcome of a render. It is shared, and never changed.
@@ -151,7 +154,7 @@ func (s *Session) Version() settings.Version { return s.version }
 // key identifies all that a render depends on before its first read.
 func (s *Session) key(req Request) value.Sum {
 	var room [128]byte
-	names := append(room[:0], byte(req.Kind), byte(req.Env.Layer), byte(s.version))
+	names := append(room[:0], byte(req.Kind), byte(req.Env.Layer), byte(s.version), byte(req.Format))
 	if s.KeepTexts && req.Kind == Managed {
 		names[0] |= 0x80
 	}

@@ -65,6 +65,9 @@ func (r *Resolver) reportMissing(n *node, key string, ref *highstate.Ref, module
 	others := r.appendNamed(nil, "id", target)
 	excludedAt, excluded := r.context.ExcludedAt(target)
 	switch {
+	case module == "sls" && strings.HasPrefix(key, "listen"):
+		f.Message = fmt.Sprintf("%s names the SLS %s, and only watch and the other requisites can name an SLS", key, target)
+		f.Hint = "write " + strings.Replace(key, "listen", "watch", 1) + ", or name each state"
 	case module == "sls" && r.context.HasSLS(target):
 		f.Message = fmt.Sprintf("%s names the SLS %s, which declares no state of its own for this minion", key, target)
 		f.Hint = "Salt 3006 does not count what an SLS includes; name the included SLS, or add a test.nop state"
@@ -79,7 +82,7 @@ func (r *Resolver) reportMissing(n *node, key string, ref *highstate.Ref, module
 	case excluded:
 		f.Also(excludedAt.Pos(), "excluded here").WithHint("the state is excluded; drop the requisite or the exclusion")
 	case strings.HasPrefix(key, "listen") && glob.IsPattern(target):
-		f.Hint = "listen takes no glob; name each state"
+		f.Hint = "listen takes no glob; name each state, or use watch"
 	case len(r.job.Findings) < maxHints:
 		f.Hint = spell.Hint(target, slices.Collect(maps.Keys(r.named)))
 	}

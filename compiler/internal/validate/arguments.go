@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/saltern/saltern/compiler/diag"
+	"github.com/saltern/saltern/compiler/internal/argrule"
 	"github.com/saltern/saltern/compiler/internal/finding"
 	"github.com/saltern/saltern/compiler/internal/highstate"
 	"github.com/saltern/saltern/compiler/internal/saltlib"
@@ -26,8 +27,12 @@ func (k *checked) examine(c *highstate.Chunk, m *module) {
 		k.checkKeys(c, m)
 	}
 	// The rest is what Salt's own modules do with their arguments.
-	if k.signature != nil && m.file == "" {
+	isSalts := k.signature != nil && m.file == ""
+	verdict := argrule.Check(c, k.platform, isSalts)
+	k.findings, k.lacking, k.readsName = append(k.findings, verdict.Findings...), append(k.lacking, verdict.Lacking...), verdict.ReadsName
+	if k.findCalls(c, isSalts); isSalts {
 		k.findUses(c)
+		k.needsPath = slices.Contains(absolutePaths[c.State], c.Function)
 		if c.State == "file" {
 			k.checkFile(c)
 		}
@@ -77,7 +82,6 @@ func (k *checked) checkKeys(c *highstate.Chunk, m *module) {
 var renamedArguments = map[[2]string]string{
 	{"cmd.run", "user"}: "runas", {"cmd.wait", "user"}: "runas", {"cmd.script", "user"}: "runas",
 	{"file.managed", "owner"}: "user", {"file.managed", "file_mode"}: "mode", {"file.managed", "content"}: "contents",
-	{"service.running", "enabled"}: "enable",
 }
 
 // passesOn reports whether an argument that the signature lacks is still likely to be read.
@@ -102,7 +106,11 @@ var passedOn = map[string][]string{
 	"service": {"reload", "restart", "force", "enable"},
 }
 
-var absolutePaths = strings.Fields("managed directory recurse absent symlink append prepend touch comment uncomment copy rename hardlink")
+// absolutePaths lists each module's functions whose name must be an absolute path.
+var absolutePaths = map[string][]string{
+	"file":    strings.Fields("managed directory recurse absent symlink append prepend touch comment uncomment copy rename hardlink line replace blockreplace patch tidied"),
+	"archive": {"extracted"},
+}
 
 // given returns an argument that is known to have a value.
 func given(c *highstate.Chunk, key string) *highstate.Arg {
@@ -119,14 +127,13 @@ func isUnknown(c *highstate.Chunk, key string) bool {
 }
 
 func (k *checked) checkFile(c *highstate.Chunk) {
-	k.needsPath = slices.Contains(absolutePaths, c.Function)
 	for _, key := range []string{"mode", "file_mode", "dir_mode"} {
-		if arg := given(c, key); arg != nil && !isSlot(arg.Val) && (k.signature.takes(key) || c.Function == "directory") && c.Function != "line" && c.Function != "keyvalue" {
+		if arg := given(c, key); arg != nil && !argrule.IsSlot(arg.Val) && (k.signature.takes(key) || c.Function == "directory") && c.Function != "line" && c.Function != "keyvalue" {
 			k.checkMode(arg)
 		}
 	}
 	for _, key := range []string{"context", "defaults"} {
-		if arg := given(c, key); arg != nil && k.signature.takes(key) && isTrue(c, key) && !isSlot(arg.Val) {
+		if arg := given(c, key); arg != nil && k.signature.takes(key) && isTrue(c, key) && !argrule.IsSlot(arg.Val) {
 			if _, ok := arg.Val.(*value.Dict); !ok {
 				k.add(diag.InvalidArgument, arg, "%s must be a mapping, but is a %s", key, value.TypeName(arg.Val)).WithHint("write its keys without hyphens, four spaces past this line's hyphen")
 			}
@@ -164,12 +171,6 @@ func (k *checked) checkContents(c *highstate.Chunk) {
 			k.add(diag.InvalidArgument, arg, "file.managed takes only one of %s and %s", first.Key, key).WithHint("remove one").Also(first.At.Pos(), "the other")
 		default:
 			first = arg
-		}
-	}
-	if source := given(c, "source"); source != nil && !mayBeTrue(c, "source_hash") && !mayBeTrue(c, "skip_verify") && !mayBeTrue(c, "use_etag") {
-		if url, _ := source.Val.(string); slices.ContainsFunc([]string{"http://", "https://", "ftp://", "s3://"}, func(p string) bool { return strings.HasPrefix(url, p) }) {
-			k.lacking = append(k.lacking, finding.New(diag.MissingArgument, source.At.Pos(), "file.managed needs a source_hash for a source that is downloaded").
-				WithHint("add `- source_hash: sha256=...`, or `- skip_verify: true`").In(k.id))
 		}
 	}
 }

@@ -5,12 +5,14 @@ import (
 	"strings"
 
 	"github.com/saltern/saltern/compiler/diag"
+	"github.com/saltern/saltern/compiler/internal/argrule"
 	"github.com/saltern/saltern/compiler/internal/data"
 	"github.com/saltern/saltern/compiler/internal/finding"
 	"github.com/saltern/saltern/compiler/internal/highstate"
 	"github.com/saltern/saltern/compiler/internal/memo"
 	"github.com/saltern/saltern/compiler/internal/render"
 	"github.com/saltern/saltern/compiler/internal/source"
+	"github.com/saltern/saltern/compiler/internal/syntax"
 	"github.com/saltern/saltern/compiler/internal/tree"
 	"github.com/saltern/saltern/compiler/internal/value"
 	"github.com/saltern/saltern/internal/part"
@@ -87,8 +89,7 @@ func (k *checked) keep(u use) {
 
 func (k *checked) checkScheme(arg *highstate.Arg, entry value.Value) {
 	url, _ := entry.(string)
-	scheme, rest, _ := strings.Cut(url, ":")
-	if _, _, fine := tree.ParseURL(url); !fine && arg.Key == "source" && strings.HasPrefix(rest, "/") && (scheme == "salt" || spell.Within(scheme, []string{"salt"}, 1) != "") {
+	if _, rest, _ := strings.Cut(url, ":"); arg.Key == "source" && argrule.NearlySalt(url) {
 		k.add(diag.InvalidArgument, arg, "the source %s is no salt:// URL", value.Repr(url)).WithHint("write salt://" + strings.TrimLeft(rest, "/"))
 	}
 }
@@ -246,7 +247,7 @@ func (v *Validator) recurse(c *highstate.Chunk, known *checked, env tree.Env, di
 			continue
 		}
 		v.Sources = append(v.Sources, Source{env.Name, v.job.Door().File(env, file.Path)})
-		if v.job.KeepTexts || given(c, "template") != nil {
+		if v.job.KeepTexts || given(c, "template") != nil || syntax.Of(relative) != 0 {
 			v.deploy(c, known, &known.uses[0], env, file, strings.TrimSuffix(value.Str(c.Name), "/")+"/"+relative, "salt://"+file.Path+"?saltenv="+env.Name)
 		}
 	}
@@ -254,7 +255,7 @@ func (v *Validator) recurse(c *highstate.Chunk, known *checked, env tree.Env, di
 
 func (v *Validator) checkData(c *highstate.Chunk, known *checked, key string, view memo.View) {
 	arg, delimiter := given(c, key), ":"
-	if arg == nil || !known.signature.takes(key) || isSlot(arg.Val) || v.Blind || isUnknown(c, "contents_delimiter") {
+	if arg == nil || !known.signature.takes(key) || argrule.IsSlot(arg.Val) || v.Blind || isUnknown(c, "contents_delimiter") {
 		return
 	}
 	if other := given(c, "contents_delimiter"); other != nil && value.Truth(other.Val) {

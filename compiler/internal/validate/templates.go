@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/saltern/saltern/compiler/diag"
+	"github.com/saltern/saltern/compiler/internal/argrule"
 	"github.com/saltern/saltern/compiler/internal/finding"
 	"github.com/saltern/saltern/compiler/internal/highstate"
 	"github.com/saltern/saltern/compiler/internal/partial"
@@ -48,12 +49,14 @@ func (v *Validator) deploy(c *highstate.Chunk, known *checked, u *use, env tree.
 		if arg := c.Arg("template"); arg != nil && v.job.Unsure {
 			via.Branch = arg.At.Pos().Branch
 		}
-		v.job.Findings.Add(via, v.render(render.Request{Kind: render.Managed, Env: env, File: file, Context: known.context(c, destination, url)})...)
-	case engine == "" && c.Function == "managed" && c.State == "file":
-		v.checkUnrendered(c, u, file, destination)
+		v.job.Findings.Add(via, v.render(render.Request{Kind: render.Managed, Env: env, File: file, Context: known.context(c, destination, url), Format: v.formatOf(c, destination)})...)
+	case engine == "" && writesWhole(c):
+		if v.checkSource(c, u, file, destination); !u.isDir {
+			v.checkUnrendered(c, u, file, destination)
+		}
 	case engine == value.Placeholder:
 		v.report(c, finding.NewGap(source.Pos{File: &source.File{Name: file.Name}}, "not checked, since it is not known whether '%s' renders it", c.ID))
-	case engine == "" || isSlot(engine):
+	case engine == "" || argrule.IsSlot(engine):
 	case slices.Contains(engines, engine):
 		v.report(c, finding.New(diag.NotChecked, u.at.Pos(), "the %s template %s is not checked", engine, file.Path))
 	default:
@@ -98,20 +101,27 @@ func (v *Validator) render(req render.Request) []*finding.Finding {
 // inlineName stands for a text that is no file of the tree.
 const inlineName = "(contents)"
 
-// renderInline checks contents that are given as text, and are a template.
+// renderInline checks contents that are given as text, which may be a template.
 func (v *Validator) renderInline(c *highstate.Chunk, known *checked, arg *highstate.Arg, contents value.Value) {
-	if engineOf(c, known) != "jinja" || isSlot(contents) || value.HoldsUnknown(contents) {
+	engine := engineOf(c, known)
+	if engine == "" {
+		v.checkContents(c, arg, contents)
+	}
+	if engine != "jinja" || argrule.IsSlot(contents) || value.HoldsUnknown(contents) {
 		return
 	}
-	text := strings.Join(texts(contents), "\n")
+	text, format := strings.Join(texts(contents), "\n"), v.formatOf(c, value.Str(c.Name))
 	if !strings.Contains(text, "{") && (!v.job.KeepTexts || arg.Key == "contents") {
+		v.checkContents(c, arg, contents)
 		return
 	}
 	file := tree.Inline(inlineName, text)
 	v.noteDeployed(Deployed{ID: c.ID, SLS: c.SLS, Destination: value.Str(c.Name), File: file, Unrendered: true})
-	for _, f := range v.render(render.Request{Kind: render.Managed, Env: tree.Env{Name: c.Env}, File: file, Context: known.context(c, "", "")}) {
+	for _, f := range v.render(render.Request{Kind: render.Managed, Env: tree.Env{Name: c.Env}, File: file, Context: known.context(c, "", ""), Format: format}) {
 		moved := *f
-		if moved.Stack, moved.Related = nil, nil; f.At.File.Name == inlineName {
+		if moved.Stack, moved.Related = nil, nil; f.At.File.Name == inlineName && f.Code == diag.FileSyntax {
+			moved.At = placeWithin(arg, text, int(f.At.Offset))
+		} else if f.At.File.Name == inlineName {
 			moved.At, moved.Message = arg.At.Pos(), "as a template, "+arg.Key+" fails: "+f.Message
 		}
 		v.report(c, &moved)
@@ -207,13 +217,15 @@ func isSelected(c *highstate.Chunk, relative string) bool {
 			return false
 		}
 	}
-	matches := func(key string) bool {
-		return slices.ContainsFunc(texts(c.Arg(key).Val), func(pattern string) (found bool) {
-			if expression, ok := strings.CutPrefix(pattern, "E@"); ok {
-				return value.Catch(func() { found = pyre.Compile(expression, pyre.Flags{}, false).Groups(relative) != nil }) == nil && found
-			}
-			return glob.Match(pattern, relative)
-		})
-	}
-	return (!isTrue(c, "include_pat") || matches("include_pat")) && (!isTrue(c, "exclude_pat") || !matches("exclude_pat"))
+	return (!isTrue(c, "include_pat") || matchesPattern(c.Arg("include_pat"), relative)) && (!isTrue(c, "exclude_pat") || !matchesPattern(c.Arg("exclude_pat"), relative))
+}
+
+// matchesPattern reports whether a path fits one of an argument's globs, or of its regular expressions after E@.
+func matchesPattern(arg *highstate.Arg, relative string) bool {
+	return slices.ContainsFunc(texts(arg.Val), func(pattern string) (found bool) {
+		if expression, ok := strings.CutPrefix(pattern, "E@"); ok {
+			return value.Catch(func() { found = pyre.Compile(expression, pyre.Flags{}, false).Groups(relative) != nil }) == nil && found
+		}
+		return glob.Match(pattern, relative)
+	})
 }

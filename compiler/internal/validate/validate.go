@@ -12,10 +12,14 @@ import (
 	"sync/atomic"
 
 	"github.com/saltern/saltern/compiler/diag"
+	"github.com/saltern/saltern/compiler/internal/argrule"
 	"github.com/saltern/saltern/compiler/internal/finding"
 	"github.com/saltern/saltern/compiler/internal/highstate"
+	"github.com/saltern/saltern/compiler/internal/memo"
 	"github.com/saltern/saltern/compiler/internal/render"
 	"github.com/saltern/saltern/compiler/internal/settings"
+	"github.com/saltern/saltern/compiler/internal/source"
+	"github.com/saltern/saltern/compiler/internal/syntax"
 	"github.com/saltern/saltern/compiler/internal/tree"
 	"github.com/saltern/saltern/compiler/internal/value"
 	"github.com/saltern/saltern/internal/part"
@@ -52,12 +56,22 @@ type Validator struct {
 	customByEnv map[[2]string]map[string]*module
 	// calls holds the verdict on each function that a template has called.
 	calls map[[2]string]*finding.Finding
+
+	platform argrule.Platform
+	// executable holds the execution modules of the first few of envs, or of all once they are asked for.
+	envs       []string
+	executable []map[string]*module
+	// merged holds the format of each path that a file.serialize merges into.
+	merged map[string]syntax.Format
+	run    runMemory
 }
 
 // Start turns the validator to a minion, which loads custom modules from the given saltenvs.
 func (v *Validator) Start(job *render.Job, envs []string) {
 	v.job, v.builtin = job, catalogs[job.Version()]()
 	v.Sources, v.Deployed, v.custom = v.Sources[:0], v.Deployed[:0], v.custom[:0]
+	v.envs, v.executable = envs, v.executable[:0]
+	v.platform = argrule.Platform{Version: job.Version(), Windows: job.Door().Current(memo.FunctionGrains).At("kernel") == "Windows"}
 	for _, env := range envs {
 		if modules := v.customModules(env, statesFolder); len(modules) > 0 {
 			v.custom = append(v.custom, modules)
@@ -97,6 +111,12 @@ func (v *Validator) CanWatch(c *highstate.Chunk) bool {
 type checked struct {
 	state, id string
 	signature *signature
+	platform  argrule.Platform
+	// name is the one that the state was examined with. If readsName is set, another entry of names must be examined anew.
+	name      string
+	nameAt    source.Loc
+	readsName bool
+	calls     []namedCall
 	findings  []*finding.Finding
 	// lacking holds only if no file that was lost could have supplied the arguments.
 	lacking []*finding.Finding
@@ -108,6 +128,7 @@ type checked struct {
 
 // Check validates a lowstate.
 func (v *Validator) Check(chunks []*highstate.Chunk) {
+	v.findMerged(chunks)
 	for _, c := range chunks {
 		if !v.job.Unsure {
 			v.check(c)
@@ -123,8 +144,9 @@ func (v *Validator) check(c *highstate.Chunk) {
 		v.report(c, v.unknown(c, m))
 	}
 	known, _ := c.Checked.Load().(*checked)
-	if known == nil || known.signature != s || known.state != c.State || known.id != c.ID {
-		known = &checked{state: c.State, id: c.ID, signature: s}
+	name, _ := c.Name.(string)
+	if known == nil || known.signature != s || known.state != c.State || known.id != c.ID || known.platform != v.platform || (known.readsName && (known.name != name || c.NameAt != known.nameAt)) {
+		known = &checked{state: c.State, id: c.ID, signature: s, platform: v.platform, name: name, nameAt: c.NameAt}
 		known.examine(c, m)
 		c.Checked.Store(known)
 	}
@@ -133,6 +155,7 @@ func (v *Validator) check(c *highstate.Chunk) {
 		v.job.Findings.Add(c.Via(), known.lacking...)
 	}
 	v.checkName(c, known)
+	v.checkNamedCalls(c, known)
 	v.checkUses(c, known)
 }
 
@@ -206,25 +229,16 @@ func (v *Validator) alike(misspelt, function string) string {
 	return spell.Nearest(misspelt, alike)
 }
 
-func isSlot(v value.Value) bool {
-	text, _ := v.(string)
-	return strings.HasPrefix(text, "__slot__:")
-}
-
 func (v *Validator) checkName(c *highstate.Chunk, known *checked) {
 	name, isText := c.Name.(string)
 	switch {
 	case !isText && value.Truth(c.Name):
 		v.report(c, finding.New(diag.InvalidArgument, c.NameAt.Pos(), "a name must be text, which %.80s is not", value.Repr(c.Name)).WithHint("put it in quotes"))
-	case known.needsPath && !isAbsolute(name) && !isSlot(name) && !strings.HasPrefix(name, value.Placeholder) && (!v.mayGetMore(c) || c.NameArg != nil):
+	case known.needsPath && !argrule.IsAbsolute(name) && !argrule.IsSlot(name) && !strings.HasPrefix(name, value.Placeholder) && (!v.mayGetMore(c) || c.NameArg != nil):
 		f := finding.New(diag.InvalidArgument, c.NameAt.Pos(), "%s.%s needs an absolute path, but its name is %s", c.State, c.Function, value.Repr(name))
 		if f.Hint = "start the path with a slash"; c.NameArg == nil && !strings.Contains(name, "/") {
 			f.Hint = "without a name, the ID is the path; add `- name: /path`"
 		}
 		v.report(c, f)
 	}
-}
-
-func isAbsolute(name string) bool {
-	return name != "" && (strings.IndexByte(`/~\`, name[0]) >= 0 || (len(name) > 2 && name[1] == ':'))
 }
