@@ -50,6 +50,7 @@ type Build struct {
 	settings   *settings.Settings
 	options    Options
 	layers     []*tree.Roots
+	scopes     scopes
 	reader     *ledger.Reader
 	secretKeys *regexp.Regexp
 	// pillarFiles tells the files of pillar by the names that diagnostics show.
@@ -161,7 +162,8 @@ func newBuild(release *Release, options Options) (*Build, error) {
 		own.Opts.Set("test", true)
 		own.Sum, parsed = value.SumText("test").Then(own.Sum), &own
 	}
-	b := &Build{settings: parsed, options: options, layers: release.layers(), profile: render.Profile{}}
+	b := &Build{settings: parsed, options: options, scopes: scopes{pin: release.Saltenv}, profile: render.Profile{}}
+	b.layers, b.scopes.pillarLayout = release.layers()
 	b.reader = &ledger.Reader{Layers: b.layers, Severities: options.Severities}
 	b.pillarFiles = sync.OnceValue(b.listPillarFiles)
 	return b, b.prepareStandIns()

@@ -2,6 +2,7 @@ package compiler
 
 import (
 	"encoding/binary"
+	"maps"
 	"path"
 	"slices"
 	"unique"
@@ -67,7 +68,8 @@ type changes struct {
 
 func (b *Build) changesSince(previous *Build) *changes {
 	if previous == nil || b.options.NoCache || previous.settings.Sum != b.settings.Sum ||
-		!b.options.canReuse(&previous.options) || len(previous.layers) != len(b.layers) {
+		!b.options.canReuse(&previous.options) || len(previous.layers) != len(b.layers) ||
+		previous.scopes.pin != b.scopes.pin || !maps.Equal(previous.scopes.others, b.scopes.others) {
 		return nil
 	}
 	c := &changes{previous: previous, altered: map[memo.Dep]bool{}, verdict: map[unique.Handle[string]]bool{}}

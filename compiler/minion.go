@@ -93,6 +93,7 @@ func (w *worker) start(id string, facts map[string]value.Value, version settings
 	if w.build.options.NoCache {
 		w.session.Cache = &render.Cache{}
 	}
+	w.session.Use(w.build.settings, w.build.scopes.usual)
 	w.session.Start(id, facts, version, !w.build.options.NoCache)
 	w.session.Door().Blind, w.Blind = blind, blind
 	w.job = render.Job{Session: w.session, Findings: w.job.Findings[:0]}
@@ -135,7 +136,7 @@ func (w *worker) compile(m Minion) (*outcome, error) {
 		return nil, err
 	}
 	w.hideInputs(r)
-	w.start(m.ID, r.facts, r.version, false)
+	w.startMinion(m.ID, r, r.facts)
 	w.guard(func() { w.run(r) })
 	o := &outcome{minion: m, status: w.settle(), unseen: w.job.Partial, pillar: w.gitPillar}
 	if o.states = len(w.content.States); w.build.options.KeepPlans {
@@ -218,7 +219,7 @@ func (w *worker) checkCalls() {
 }
 
 func (w *worker) run(r *record) {
-	options, job, minion := w.build.settings, &w.job, w.subject(r)
+	options, job, minion := w.session.Settings(), &w.job, w.subject(r)
 	w.secrets, w.grains = secrets{outside: r.pillar, fills: r.fills}, r.grains
 	w.compiled = w.pillar(minion, r)
 	minion.Pillar = w.hidePillar(w.compiled)
@@ -257,7 +258,7 @@ func (w *worker) matches(minion *match.Minion) []top.Match {
 		}
 		return []top.Match{chosen}
 	}
-	merged := top.Load(&w.job, tree.States, w.build.settings.Saltenv)
+	merged := top.Load(&w.job, tree.States, w.session.Settings().Saltenv)
 	w.targets = append(w.targets, merged.Targets...)
 	return merged.Match(&w.job, minion)
 }

@@ -34,7 +34,7 @@ func (c *Compiler) Outline(ctx context.Context, release *Release, minion Minion,
 		return nil, err
 	}
 	w := b.newWorker(ctx, c.currentCache())
-	w.start(minion.ID, r.facts, r.version, false)
+	w.startMinion(minion.ID, r, r.facts)
 	w.guard(func() { w.run(r) })
 	o = &Outline{masker: w.resultMasker(r), places: map[[2]string]*highstate.Chunk{}}
 	o.KnowsSecrets = !w.waits && !w.job.Findings.Failed() && (options.Decrypt != nil || !w.session.Door().MetEncrypted)

@@ -13,6 +13,7 @@ import (
 
 // record is a Minion, parsed.
 type record struct {
+	environments
 	grains, pillar, fills, override *value.Dict
 	version                         settings.Version
 	facts                           map[string]value.Value
@@ -20,7 +21,7 @@ type record struct {
 }
 
 func readRecord(m Minion, options *Options) (*record, error) {
-	r := &record{grains: value.NewDict(0), version: settings.Version(options.SaltVersion)}
+	r := &record{environments: environments{m.Saltenv, m.Pillarenv}, grains: value.NewDict(0), version: settings.Version(options.SaltVersion)}
 	what := ""
 	object := func(name, text string, into **value.Dict) {
 		if what = name; text != "" {

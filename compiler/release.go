@@ -60,19 +60,17 @@ type Release struct {
 	// Pillar stands for pillar_roots, and each of GitPillar for one git entry of ext_pillar.
 	States, Pillar Roots
 	GitPillar      []Roots
+	OtherPillar    []OtherPillar
 }
 
-func (r *Release) layers() (layers []*tree.Roots) {
-	for _, roots := range append([]Roots{r.States, r.Pillar}, r.GitPillar...) {
-		layers = append(layers, tree.NewRoots(roots.Names, func(name string) (*tree.Tree, error) {
-			snapshot, err := roots.Open(name)
-			if err != nil {
-				return nil, err
-			}
-			return snapshot.tree, nil
-		}))
-	}
-	return layers
+func (r Roots) open() *tree.Roots {
+	return tree.NewRoots(r.Names, func(name string) (*tree.Tree, error) {
+		snapshot, err := r.Open(name)
+		if err != nil {
+			return nil, err
+		}
+		return snapshot.tree, nil
+	})
 }
 
 // Minion is what is known of one minion. The texts are JSON, or "" for nothing.
@@ -85,4 +83,6 @@ type Minion struct {
 	// PillarFills is set by SiftPillar, which also takes the tree's own values out of Pillar. It is an object of the
 	// values that the tree asks its master for, each of which counts only while the tree still asks.
 	PillarFills string
+	// Saltenv and Pillarenv are the minion's own options of those names, if it sets them. A Release's Saltenv wins.
+	Saltenv, Pillarenv string
 }

@@ -72,7 +72,7 @@ func (c *Compiler) choose(ctx context.Context, release *Release, minions []Minio
 			return err
 		}
 		w.hideInputs(r)
-		w.start(m.ID, nil, r.version, false)
+		w.startMinion(m.ID, r, nil)
 		w.guard(func() {
 			minion := w.subject(r)
 			if ch.readsPillar {

@@ -48,7 +48,7 @@ func (c *Compiler) eachTreePillar(ctx context.Context, release *Release, minions
 		}
 		r, err := readRecord(minions[i], &b.options)
 		if err == nil {
-			w.start(minions[i].ID, nil, r.version, false)
+			w.startMinion(minions[i].ID, r, nil)
 			// A pillar that passes a limit gives nothing.
 			tree := outside.Tree{Pillar: value.NewDict(0)}
 			w.guard(func() { tree = w.treePillar(w.subject(r)) })

@@ -57,7 +57,7 @@ func (c *Compiler) Trace(ctx context.Context, release *Release, minion Minion, o
 	w.trace, w.OnChange = t, t.noteChange
 	w.session.OnRender = func(traced *render.Traced) { t.renders = append(t.renders, traced) }
 	w.hideInputs(t.record)
-	w.start(minion.ID, t.record.facts, t.record.version, false)
+	w.startMinion(minion.ID, t.record, t.record.facts)
 	w.guard(func() { w.run(t.record) })
 	w.job.Settle()
 	if t.pillar, t.chunks = w.content.Pillar, w.content.RunOrder; len(t.chunks) == 0 || w.job.Findings.Failed() {

@@ -127,7 +127,7 @@ func TestEveryRouteAgainstEveryRole(t *testing.T) {
 func TestAMinionCannotRaiseItself(t *testing.T) {
 	h := serve(t, smallSite, "")
 	own := h.token(api.RoleMinion, "db1")
-	for _, body := range []string{`{"saltenv": "base"}`, `{"operator_grains": {}}`, `{"pillar": {}}`, `{"pillar": null}`} {
+	for _, body := range []string{`{"saltenv": "base"}`, `{"pinned": true}`, `{"pillarenv": "prod"}`, `{"operator_grains": {}}`, `{"pillar": {}}`, `{"pillar": null}`} {
 		if got := h.do(own, http.MethodPatch, "/v1/minions/db1", body); got.status != http.StatusForbidden {
 			t.Errorf("%s gives %d", body, got.status)
 		}

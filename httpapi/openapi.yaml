@@ -709,6 +709,8 @@ components:
         last_highstate: {$ref: '#/components/schemas/Run'}
         applied: {type: string, description: The release of its last highstate that succeeded.}
         cached: {type: string, format: date-time, description: When the master that last sent its data had got it.}
+        pinned: {type: boolean, description: Its highstate reads only the top file of its saltenv.}
+        pillarenv: {type: string}
     Run:
       type: object
       properties:
@@ -866,6 +868,8 @@ components:
         operator_grains: {type: [object, 'null']}
         pillar: {type: [object, 'null']}
         saltenv: {type: string}
+        pinned: {type: boolean, description: For a minion of the usual saltenv. Setting saltenv clears it.}
+        pillarenv: {type: string, description: An empty one removes the option.}
     Imported:
       type: object
       properties:

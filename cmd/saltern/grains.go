@@ -3,9 +3,12 @@ package main
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"os"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/saltern/saltern/internal/inventory"
 )
 
 // grainsOnServer returns each minion's, as JSON.
@@ -34,7 +37,17 @@ func grainsOnServer(ctx context.Context, url string) (map[string]string, error) 
 	}
 	grains := map[string]string{}
 	for _, m := range minions {
-		grains[m.ID] = cmp.Or(string(m.Grains), "{}")
+		if grains[m.ID] = cmp.Or(string(m.Grains), "{}"); !m.Pinned && m.Pillarenv == "" {
+			continue
+		}
+		own := inventory.Environments{Pillarenv: m.Pillarenv}
+		if m.Pinned {
+			own.Saltenv = m.Saltenv
+		}
+		opts, _ := json.Marshal(map[string]any{"opts": own}) // strings cannot fail
+		if grains[m.ID], err = inventory.Overlay(grains[m.ID], string(opts)); err != nil {
+			return nil, err
+		}
 	}
 	return grains, nil
 }

@@ -35,6 +35,12 @@ func minionCommand() *cobra.Command {
 		remote("assign MINION SALTENV", "Give a minion its saltenv", cobra.ExactArgs(2), func(s *session) error {
 			return patchMinion(s, api.MinionPatch{Saltenv: &s.args[1]})
 		}),
+		remote("pin MINION", "Compile a minion's highstate from its saltenv alone, as Salt's saltenv option does; assign undoes it", cobra.ExactArgs(1), func(s *session) error {
+			return patchMinion(s, api.MinionPatch{Pinned: new(true)})
+		}),
+		remote("set-pillarenv MINION PILLARENV", "Give a minion its pillarenv; an empty one removes it", cobra.ExactArgs(2), func(s *session) error {
+			return patchMinion(s, api.MinionPatch{Pillarenv: &s.args[1]})
+		}),
 		remote("remove MINION", "Remove a minion, and revoke its tokens", cobra.ExactArgs(1), func(s *session) error {
 			return s.RemoveMinion(s.ctx, s.args[0])
 		}),

@@ -196,6 +196,9 @@ type Minion struct {
 	LastHighstate *Run `json:"last_highstate,omitempty"`
 	// Cached is when the master that last sent its data had got it.
 	Cached time.Time `json:"cached,omitzero"`
+	// Pinned says that its highstate reads only the top file of its saltenv, as with Salt's saltenv option.
+	Pinned    bool   `json:"pinned,omitempty"`
+	Pillarenv string `json:"pillarenv,omitempty"`
 }
 
 // MinionPatch changes a record, or makes one. What is absent stays. A minion may send only Grains, Facts and Mine.
@@ -208,6 +211,9 @@ type MinionPatch struct {
 	// Pillar replaces the outside pillar; null removes it.
 	Pillar  json.RawMessage `json:"pillar,omitempty"`
 	Saltenv *string         `json:"saltenv,omitempty"`
+	// Pinned is for a minion of the usual saltenv. Setting Saltenv clears it. An empty Pillarenv removes that option.
+	Pinned    *bool   `json:"pinned,omitempty"`
+	Pillarenv *string `json:"pillarenv,omitempty"`
 }
 
 // Imported is the outcome of importing grains or pillar.

@@ -52,7 +52,13 @@ func LoadWith(files Files, known map[string]string) (*Inventory, error) {
 		grains.Entries = known
 	}
 	for _, id := range slices.Sorted(maps.Keys(grains.Entries)) {
-		minions = append(minions, compiler.Minion{ID: id, Grains: grains.Entries[id], Pillar: pillar.Entries[id], Facts: facts.Entries[id]})
+		m := compiler.Minion{ID: id, Grains: grains.Entries[id], Pillar: pillar.Entries[id], Facts: facts.Entries[id]}
+		if own, err := EnvironmentsIn(m.Grains); err != nil {
+			return nil, fmt.Errorf("in the inventory, for %q, %w", id, err)
+		} else if own != nil {
+			m.Saltenv, m.Pillarenv = own.Saltenv, own.Pillarenv
+		}
+		minions = append(minions, m)
 	}
 	if local := pillar.Entries[localName]; local != "" && grains.Entries[localName] == "" {
 		if len(minions) != 1 {

@@ -26,6 +26,7 @@ func (p *Pipeline) shown(m *fleet.Minion) api.Minion {
 	a := p.inventory.ActivityOf(m.ID)
 	return api.Minion{
 		ID: m.ID, Saltenv: cmp.Or(m.Saltenv, p.usual), HasPillar: m.Pillar != "", HasFacts: m.Facts != "", Updated: m.Updated,
+		Pinned: m.Pinned || m.Saltenv != "", Pillarenv: m.Pillarenv,
 		Enrolled: p.Auth.IsEnrolled(m.ID), LastRun: shownRun(a.LastRun), LastHighstate: shownResult(a.LastHighstate()), Applied: a.Applied, Cached: a.Cached,
 	}
 }
@@ -52,7 +53,7 @@ func (p *Pipeline) SaltenvOf(id string) string { return p.inventory.Record(id).S
 // Patch changes a record, or makes it. A minion's own token may send only grains, facts and its mine.
 func (p *Pipeline) Patch(by *api.Token, id string, patch api.MinionPatch) (*api.Minion, error) {
 	isOwn := by.Role == api.RoleMinion
-	if isOwn && (patch.OperatorGrains != nil || patch.Pillar != nil || patch.Saltenv != nil) {
+	if isOwn && (patch.OperatorGrains != nil || patch.Pillar != nil || patch.Saltenv != nil || patch.Pinned != nil || patch.Pillarenv != nil) {
 		return nil, api.Problemf(http.StatusForbidden, "a minion may send only its grains, facts and mine")
 	}
 	edit := p.inventory.Edit()
@@ -105,16 +106,8 @@ func (p *Pipeline) apply(m *records.Minion, patch api.MinionPatch, isOwn bool) (
 			m.OperatorGrains = ""
 		}
 	}
-	if patch.Saltenv != nil {
-		name := cmp.Or(*patch.Saltenv, p.usual)
-		if e := p.saltenvs.Now().Envs[name]; e == nil || e.Head == "" {
-			return nil, api.Problemf(http.StatusBadRequest, "there is no saltenv %.100q to assign", name)
-		}
-		if m.Saltenv, fields = name, append(fields, "saltenv "+name); name == p.usual {
-			m.Saltenv = ""
-		}
-	}
-	return fields, nil
+	assigned, err := p.assignEnvironments(m, patch)
+	return append(fields, assigned...), err
 }
 
 // Remove deletes a minion's record, and revokes its tokens.
@@ -146,7 +139,11 @@ func (p *Pipeline) Import(by string, kind inventory.Kind, text string) (*api.Imp
 		m := p.inventory.Record(id)
 		switch _, err := p.inventory.Get(id); {
 		case kind == inventory.Grains:
+			p.forgetGrainOpts(&m)
 			m.Grains = jsonText(table.Entries[id])
+			if err := p.followGrainOpts(&m, m.Grains); err != nil {
+				return nil, err
+			}
 		case err != nil:
 			table.Warnings = append(table.Warnings, fmt.Sprintf("%q is not in the inventory, and its pillar is left out", id))
 			continue
@@ -188,8 +185,12 @@ func (p *Pipeline) importFiles() error {
 	var changed []records.Minion
 	for _, given := range loaded.Minions {
 		m := p.inventory.Record(given.ID)
+		p.forgetGrainOpts(&m)
 		if m.FromFile, listed[m.ID] = true, true; m.Grains == "" || !p.Auth.IsEnrolled(m.ID) {
 			m.Grains = jsonText(given.Grains)
+		}
+		if err := p.followGrainOpts(&m, given.Grains); err != nil {
+			return err
 		}
 		// The same pillar is as old as it was, so it is not sifted anew against today's release.
 		if pillar := jsonText(given.Pillar); pillar != "" && records.ShortHash([]byte(pillar)) != m.FilePillar {
@@ -203,7 +204,7 @@ func (p *Pipeline) importFiles() error {
 	// One that is only silent, or enrolled, or that an operator has set up, stays.
 	var removed []string
 	for _, shown := range p.Minions() {
-		if m := p.inventory.Record(shown.ID); m.FromFile && !listed[m.ID] && !loaded.Silent[m.ID] && m.Saltenv+m.OperatorGrains == "" && !shown.Enrolled {
+		if m := p.inventory.Record(shown.ID); m.FromFile && !listed[m.ID] && !loaded.Silent[m.ID] && !m.IsAssigned() && m.OperatorGrains == "" && !shown.Enrolled {
 			removed = append(removed, m.ID)
 		}
 	}

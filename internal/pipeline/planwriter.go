@@ -19,7 +19,7 @@ func (p *Pipeline) cacheKey(r *releases.Release, m compiler.Minion) string {
 	if p.Judge.Keys != nil {
 		keyID = p.Judge.Keys.ID
 	}
-	return plancache.Key(version.Compiler(), keyID, fmt.Sprint(p.config.Severities, p.config.Site, p.config.Python), r.ID, m.ID, m.Grains, m.Pillar, m.PillarFills)
+	return plancache.Key(version.Compiler(), keyID, fmt.Sprint(p.config.Severities, p.config.Site, p.config.Python), r.ID, m.ID, m.Grains, m.Pillar, m.PillarFills, m.Saltenv, m.Pillarenv)
 }
 
 // Plans are written once pushes have paused for this long. They serve only a restart.

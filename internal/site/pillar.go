@@ -18,14 +18,13 @@ type Env struct {
 
 // Pillar returns the layers that a minion of a saltenv gets: pillar_roots, and then one for each git remote.
 // saltenv is "" for a highstate that is not pinned.
-func (s *State) Pillar(saltenv string) [][]Env { return s.pillar(saltenv, "") }
+func (s *State) Pillar(saltenv string) [][]Env { return s.pillar(saltenv, s.config.Pillarenv, "") }
 
 // PillarAsBase returns the layers that base would get if a branch were merged into it.
-func (s *State) PillarAsBase(branch string) [][]Env { return s.pillar("", branch) }
+func (s *State) PillarAsBase(branch string) [][]Env { return s.pillar("", s.config.Pillarenv, branch) }
 
-func (s *State) pillar(saltenv, branch string) [][]Env {
+func (s *State) pillar(saltenv, pillarenv, branch string) [][]Env {
 	saltenv = cmp.Or(saltenv, s.config.Saltenv)
-	pillarenv := s.config.Pillarenv
 	if pillarenv == config.FromSaltenv {
 		pillarenv = saltenv
 	}

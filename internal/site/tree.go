@@ -114,19 +114,7 @@ func (s *State) Release(saltenv string) (*compiler.Release, error) {
 	release := &compiler.Release{Settings: s.config.Salt, Saltenv: saltenv, States: compiler.Roots{
 		Names: names, Open: func(name string) (*compiler.Snapshot, error) { return s.States(name).snapshot(withSecrets) },
 	}}
-	for i, layer := range s.Pillar(saltenv) {
-		roots := compiler.Roots{Open: func(name string) (*compiler.Snapshot, error) {
-			return layer[slices.IndexFunc(layer, func(e Env) bool { return e.Name == name })].snapshot(true)
-		}}
-		for _, env := range layer {
-			roots.Names = append(roots.Names, env.Name)
-		}
-		if i == 0 {
-			release.Pillar = roots
-		} else {
-			release.GitPillar = append(release.GitPillar, roots)
-		}
-	}
+	release.Pillar, release.GitPillar = pillarRoots(s.Pillar(saltenv))
 	return release, nil
 }
 

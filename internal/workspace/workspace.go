@@ -154,6 +154,8 @@ func (w *Workspace) Read(ctx context.Context) error {
 	if saltenv != "" || len(c.Remotes) > 0 {
 		w.Options.Saltenvs = []string{cmp.Or(saltenv, c.UsualSaltenv())}
 	}
-	w.Release, err = state.Release(saltenv)
+	if w.Release, err = state.Release(saltenv); err == nil {
+		state.AddOwnPillar(w.Release, w.Minions)
+	}
 	return err
 }

@@ -270,7 +270,7 @@ func (b *builder) conflict(first, second *state) {
 		WithHint("IDs are global to a minion; rename one and keep its meaning with `- name:`, or use extend").Also(first.at.Pos(), "first declared here").In(second.id)
 	switch {
 	case first.sls == second.sls:
-		f.Hint = "the minion gets this SLS from two saltenvs; match it in one only, or pin the minion's saltenv"
+		f.Hint = "the minion gets this SLS from two saltenvs; match it in one only, or if the minion sets saltenv, tell saltern: `saltern minion pin MINION`, or the grain `opts: {saltenv: base}` in an inventory file"
 	case first.at.Pos().Same(second.at.Pos()):
 		f.Hint = "this line is output for both; make the ID depend on an argument, or name the SLS in one spelling"
 		if file := b.FindSLS(tree.Env{Name: first.env}, first.file.name); file != nil && file == b.FindSLS(tree.Env{Name: second.env}, second.file.name) {

@@ -63,13 +63,13 @@ type Compiled struct {
 // Compile makes the minion's pillar. onSource, if set, hears of each file.
 func Compile(job *render.Job, minion match.Minion, onSource func(Source)) Compiled {
 	c := compiler{Job: job, minion: minion, onSource: onSource}
-	options := job.Settings()
+	options, layers := job.Settings(), job.PillarLayers()
 	pillar := value.NewDict(0)
 	job.Door().SetData(minion.Grains, pillar, options.Opts)
 	if !options.ExtPillarFirst {
-		pillar = c.layer(Roots)
+		pillar = c.layer(layers.First)
 	}
-	for layer := Roots + 1; int(layer) < len(job.Door().Layers); layer++ {
+	for layer := layers.First + 1; layer < layers.End; layer++ {
 		pillar = c.merge(pillar, c.layer(layer))
 	}
 	var foreign []string
@@ -81,7 +81,7 @@ func Compile(job *render.Job, minion match.Minion, onSource func(Source)) Compil
 			c.minion.Pillar, job.Unsure = value.Opened(pillar), true
 		}
 		job.Door().SetPillar(c.minion.Pillar)
-		pillar = c.merge(pillar, c.layer(Roots))
+		pillar = c.merge(pillar, c.layer(layers.First))
 	} else {
 		c.warnOfReads(pillar)
 	}
@@ -114,7 +114,7 @@ func (c *compiler) extPillars(pillar *value.Dict) (_ *value.Dict, foreign []stri
 		if c.Python != nil && (c.Partial || foreign != nil) {
 			soFar = value.Opened(pillar)
 		}
-		more, why := c.ExtPillar(ext, tree.Env{Name: cmp.Or(Pillarenv(options), "base"), Layer: Roots}, soFar)
+		more, why := c.ExtPillar(ext, tree.Env{Name: cmp.Or(Pillarenv(options), "base"), Layer: c.PillarLayers().First}, soFar)
 		switch {
 		case more != nil:
 			c.Unsure = c.Unsure || value.HoldsUnknown(more)

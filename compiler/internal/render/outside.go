@@ -55,7 +55,7 @@ func (h *host) mounted(absolute string, implied bool) (envs []tree.Env, rest str
 	if h.env.Layer != tree.States {
 		name = h.env.Name
 	}
-	for layer := tree.States + 1; int(layer) < len(h.door.Layers); layer++ {
+	for layer := h.pillar.First; layer < h.pillar.End; layer++ {
 		envs = append(envs, tree.Env{Name: cmp.Or(best.Env, name), Layer: layer})
 	}
 	return envs, rest

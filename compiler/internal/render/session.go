@@ -106,6 +106,7 @@ type Session struct {
 
 	door     memo.Door
 	settings *settings.Settings
+	pillar   Layers
 	version  settings.Version
 	context  context.Context
 	last     *tree.File
@@ -119,11 +120,22 @@ type Session struct {
 
 // NewSession makes a session for a release.
 func NewSession(ctx context.Context, cache *Cache, options *settings.Settings, layers []*tree.Roots) *Session {
-	s := &Session{Cache: cache, settings: options, context: ctx}
+	s := &Session{Cache: cache, settings: options, pillar: Layers{tree.States + 1, tree.Layer(len(layers))}, context: ctx}
 	s.door.Layers = slices.Clone(layers)
 	s.door.Layers[tree.States] = layers[tree.States].WithLog()
 	return s
 }
+
+// Layers is a minion's sources of pillar: pillar_roots at First, and then the git pillars up to, but not including, End.
+type Layers struct{ First, End tree.Layer }
+
+// Use sets the settings and the pillar of the next minion.
+func (s *Session) Use(options *settings.Settings, pillar Layers) {
+	s.settings, s.pillar = options, pillar
+}
+
+// PillarLayers returns the minion's.
+func (s *Session) PillarLayers() Layers { return s.pillar }
 
 // Start turns the session to a minion.
 func (s *Session) Start(id string, facts map[string]Value, version settings.Version, share bool) {

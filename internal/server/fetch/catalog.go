@@ -81,6 +81,9 @@ func (f *Fetcher) newRelease(in releases.Intake, c *Catalog, name string) (r *re
 	if r.Pillar, err = in.IngestPillar(c.Pillar(r.Pin())); err == nil && r.Pinned {
 		r.PillarAsBase, err = in.IngestPillar(c.PillarAsBase(name))
 	}
+	if err == nil {
+		r.Pillarenvs, err = f.ownPillar(in, c, r)
+	}
 	return r, err
 }
 

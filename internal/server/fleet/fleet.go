@@ -34,7 +34,7 @@ func Prepare(record records.Minion) (*Minion, error) {
 }
 
 func (m *Minion) prepare() (err error) {
-	m.Compiled, m.Replaced = compiler.Minion{ID: m.ID, Grains: m.Grains, Pillar: m.Pillar, Facts: m.Facts, PillarFills: m.PillarFills}, make(chan struct{})
+	m.Compiled, m.Replaced = compiler.Minion{ID: m.ID, Grains: m.Grains, Pillar: m.Pillar, Facts: m.Facts, PillarFills: m.PillarFills, Pillarenv: m.Pillarenv}, make(chan struct{})
 	if m.Mined, err = parseMine(m.Mine); err == nil && m.OperatorGrains != "" {
 		m.Compiled.Grains, err = inventory.Overlay(m.Grains, m.OperatorGrains)
 	}
@@ -59,11 +59,13 @@ type Fleet struct {
 	frozen   *Roll
 	// counts holds how many minions each saltenv has.
 	counts map[string]int
+	// pillarenvs counts the minions that set one, by saltenv and pillarenv.
+	pillarenvs map[[2]string]int
 }
 
 // Open reads the stored records. onChange is called whenever one changes.
 func Open(journal *records.Journal, usual string, onChange func()) (*Fleet, error) {
-	f := &Fleet{journal: journal, usual: usual, onChange: onChange, minions: map[string]*Minion{}, counts: map[string]int{usual: 0}, activity: map[string]records.Activity{}}
+	f := &Fleet{journal: journal, usual: usual, onChange: onChange, minions: map[string]*Minion{}, counts: map[string]int{usual: 0}, pillarenvs: map[[2]string]int{}, activity: map[string]records.Activity{}}
 	var all []*Minion
 	err := errors.Join(
 		records.Scan(journal.Store, records.MinionPrefix, func(_ string, m *Minion) error { all = append(all, m); return m.prepare() }),
@@ -162,7 +164,7 @@ func (f *Fleet) publish(changed []*Minion, removed []string) {
 	defer f.mu.Unlock()
 	drop := func(id string) {
 		if old := f.minions[id]; old != nil {
-			f.counts[cmp.Or(old.Saltenv, f.usual)]--
+			f.count(old, -1)
 			delete(f.minions, id)
 			close(old.Replaced)
 		}
@@ -173,8 +175,10 @@ func (f *Fleet) publish(changed []*Minion, removed []string) {
 	}
 	for _, m := range changed {
 		drop(m.ID)
-		f.minions[m.ID] = m
-		f.counts[cmp.Or(m.Saltenv, f.usual)]++
+		if f.minions[m.ID] = m; m.Pinned {
+			m.Compiled.Saltenv = f.usual
+		}
+		f.count(m, 1)
 	}
 	f.version, f.frozen = f.version+1, nil
 }

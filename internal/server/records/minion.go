@@ -17,6 +17,16 @@ type Minion struct {
 	PillarFills string `json:"pillar_fills,omitempty"`
 	// FilePillar identifies the pillar that the configuration's inventory gave last.
 	FilePillar string `json:"file_pillar,omitempty"`
+	// Pinned says that its highstate reads only the usual saltenv. A minion with a Saltenv is always pinned to that.
+	Pinned    bool   `json:"pinned,omitempty"`
+	Pillarenv string `json:"pillarenv,omitempty"`
+	// EnvsImported says that a master or an inventory file set Saltenv, Pinned and Pillarenv, and not an operator.
+	EnvsImported bool `json:"envs_imported,omitempty"`
+}
+
+// IsAssigned reports whether an operator has chosen its saltenv or pillarenv.
+func (m *Minion) IsAssigned() bool {
+	return !m.EnvsImported && (m.Pinned || m.Saltenv+m.Pillarenv != "")
 }
 
 // NeedsSifting reports whether its pillar may still hold git's own values.

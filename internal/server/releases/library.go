@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"sync"
 
 	"github.com/saltern/saltern/compiler"
@@ -90,19 +89,7 @@ func (l *Library) ForCompiler(r *Release) *compiler.Release {
 	out := &compiler.Release{Settings: r.Settings.Salt, Saltenv: r.Pin(), States: compiler.Roots{
 		Names: r.Names, Open: func(name string) (*compiler.Snapshot, error) { return l.forCompiler(r.States[name]) },
 	}}
-	for i, layer := range r.Pillar {
-		roots := compiler.Roots{Open: func(name string) (*compiler.Snapshot, error) {
-			return l.forCompiler(layer[slices.IndexFunc(layer, func(e Pillarenv) bool { return e.Name == name })].Snapshot)
-		}}
-		for _, e := range layer {
-			roots.Names = append(roots.Names, e.Name)
-		}
-		if i == 0 {
-			out.Pillar = roots
-		} else {
-			out.GitPillar = append(out.GitPillar, roots)
-		}
-	}
+	l.addPillar(out, r)
 	return out
 }
 

@@ -154,7 +154,7 @@ func (l *Library) Commits(r *Release, e *records.Env) (all []Commit, err error) 
 		}
 	}
 	used := r.CompiledFrom(e)
-	for _, pillar := range slices.Concat(r.Pillar...) {
+	for _, pillar := range slices.Concat(slices.Concat(r.Pillar, r.ownPillar())...) {
 		if slices.Contains(used, pillar.Snapshot) {
 			add(pillar.Snapshot, pillar.Name, true)
 		}

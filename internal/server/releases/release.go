@@ -30,6 +30,8 @@ type Release struct {
 	PillarAsBase []Layer `json:"pillar_as_base,omitempty"`
 	// Catalog, if set, names the record that holds States and Names, which are then not stored here.
 	Catalog string `json:"catalog,omitempty"`
+	// Pillarenvs holds the pillar of the minions that set a pillarenv of their own, where Pillar does not have it.
+	Pillarenvs map[string][]Layer `json:"pillarenvs,omitempty"`
 }
 
 // sharedCatalog is the saltenvs at one moment, for all the releases that were made then.
@@ -94,12 +96,13 @@ func (r *Release) Pin() string {
 func (r *Release) CompilesAlike(other *Release, e *records.Env) bool {
 	sameLayers := func(a, b []Layer) bool { return slices.EqualFunc(a, b, slices.Equal) }
 	return r.Settings == other.Settings && r.Pinned == other.Pinned && sameLayers(r.Pillar, other.Pillar) && sameLayers(r.PillarAsBase, other.PillarAsBase) &&
+		maps.EqualFunc(r.Pillarenvs, other.Pillarenvs, sameLayers) &&
 		(!e.ReadsAll || slices.Equal(r.Names, other.Names)) &&
 		!slices.ContainsFunc(e.Reads, func(name string) bool { return r.States[name] != other.States[name] })
 }
 
 func (r *Release) pillarSnapshots() (ids []string) {
-	for _, l := range slices.Concat(r.Pillar, r.PillarAsBase) {
+	for _, l := range slices.Concat(r.Pillar, r.PillarAsBase, r.ownPillar()) {
 		for _, e := range l {
 			ids = append(ids, e.Snapshot)
 		}
@@ -112,6 +115,9 @@ func (r *Release) AsBase(usual string) *Release {
 	preview := *r
 	preview.States, preview.Pinned, preview.Pillar = maps.Clone(r.States), false, r.PillarAsBase
 	preview.States[usual] = r.States[r.Saltenv]
+	// The minions whose pillarenv is base get the branch's pillar too.
+	preview.Pillarenvs = maps.Clone(r.Pillarenvs)
+	maps.DeleteFunc(preview.Pillarenvs, func(name string, _ []Layer) bool { return hasPillarenv(preview.Pillar, name) })
 	return &preview
 }
 
@@ -143,6 +149,9 @@ func (r *Release) CompiledFrom(e *records.Env) (ids []string) {
 				ids = append(ids, pillar.Snapshot)
 			}
 		}
+	}
+	for _, pillar := range slices.Concat(r.ownPillar()...) {
+		ids = append(ids, pillar.Snapshot)
 	}
 	return ids
 }
