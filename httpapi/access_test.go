@@ -65,6 +65,7 @@ func TestAnswersFitTheOpenAPIDocument(t *testing.T) {
 	h.Push(files{"states/web.sls": brokenWeb})
 	h.sync()
 	h.act(freeze, api.Action{}, http.StatusOK)
+	h.noteRun("web1", failing(h.env("base").ServedRelease, "web test.nop"))
 	// Closing each object makes a field that the document lacks a failure.
 	var document any
 	must(t, yaml.Unmarshal(bytes.ReplaceAll(openAPI, []byte("      type: object\n"), []byte("      type: object\n      additionalProperties: false\n")), &document))
@@ -73,7 +74,7 @@ func TestAnswersFitTheOpenAPIDocument(t *testing.T) {
 	for target, name := range map[string]string{
 		"/v1/envs": "Status", "/v1/report": "Report", "/v1/diff": "Diff", "/v1/manifest": "Manifest", "/v1/plans/web1": "Plan", "/v1/minions/web1": "Minion",
 		"/v1/minions/web1/explain?state=web": "Explanations", "/v1/minions/web1/graph": "Graph", "/v1/who?kind=sls&subject=web": "Reach", "/v1/history": "History",
-		"/v1/commits": "Commits", "/nowhere": "Problem",
+		"/v1/commits": "Commits", "/v1/minions/web1/runs": "Runs", "/v1/failures": "Failures", "/v1/drift": "Drift", "/nowhere": "Problem",
 	} {
 		schema, err := schemas.Compile("mem:openapi#/components/schemas/" + name)
 		must(t, err)
@@ -93,6 +94,7 @@ func TestEveryRouteAgainstEveryRole(t *testing.T) {
 	}{
 		{"", nil}, {"wrong", nil}, {revoked, nil},
 		{h.token(api.RoleReadOnly, ""), []string{"read-only"}},
+		{h.operator("base"), []string{"operator"}},
 		{h.token(api.RoleFileserver, ""), []string{"fileserver"}},
 		{h.token(api.RoleMaster, ""), []string{"master"}},
 		{h.token(api.RoleJoin, "new1"), []string{"join"}},

@@ -51,18 +51,6 @@ func (s *server) audit(c *call) error {
 	return c.json(object{"events": events}, err)
 }
 
-func control(act func(by string, a api.Action) (*api.Env, error)) func(*call) error {
-	return func(c *call) error {
-		action, err := decode[api.Action](c)
-		if err != nil {
-			return err
-		}
-		// Every other route takes it there, and acting on base instead would be a nasty surprise.
-		action.Saltenv = cmp.Or(action.Saltenv, c.param("saltenv"))
-		return c.json(act(c.token.Name, action))
-	}
-}
-
 func (s *server) minions(c *call) error { return c.json(object{"minions": s.p.Minions()}, nil) }
 func (s *server) minion(c *call) error  { return c.json(s.p.Minion(c.vars["minion"])) }
 

@@ -19,7 +19,7 @@ func (s *server) tree(c *call) (*pipeline.Tree, error) {
 	if saltenv+release == "" && c.token.Role == api.RoleMinion {
 		saltenv = s.p.SaltenvOf(c.token.Minion)
 	}
-	return s.p.Tree(saltenv, release)
+	return s.p.TreeFor(c.token.Minion, saltenv, release)
 }
 
 func (s *server) file(c *call) error {

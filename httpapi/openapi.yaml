@@ -4,6 +4,7 @@ info:
   version: '1'
   description: >-
     x-roles lists the roles that may use each operation; own is a minion's token, for that minion alone.
+    An operator may change only the saltenvs that its token names.
     Later versions may add routes and fields, and take none away.
 security: [{token: []}]
 paths:
@@ -11,7 +12,7 @@ paths:
     get:
       operationId: listEnvs
       summary: Lists the saltenvs, head against served.
-      x-roles: [admin, read-only, fileserver, master]
+      x-roles: [admin, operator, read-only, fileserver, master]
       responses:
         '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Status'}}}}
         default: {$ref: '#/components/responses/Problem'}
@@ -27,7 +28,7 @@ paths:
     get:
       operationId: getReport
       summary: Returns the head's report, as `saltern check --format json` prints it.
-      x-roles: [admin, read-only]
+      x-roles: [admin, operator, read-only]
       parameters:
         - $ref: '#/components/parameters/saltenv'
       responses:
@@ -37,7 +38,7 @@ paths:
     get:
       operationId: getDiff
       summary: Compares two releases of a saltenv, compiled with stand-ins for secrets.
-      x-roles: [admin, read-only]
+      x-roles: [admin, operator, read-only]
       parameters:
         - $ref: '#/components/parameters/saltenv'
         - {name: from, in: query, schema: {type: string}, description: A release or its commit. Defaults to the served one.}
@@ -72,7 +73,7 @@ paths:
     get:
       operationId: getHistory
       summary: Lists what a saltenv has served, newest first.
-      x-roles: [admin, read-only]
+      x-roles: [admin, operator, read-only]
       parameters:
         - $ref: '#/components/parameters/saltenv'
       responses:
@@ -86,7 +87,7 @@ paths:
     get:
       operationId: getCommits
       summary: Lists the commits of a saltenv's served release, or of its head or an earlier release, in every repository.
-      x-roles: [admin, read-only]
+      x-roles: [admin, operator, read-only]
       parameters:
         - $ref: '#/components/parameters/saltenv'
         - $ref: '#/components/parameters/release'
@@ -101,7 +102,7 @@ paths:
     get:
       operationId: getAudit
       summary: Lists the audit trail, newest first.
-      x-roles: [admin, read-only]
+      x-roles: [admin, operator, read-only]
       parameters:
         - $ref: '#/components/parameters/limit'
       responses:
@@ -115,7 +116,7 @@ paths:
     post:
       operationId: promote
       summary: Serves the head. Without force, the gate must have no objection.
-      x-roles: [admin]
+      x-roles: [admin, operator]
       parameters:
         - $ref: '#/components/parameters/saltenv'
       requestBody: {content: {application/json: {schema: {$ref: '#/components/schemas/Action'}}}}
@@ -126,7 +127,7 @@ paths:
     post:
       operationId: rollback
       summary: Serves an earlier release, and pins it.
-      x-roles: [admin]
+      x-roles: [admin, operator]
       parameters:
         - $ref: '#/components/parameters/saltenv'
       requestBody: {content: {application/json: {schema: {$ref: '#/components/schemas/Action'}}}}
@@ -137,7 +138,7 @@ paths:
     post:
       operationId: freeze
       summary: Stops promotion.
-      x-roles: [admin]
+      x-roles: [admin, operator]
       parameters:
         - $ref: '#/components/parameters/saltenv'
       requestBody: {content: {application/json: {schema: {$ref: '#/components/schemas/Action'}}}}
@@ -148,7 +149,7 @@ paths:
     post:
       operationId: unfreeze
       summary: Ends a freeze or a pin.
-      x-roles: [admin]
+      x-roles: [admin, operator]
       parameters:
         - $ref: '#/components/parameters/saltenv'
       requestBody: {content: {application/json: {schema: {$ref: '#/components/schemas/Action'}}}}
@@ -159,7 +160,7 @@ paths:
     get:
       operationId: getManifest
       summary: Lists a saltenv's files. Its ETag is the release, so it can be polled for a new one.
-      x-roles: [admin, read-only, fileserver, master, minion]
+      x-roles: [admin, operator, read-only, fileserver, master, minion]
       parameters:
         - $ref: '#/components/parameters/saltenv'
         - $ref: '#/components/parameters/release'
@@ -172,7 +173,7 @@ paths:
     get:
       operationId: getFile
       summary: Returns a file. It takes Range, and its ETag is its SHA-256.
-      x-roles: [admin, read-only, fileserver, master, minion]
+      x-roles: [admin, operator, read-only, fileserver, master, minion]
       parameters:
         - $ref: '#/components/parameters/path'
         - $ref: '#/components/parameters/saltenv'
@@ -186,7 +187,7 @@ paths:
     get:
       operationId: getBlob
       summary: Returns a state file by its hash, also from a release that was replaced lately.
-      x-roles: [admin, read-only, fileserver, master, minion]
+      x-roles: [admin, operator, read-only, fileserver, master, minion]
       parameters:
         - $ref: '#/components/parameters/sha256'
         - $ref: '#/components/parameters/saltenv'
@@ -200,7 +201,7 @@ paths:
     get:
       operationId: getArchive
       summary: Returns a release as a gzipped tar, with a folder for each saltenv that its highstate reads.
-      x-roles: [admin, read-only, fileserver, master, minion]
+      x-roles: [admin, operator, read-only, fileserver, master, minion]
       parameters:
         - $ref: '#/components/parameters/saltenv'
         - $ref: '#/components/parameters/release'
@@ -236,7 +237,7 @@ paths:
     get:
       operationId: listMinions
       summary: Lists the inventory, without grains.
-      x-roles: [admin, read-only]
+      x-roles: [admin, operator, read-only]
       responses:
         '200':
           description: OK
@@ -248,7 +249,7 @@ paths:
     get:
       operationId: getMinion
       summary: Returns a record.
-      x-roles: [admin, read-only, own]
+      x-roles: [admin, operator, read-only, own]
       parameters:
         - $ref: '#/components/parameters/minion'
       responses:
@@ -273,6 +274,69 @@ paths:
       responses:
         '204': {description: Done}
         default: {$ref: '#/components/responses/Problem'}
+  /v1/rollout:
+    get:
+      operationId: getRollout
+      summary: Describes a saltenv's present or last rollout.
+      x-roles: [admin, operator, read-only]
+      parameters:
+        - $ref: '#/components/parameters/saltenv'
+      responses:
+        '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Rollout'}}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/rollout/pause:
+    post:
+      operationId: pauseRollout
+      summary: Keeps a rollout at its stage.
+      x-roles: [admin, operator]
+      parameters:
+        - $ref: '#/components/parameters/saltenv'
+      requestBody: {content: {application/json: {schema: {$ref: '#/components/schemas/Action'}}}}
+      responses:
+        '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Rollout'}}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/rollout/resume:
+    post:
+      operationId: resumeRollout
+      summary: Ends a pause, or tries a rollout again that has stopped.
+      x-roles: [admin, operator]
+      parameters:
+        - $ref: '#/components/parameters/saltenv'
+      requestBody: {content: {application/json: {schema: {$ref: '#/components/schemas/Action'}}}}
+      responses:
+        '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Rollout'}}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/rollout/advance:
+    post:
+      operationId: advanceRollout
+      summary: Approves or skips the present stage.
+      x-roles: [admin, operator]
+      parameters:
+        - $ref: '#/components/parameters/saltenv'
+      requestBody: {content: {application/json: {schema: {$ref: '#/components/schemas/Action'}}}}
+      responses:
+        '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Rollout'}}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/rollout/abort:
+    post:
+      operationId: abortRollout
+      summary: Ends a rollout, and gives its minions the served release again.
+      x-roles: [admin, operator]
+      parameters:
+        - $ref: '#/components/parameters/saltenv'
+      requestBody: {content: {application/json: {schema: {$ref: '#/components/schemas/Action'}}}}
+      responses:
+        '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Rollout'}}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/assign:
+    post:
+      operationId: assign
+      summary: Gives a saltenv to the minions that a compound target matches.
+      x-roles: [admin]
+      requestBody: {content: {application/json: {schema: {$ref: '#/components/schemas/Assignment'}}}}
+      responses:
+        '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Assigned'}}}}
+        default: {$ref: '#/components/responses/Problem'}
   /v1/runs:
     post:
       operationId: noteMasterRuns
@@ -286,7 +350,7 @@ paths:
     get:
       operationId: listFailures
       summary: Groups what failed in the minions' last highstates, with its causes. Without saltenv or minion, it covers all.
-      x-roles: [admin, read-only]
+      x-roles: [admin, operator, read-only]
       parameters:
         - $ref: '#/components/parameters/saltenv'
         - {name: minion, in: query, schema: {type: string}}
@@ -297,7 +361,7 @@ paths:
     get:
       operationId: getDrift
       summary: Groups the states that tests would change, and those that change in every run. Without saltenv, it covers all.
-      x-roles: [admin, read-only]
+      x-roles: [admin, operator, read-only]
       parameters:
         - $ref: '#/components/parameters/saltenv'
       responses:
@@ -307,7 +371,7 @@ paths:
     get:
       operationId: listRuns
       summary: Lists a minion's latest runs, newest first.
-      x-roles: [admin, read-only, own]
+      x-roles: [admin, operator, read-only, own]
       parameters:
         - $ref: '#/components/parameters/minion'
       responses:
@@ -338,7 +402,7 @@ paths:
     get:
       operationId: explain
       summary: Says why a minion gets a state, with stand-ins for secrets.
-      x-roles: [admin, read-only]
+      x-roles: [admin, operator, read-only]
       parameters:
         - $ref: '#/components/parameters/minion'
         - $ref: '#/components/parameters/saltenv'
@@ -351,7 +415,7 @@ paths:
     get:
       operationId: getGraph
       summary: Returns a minion's requisite graph.
-      x-roles: [admin, read-only]
+      x-roles: [admin, operator, read-only]
       parameters:
         - $ref: '#/components/parameters/minion'
         - $ref: '#/components/parameters/saltenv'
@@ -364,7 +428,7 @@ paths:
     get:
       operationId: who
       summary: Lists the minions that something reaches, or the files that reach none.
-      x-roles: [admin, read-only]
+      x-roles: [admin, operator, read-only]
       parameters:
         - $ref: '#/components/parameters/saltenv'
         - {name: kind, in: query, required: true, schema: {enum: [sls, state, file, pillar, target, unreached]}}
@@ -443,7 +507,7 @@ paths:
     get:
       operationId: getMetrics
       summary: Returns Prometheus metrics.
-      x-roles: [admin, read-only]
+      x-roles: [admin, operator, read-only]
       responses:
         '200': {description: OK, content: {text/plain: {}}}
         default: {$ref: '#/components/responses/Problem'}
@@ -517,16 +581,17 @@ components:
         served: {type: string}
         head_release: {type: string}
         served_release: {type: string}
-        state: {enum: [current, checking, held]}
+        state: {enum: [current, checking, held, rolling-out]}
         hold: {$ref: '#/components/schemas/Hold'}
         freeze: {$ref: '#/components/schemas/Freeze'}
         minions: {type: integer}
         group: {type: array, items: {type: string}}
+        rollout: {type: string, description: "Where its rollout stands, while there is one."}
         failing: {type: integer, description: Its minions whose last highstate did not succeed.}
     Hold:
       type: object
       properties:
-        reason: {enum: [errors, emptied, deleted, group, manual, frozen]}
+        reason: {enum: [errors, emptied, deleted, group, manual, frozen, queued, rollout]}
         detail: {type: string}
         errors: {type: array, items: {$ref: '#/components/schemas/Diagnostic'}}
     Freeze:
@@ -775,6 +840,42 @@ components:
         commit: {type: string}
         author: {type: string}
         subject: {type: string}
+    Rollout:
+      type: object
+      properties:
+        saltenv: {type: string}
+        release: {type: string}
+        commit: {type: string}
+        from: {type: string, description: The release that the other minions have.}
+        state: {enum: [preparing, running, passed, halted, completed, rolled-back, aborted, replaced]}
+        paused: {type: boolean}
+        summary: {type: string}
+        started: {type: string, format: date-time}
+        ended: {type: string, format: date-time}
+        changed: {type: integer, description: The minions whose plans differ.}
+        untried: {type: array, items: {type: string}}
+        stages: {type: array, items: {$ref: '#/components/schemas/Stage'}}
+        failures: {type: array, items: {$ref: '#/components/schemas/Failure'}}
+    Stage:
+      type: object
+      properties:
+        label: {type: string}
+        state: {enum: [pending, waiting, soaking, approval, passed, stopped]}
+        until: {type: string, format: date-time}
+        minions: {type: array, items: {type: string}}
+        tolerance: {type: integer, description: How many may stay silent.}
+        good: {type: array, items: {type: string}}
+        failed: {type: array, items: {type: string}}
+        waiting: {type: array, items: {type: string}}
+    Assignment:
+      type: object
+      properties:
+        target: {type: string}
+        saltenv: {type: string}
+    Assigned:
+      type: object
+      properties:
+        minions: {type: array, items: {$ref: '#/components/schemas/Minion'}}
     Drift:
       type: object
       properties:
@@ -881,11 +982,12 @@ components:
       type: object
       properties:
         name: {type: string}
-        role: {enum: [admin, read-only, fileserver, master, minion, join]}
+        role: {enum: [admin, operator, read-only, fileserver, master, minion, join]}
         expires: {type: string, format: date-time}
         minion: {type: string}
         created: {type: string, format: date-time}
         secret: {type: string}
+        saltenvs: {type: string, description: "An operator's, as names or globs with commas between them."}
     Diff:
       type: object
       properties:

@@ -30,9 +30,10 @@ type access struct {
 var (
 	anyone     = access{public: true}
 	admins     = access{roles: []api.Role{api.RoleAdmin}}
-	readers    = access{roles: []api.Role{api.RoleAdmin, api.RoleReadOnly}}
-	masters    = access{roles: []api.Role{api.RoleAdmin, api.RoleReadOnly, api.RoleFileserver, api.RoleMaster}}
-	fetchers   = access{roles: []api.Role{api.RoleAdmin, api.RoleReadOnly, api.RoleFileserver, api.RoleMaster, api.RoleMinion}}
+	operators  = access{roles: []api.Role{api.RoleAdmin, api.RoleOperator}}
+	readers    = access{roles: []api.Role{api.RoleAdmin, api.RoleOperator, api.RoleReadOnly}}
+	masters    = access{roles: []api.Role{api.RoleAdmin, api.RoleOperator, api.RoleReadOnly, api.RoleFileserver, api.RoleMaster}}
+	fetchers   = access{roles: []api.Role{api.RoleAdmin, api.RoleOperator, api.RoleReadOnly, api.RoleFileserver, api.RoleMaster, api.RoleMinion}}
 	exporters  = access{roles: []api.Role{api.RoleAdmin, api.RoleMaster}}
 	joiners    = access{roles: []api.Role{api.RoleJoin}}
 	ownOrAdmin = access{own: true, roles: admins.roles}
@@ -65,10 +66,16 @@ func (s *server) routes() []route {
 		{get, "/v1/history", readers, s.history},
 		{get, "/v1/commits", readers, s.commits},
 		{get, "/v1/audit", readers, s.audit},
-		{post, "/v1/promote", admins, s.changes(control(s.p.Promote))},
-		{post, "/v1/rollback", admins, s.changes(control(s.p.Rollback))},
-		{post, "/v1/freeze", admins, s.changes(control(s.p.Freeze))},
-		{post, "/v1/unfreeze", admins, s.changes(control(s.p.Unfreeze))},
+		{post, "/v1/promote", operators, s.changes(control(s.p.Promote))},
+		{post, "/v1/rollback", operators, s.changes(control(s.p.Rollback))},
+		{post, "/v1/freeze", operators, s.changes(control(s.p.Freeze))},
+		{post, "/v1/unfreeze", operators, s.changes(control(s.p.Unfreeze))},
+		{get, "/v1/rollout", readers, s.rollout},
+		{post, "/v1/rollout/pause", operators, s.steer("pause")},
+		{post, "/v1/rollout/resume", operators, s.steer("resume")},
+		{post, "/v1/rollout/advance", operators, s.steer("advance")},
+		{post, "/v1/rollout/abort", operators, s.steer("abort")},
+		{post, "/v1/assign", admins, s.changes(s.assign)},
 		{get, "/v1/minions", readers, s.minions},
 		{get, "/v1/minions/{minion}", ownOrRead, s.minion},
 		{http.MethodPatch, "/v1/minions/{minion}", ownOrAdmin, s.changes(s.patchMinion)},

@@ -64,7 +64,6 @@ func TestImpossibleRunsAreRefused(t *testing.T) {
 	for body, want := range map[string]int{
 		good + `"outcome": "failed", "failed": 1, "failures": ["test.nop in web"]`:    http.StatusNoContent,
 		`"release": "abc", "outcome": "succeeded"`:                                    http.StatusNotFound,
-		`"outcome": "succeeded"`:                                                      http.StatusNotFound,
 		good + `"outcome": "fine"`:                                                    http.StatusBadRequest,
 		good + `"outcome": "failed", "failed": -1`:                                    http.StatusBadRequest,
 		good + `"outcome": "succeeded", "seconds": -1`:                                http.StatusBadRequest,

@@ -54,6 +54,7 @@ It exits 1 if the plan cannot be compiled or a state fails, and 2 if it could no
 	flags.BoolVar(&f.ReuseLast, "reuse-last-plan", false, "if the server is down, apply the last highstate again")
 	flags.BoolVar(&f.service, "service", false, "keep running, and apply each new release")
 	flags.DurationVar(&f.Interval, "interval", 30*time.Minute, "with --service, the longest `time` between runs")
+	flags.DurationVar(&f.TestInterval, "test-interval", 0, "with --service, the `time` between tests that look for drift (default: none)")
 	flags.DurationVar(&f.Splay, "splay", time.Minute, "with --service, the longest random `time` to wait before a run")
 	flags.BoolVar(&f.withinSalt, "within-salt", false, "speak to the Salt job that started this, on standard input and output")
 	_ = flags.MarkHidden("within-salt") // the flag exists
@@ -94,6 +95,9 @@ func (f *agentFlags) complete(cmd *cobra.Command) error {
 	}
 	if f.Interval <= 0 || f.Splay < 0 {
 		return errors.New("--interval must be more than 0, and --splay not less")
+	}
+	if f.TestInterval < 0 || f.TestInterval >= f.Interval {
+		return errors.New("--test-interval must be shorter than --interval, and not negative")
 	}
 	f.Out, f.Style = cmd.OutOrStdout(), styleFor(cmd.OutOrStdout())
 	f.Warn = func(message string) { warn(cmd.ErrOrStderr(), strings.Join(strings.Fields(message), " ")) }

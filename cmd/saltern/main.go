@@ -46,7 +46,7 @@ Exit codes: 0 fine, 1 the tree has errors, 2 saltern could not do the job.`,
 		{"On a tree or against a server:", []*cobra.Command{explainCommand(), whoCommand(), graphCommand()}},
 		{"To run a server:", []*cobra.Command{serveCommand(), importCommand(), restoreCommand(), clusterCommand(), healthCommand()}},
 		{"Beside Salt:", []*cobra.Command{agentCommand(), installModulesCommand()}},
-		{"Against a server:", slices.Concat(statusCommands(), releaseCommands(), runCommands(), []*cobra.Command{compareCommand(), minionCommand(), tokenCommand(), backupCommand()})},
+		{"Against a server:", slices.Concat(statusCommands(), releaseCommands(), runCommands(), []*cobra.Command{rolloutCommand(), compareCommand(), minionCommand(), tokenCommand(), backupCommand()})},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, cmd := range group.commands {

@@ -13,6 +13,7 @@ import (
 	"github.com/saltern/saltern/httpapi/api"
 	"github.com/saltern/saltern/internal/inventory"
 	"github.com/saltern/saltern/internal/report"
+	"github.com/saltern/saltern/internal/runtext"
 )
 
 func minionCommand() *cobra.Command {
@@ -32,9 +33,7 @@ func minionCommand() *cobra.Command {
 			return show(s, m, err, nil)
 		}),
 		remote("set-grains MINION KEY=VALUE...", "Set grains that win over the minion's own; a value is YAML, and null removes one", cobra.MinimumNArgs(2), setGrains),
-		remote("assign MINION SALTENV", "Give a minion its saltenv", cobra.ExactArgs(2), func(s *session) error {
-			return patchMinion(s, api.MinionPatch{Saltenv: &s.args[1]})
-		}),
+		remote("assign TARGET SALTENV", "Give a saltenv to a minion, or to all that a compound target matches", cobra.ExactArgs(2), assign),
 		remote("pin MINION", "Compile a minion's highstate from its saltenv alone, as Salt's saltenv option does; assign undoes it", cobra.ExactArgs(1), func(s *session) error {
 			return patchMinion(s, api.MinionPatch{Pinned: new(true)})
 		}),
@@ -51,7 +50,7 @@ func writeMinions(out io.Writer, minions ...api.Minion) {
 	row(out, "MINION", "SALTENV", "UPDATED", "LAST RUN", "OUTCOME")
 	for _, m := range minions {
 		run := cmp.Or(m.LastHighstate, m.LastRun, &api.Run{})
-		row(out, m.ID, m.Saltenv, m.Updated, run.At, report.Outcome(run))
+		row(out, m.ID, m.Saltenv, m.Updated, run.At, runtext.Outcome(run))
 	}
 }
 
@@ -62,6 +61,15 @@ func patchMinion(s *session, patch api.MinionPatch) error {
 		m, err = s.PatchMinion(s.ctx, s.args[0], patch)
 	}
 	return show(s, m, err, func(out io.Writer) { writeMinions(out, *m) })
+}
+
+// assign takes a minion's name as it is, though it might read as a target too.
+func assign(s *session) error {
+	if _, err := s.Minion(s.ctx, s.args[0]); err == nil {
+		return patchMinion(s, api.MinionPatch{Saltenv: &s.args[1]})
+	}
+	minions, err := s.Assign(s.ctx, api.Assignment{Target: s.args[0], Saltenv: s.args[1]})
+	return show(s, minions, err, func(out io.Writer) { writeMinions(out, minions...) })
 }
 
 func setGrains(s *session) error {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/saltern/saltern/httpapi/api"
 	"github.com/saltern/saltern/internal/report"
+	"github.com/saltern/saltern/internal/runtext"
 )
 
 // runCommands are those that show what minions have reported.
@@ -53,7 +54,7 @@ func writeFailures(out io.Writer, failures []api.Failure) {
 		if i > 0 {
 			row(out)
 		}
-		for _, line := range report.FailureLines(f) {
+		for _, line := range runtext.FailureLines(f) {
 			row(out, line)
 		}
 	}
@@ -72,7 +73,7 @@ func showRuns(s *session) error {
 			for _, state := range run.States {
 				ids = append(ids, state.ID)
 			}
-			row(out, run.At, short(run.Release), report.Outcome(&run), run.Failed, run.Changed, strings.TrimSpace(run.Reason+" "+report.Some(ids)))
+			row(out, run.At, short(run.Release), runtext.Outcome(&run), run.Failed, run.Changed, strings.TrimSpace(run.Reason+" "+report.Some(ids)))
 		}
 		if len(failures) > 0 {
 			row(out)
@@ -89,6 +90,6 @@ func writeDrift(out io.Writer, title string, states []api.DriftedState) {
 	row(out, title)
 	for _, s := range states {
 		mark := map[bool]string{true: "fails "}[s.Failed]
-		row(out, fmt.Sprintf("  %s %son %s: %s", report.StateResult(s.StateResult), mark, report.Count(len(s.Minions), "minion"), report.Some(s.Minions)))
+		row(out, fmt.Sprintf("  %s %son %s: %s", runtext.StateResult(s.StateResult), mark, report.Count(len(s.Minions), "minion"), report.Some(s.Minions)))
 	}
 }

@@ -61,7 +61,7 @@ func statusCommands() []*cobra.Command {
 }
 
 func isHeldForFault(e api.Env) bool {
-	return e.Minions > 0 && e.Hold != nil && e.Hold.Reason != "manual" && e.Hold.Reason != "frozen"
+	return e.Minions > 0 && e.Hold != nil && !slices.Contains([]string{"manual", "frozen", "queued"}, e.Hold.Reason)
 }
 
 func showStatus(s *session, status *api.Status, err error) error {
@@ -104,6 +104,10 @@ func writeEnvs(s *session, out io.Writer, envs ...api.Env) {
 		row(out, e.Name, state, short(cmp.Or(e.Head, e.HeadRelease)), short(cmp.Or(e.Served, e.ServedRelease)), e.Minions)
 	}
 	for _, e := range envs {
+		if e.State == api.RollingOut {
+			row(out)
+			row(out, e.Name+" is rolling out: "+e.Rollout)
+		}
 		if e.Hold == nil {
 			continue
 		}

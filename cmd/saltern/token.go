@@ -11,12 +11,14 @@ import (
 
 func tokenCommand() *cobra.Command {
 	var role *string
-	var minion string
+	var minion, saltenvs string
 	var lifetime time.Duration
 	create := remote("create NAME", "Make a token and print its secret, which is shown only once", cobra.ExactArgs(1), func(s *session) error {
-		wanted := api.Token{Name: s.args[0], Role: api.Role(*role), Minion: minion}
+		wanted := api.Token{Name: s.args[0], Role: api.Role(*role), Minion: minion, Saltenvs: saltenvs}
 		if minion != "" && !s.cmd.Flags().Changed("role") {
 			wanted.Role = api.RoleMinion
+		} else if saltenvs != "" && !s.cmd.Flags().Changed("role") {
+			wanted.Role = api.RoleOperator
 		} else if minion == "" && (wanted.Role == api.RoleMinion || wanted.Role == api.RoleJoin) {
 			wanted.Minion = wanted.Name
 		}
@@ -27,7 +29,8 @@ func tokenCommand() *cobra.Command {
 		return show(s, token, err, func(out io.Writer) { row(out, token.Secret) })
 	})
 	role = choiceFlag(create, "role", "what it may do", string(api.RoleReadOnly), string(api.RoleFileserver), string(api.RoleMaster),
-		string(api.RoleJoin), string(api.RoleMinion), string(api.RoleAdmin))
+		string(api.RoleJoin), string(api.RoleMinion), string(api.RoleOperator), string(api.RoleAdmin))
+	create.Flags().StringVar(&saltenvs, "saltenvs", "", "for the role operator, the `names` or globs of its saltenvs, with commas between")
 	create.Flags().StringVar(&minion, "minion", "", "the minion's `name`, for the roles minion and join, which also takes a glob (default: the token's)")
 	create.Flags().DurationVar(&lifetime, "expires", 0, "end the token after this `time` (default: 24h for a join token, else never)")
 	return group("token", "Make, list and revoke tokens",
@@ -35,9 +38,9 @@ func tokenCommand() *cobra.Command {
 		remote("list", "List the tokens", cobra.NoArgs, func(s *session) error {
 			tokens, err := s.Tokens(s.ctx)
 			return show(s, tokens, err, func(out io.Writer) {
-				row(out, "NAME", "ROLE", "MINION", "CREATED", "EXPIRES")
+				row(out, "NAME", "ROLE", "FOR", "CREATED", "EXPIRES")
 				for _, t := range tokens {
-					row(out, t.Name, t.Role, t.Minion, t.Created, t.Expires)
+					row(out, t.Name, t.Role, t.Minion+t.Saltenvs, t.Created, t.Expires)
 				}
 			})
 		}),

@@ -96,11 +96,13 @@ type Env struct {
 	Group   []string `json:"group,omitempty"`
 	// Failing counts its minions whose last highstate did not succeed.
 	Failing int `json:"failing,omitempty"`
+	// Rollout says in words where its rollout stands, while there is one.
+	Rollout string `json:"rollout,omitempty"`
 }
 
 // Hold says why a head is not served.
 type Hold struct {
-	// Reason is errors, emptied, deleted, group, manual or frozen.
+	// Reason is errors, emptied, deleted, group, manual, frozen, queued or rollout.
 	Reason string `json:"reason"`
 	Detail string `json:"detail"`
 	// Errors holds the first of the new errors, each with the first of its minions.
@@ -234,6 +236,7 @@ const (
 	RoleFileserver Role = "fileserver"
 	RoleMinion     Role = "minion"
 	RoleMaster     Role = "master"
+	RoleOperator   Role = "operator"
 	RoleJoin       Role = "join"
 )
 
@@ -246,4 +249,6 @@ type Token struct {
 	Expires time.Time `json:"expires,omitzero"`
 	Created time.Time `json:"created,omitzero"`
 	Secret  string    `json:"secret,omitempty"`
+	// Saltenvs holds those that an operator may promote, roll back and freeze: names or globs, with commas between them.
+	Saltenvs string `json:"saltenvs,omitempty"`
 }

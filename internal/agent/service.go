@@ -13,6 +13,8 @@ import (
 type Schedule struct {
 	// Interval is the longest time between runs, and Splay the longest random wait before each.
 	Interval, Splay time.Duration
+	// TestInterval, if set, is the time between tests, which run while the agent waits and tell the server what has drifted.
+	TestInterval time.Duration
 }
 
 // The bounds of the wait after a failure to reach a verdict, and the length of a long poll.
@@ -45,13 +47,28 @@ func (a *Agent) Serve(ctx context.Context, request Request, schedule Schedule) e
 			continue
 		}
 		failures = 0
-		r.awaitChange(ctx, schedule.Interval)
+		r.rest(ctx, request, schedule)
 	}
 	return nil
 }
 
+// rest returns when the next real run is due.
+func (r *run) rest(ctx context.Context, request Request, schedule Schedule) {
+	request.Test, request.ReuseLast = new(true), false
+	end := time.Now().Add(schedule.Interval)
+	for schedule.TestInterval > 0 && time.Until(end) > schedule.TestInterval {
+		if r.awaitChange(ctx, schedule.TestInterval) || ctx.Err() != nil {
+			return
+		}
+		if _, err := r.run(ctx, request); err != nil && ctx.Err() == nil {
+			r.Warn("in a test, " + err.Error())
+		}
+	}
+	r.awaitChange(ctx, time.Until(end))
+}
+
 // awaitChange watches both, since a plan's digest covers neither custom modules nor the files that a template imports.
-func (r *run) awaitChange(ctx context.Context, limit time.Duration) {
+func (r *run) awaitChange(ctx context.Context, limit time.Duration) (changed bool) {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	watch := func(poll func() error) {
@@ -76,6 +93,7 @@ func (r *run) awaitChange(ctx context.Context, limit time.Duration) {
 		_, err := r.client.Plan(ctx, r.minion, r.Saltenv, r.etag, longPoll)
 		return err
 	})
+	return errors.Is(ctx.Err(), context.Canceled)
 }
 
 // backOff doubles with each failure. Its random half keeps a fleet from coming back in step.

@@ -39,6 +39,7 @@ func TestTemplatesSeeNoCredentials(t *testing.T) {
 }
 
 func TestMistakesNameTheirLineAndCause(t *testing.T) {
+	const staged = "file_roots: {base: [salt]}\nsaltern: {saltenvs: {base: {rollout: "
 	const roots = "file_roots: {base: [s]}\n"
 	for text, want := range map[string]string{
 		"":                                       "neither file_roots nor gitfs_remotes",
@@ -50,14 +51,23 @@ func TestMistakesNameTheirLineAndCause(t *testing.T) {
 		roots + "saltern: {poll_interval: soon}": "poll_interval must be a duration",
 		roots + "saltern: {listen: 4580}":        "listen must be an address and a port",
 		roots + "saltern:\nlisten: ':1'":         "listen belongs under saltern",
-		roots + "saltern: {salt_version: 3005}":  "one of 3006, 3007, 3008, grains",
-		roots + "saltern: {severity: {yaml-typ: off}}":      "did you mean 'yaml-type'?",
-		roots + "top_file_merging_strategy: all":            "must be one of merge, same, merge_all",
-		"gitfs_remotes: https://x":                          "gitfs_remotes must be a list",
-		"gitfs_remotes:\n  - https://x:\n    root: a":       "its settings indented",
-		"gitfs_remotes:\n  - https://x:\n      - rot: a":    "line 3: there is no setting 'rot' for a remote; did you mean 'root'?",
-		"gitfs_remotes: [x: [password_env: SALTERN_UNSET]]": "SALTERN_UNSET is not set",
-		roots + "a: &a [*a]":                                "limit",
+		staged + "{stages: []}}}}":               "needs from 1 to 20 stages",
+		staged + "{stages: [{count: 1, percent: 5}]}}}}":                 "exactly one of canaries, target, count, percent",
+		staged + "{stages: [percent: 150]}}}}":                           "percent must be a whole number from 1 to 100",
+		staged + "{stages: [{count: 1, aproval: yes}]}}}}":               "did you mean 'approval'",
+		staged + "{silent: few, stages: [count: 1]}}}}":                  "silent must be a whole number, or a percentage",
+		roots + "saltern: {saltenvs: {'prod*': {}}}":                     "a saltenv's name, not a pattern",
+		roots + "saltern: {notify: [url: 'https://example.com']}":        "is signed, and needs secret",
+		roots + "saltern: {notify: [{format: slack, url: example.com}]}": "starts with https://",
+		roots + "saltern: {notify: [{format: slack, events: [held]}]}":   "there is no event 'held'",
+		roots + "saltern: {salt_version: 3005}":                          "one of 3006, 3007, 3008, grains",
+		roots + "saltern: {severity: {yaml-typ: off}}":                   "did you mean 'yaml-type'?",
+		roots + "top_file_merging_strategy: all":                         "must be one of merge, same, merge_all",
+		"gitfs_remotes: https://x":                                       "gitfs_remotes must be a list",
+		"gitfs_remotes:\n  - https://x:\n    root: a":                    "its settings indented",
+		"gitfs_remotes:\n  - https://x:\n      - rot: a":                 "line 3: there is no setting 'rot' for a remote; did you mean 'root'?",
+		"gitfs_remotes: [x: [password_env: SALTERN_UNSET]]":              "SALTERN_UNSET is not set",
+		roots + "a: &a [*a]":                                             "limit",
 	} {
 		if _, err := Parse(text, t.TempDir()); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q gives %v, want %q", text, err, want)

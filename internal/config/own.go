@@ -14,6 +14,7 @@ import (
 	"github.com/saltern/saltern/compiler/diag"
 	"github.com/saltern/saltern/internal/cluster"
 	"github.com/saltern/saltern/internal/inventory"
+	"github.com/saltern/saltern/internal/notify"
 )
 
 // Promotion says when a new release is served.
@@ -53,6 +54,10 @@ type Own struct {
 	CompileRate         int
 	LogFormat, LogLevel string
 
+	// Saltenvs holds what is set for single saltenvs, by name.
+	Saltenvs map[string]Saltenv
+	Notify   []notify.Hook
+
 	// Cluster is nil for a single server.
 	Cluster *cluster.Settings
 	Forges  []Forge
@@ -63,7 +68,7 @@ type Own struct {
 
 var ownKeys = strings.Fields(`inventory pillar facts outside_pillar salt_version severity listen data_dir poll_interval fetch_timeout promote
 	tls_cert tls_key gpg_key gpg_passphrase_file secret_key keep_releases keep_for cache_mb compile_rate log_format log_level
-	forges public_url hook_secret hook_secret_env hook_secret_file previews cluster
+	forges public_url hook_secret hook_secret_env hook_secret_file previews cluster saltenvs notify
 	python python_in_pull_requests assume external skip absolute_paths`)
 
 func (r *reader) own(node *yaml.Node) Own {
@@ -77,7 +82,7 @@ func (r *reader) own(node *yaml.Node) Own {
 		Listen:       cmp.Or(r.text(m.get("listen")), "127.0.0.1:4580"),
 		DataDir:      cmp.Or(r.path(m.get("data_dir")), r.absolute("data")),
 		PollInterval: r.duration(m.get("poll_interval"), 30*time.Second), FetchTimeout: r.duration(m.get("fetch_timeout"), 5*time.Minute),
-		Promote: Promotion(r.choice(m.get("promote"), string(NoNewErrors), string(Always), string(Manual))),
+		Promote: r.promotion(m.get("promote")), Saltenvs: r.saltenvs(m.get("saltenvs")), Notify: r.notifications(m.get("notify")),
 		TLSCert: r.path(m.get("tls_cert")), TLSKey: r.path(m.get("tls_key")),
 		GPGKey: r.path(m.get("gpg_key")), GPGPassphrase: r.path(m.get("gpg_passphrase_file")), SecretKey: r.path(m.get("secret_key")),
 		KeepReleases: r.number(m.get("keep_releases"), 20, 1), KeepFor: r.duration(m.get("keep_for"), time.Hour),

@@ -30,6 +30,7 @@ func (p *Pipeline) absorb(keys []string) error {
 			p.replica.reported.Store(&told)
 		}
 	}
+	defer p.reported.Raise()
 	return errors.Join(
 		p.Auth.Absorb(byPrefix[records.TokenPrefix]), p.inventory.Absorb(byPrefix[records.MinionPrefix], byPrefix[records.ActivityPrefix]),
 		p.absorbEnvs(byPrefix[records.EnvPrefix]), p.Reviews.Absorb(byPrefix[records.ReviewPrefix], byPrefix[records.PostPrefix]),

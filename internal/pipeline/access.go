@@ -4,9 +4,12 @@ import (
 	"context"
 	"net/http"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/saltern/saltern/httpapi/api"
 	"github.com/saltern/saltern/internal/config"
+	"github.com/saltern/saltern/internal/glob"
 	"github.com/saltern/saltern/internal/server/auth"
 	"github.com/saltern/saltern/internal/server/records"
 )
@@ -18,11 +21,11 @@ func shownToken(t *records.Token) *api.Token {
 	if t == nil {
 		return nil
 	}
-	return &api.Token{Name: t.Name, Role: api.Role(t.Role), Minion: t.Minion, Expires: t.Expires, Created: t.Created}
+	return &api.Token{Name: t.Name, Role: api.Role(t.Role), Minion: t.Minion, Saltenvs: t.Saltenvs, Expires: t.Expires, Created: t.Created}
 }
 
 func storedToken(t *api.Token) *records.Token {
-	return &records.Token{Name: t.Name, Role: records.Role(t.Role), Minion: t.Minion, Expires: t.Expires, Created: t.Created}
+	return &records.Token{Name: t.Name, Role: records.Role(t.Role), Minion: t.Minion, Saltenvs: t.Saltenvs, Expires: t.Expires, Created: t.Created}
 }
 
 // Authenticate returns the token that has a secret, or nil.
@@ -62,6 +65,12 @@ func (p *Pipeline) Enrol(join *api.Token, e api.Enrolment) (*api.Token, error) {
 	_, absent := p.inventory.Get(e.Minion)
 	own, err := p.Auth.Enrol(storedToken(join), auth.Enrolment{Minion: e.Minion, SecretSHA256: e.SecretSHA256, InInventory: absent == nil})
 	return shownToken(own), err
+}
+
+// MayOperate reports whether a token may change what a saltenv serves.
+func MayOperate(token *api.Token, saltenv string) bool {
+	return token.Role == api.RoleAdmin || (token.Role == api.RoleOperator &&
+		slices.ContainsFunc(strings.Split(token.Saltenvs, ","), func(pattern string) bool { return glob.Match(strings.TrimSpace(pattern), saltenv) }))
 }
 
 // AllowCompile spends one of a token's compiles on request, whether it asks through the API or a page.

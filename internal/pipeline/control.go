@@ -10,6 +10,7 @@ import (
 	"github.com/saltern/saltern/internal/server/gate"
 	"github.com/saltern/saltern/internal/server/judge"
 	"github.com/saltern/saltern/internal/server/records"
+	"github.com/saltern/saltern/internal/server/refusal"
 	"github.com/saltern/saltern/internal/server/releases"
 	"github.com/saltern/saltern/internal/server/saltenvs"
 )
@@ -43,6 +44,12 @@ func (p *Pipeline) Status() *api.Status {
 		default:
 			shown.State, shown.Hold = api.Held, (*api.Hold)(e.Hold)
 		}
+		if e.Rollout.IsActive() {
+			shown.Rollout = gate.Progress(e.Rollout)
+		}
+		if e.Rollout.IsUnderWay() && (e.Hold == nil || e.Hold.Reason == records.HeldInQueue) {
+			shown.State = api.RollingOut
+		}
 		status.Envs = append(status.Envs, shown)
 	}
 	return status
@@ -64,7 +71,7 @@ func (p *Pipeline) History(saltenv string) ([]api.Promotion, error) {
 }
 
 // control changes a saltenv and its group, with neither git nor a compile, and has the judges look again.
-func (p *Pipeline) control(a api.Action, change func(group []*records.Env) ([]records.Event, error)) (*api.Env, error) {
+func (p *Pipeline) control(by *api.Token, a api.Action, change func(e *saltenvs.Edit, group []*records.Env) ([]records.Event, error)) (*api.Env, error) {
 	name := cmp.Or(a.Saltenv, p.usual)
 	if len(a.Why) > 1000 {
 		return nil, api.Problemf(http.StatusBadRequest, "why is longer than the limit of 1000 bytes")
@@ -79,8 +86,13 @@ func (p *Pipeline) control(a api.Action, change func(group []*records.Env) ([]re
 				group = append(group, e.Env(mate))
 			}
 		}
+		if i := slices.IndexFunc(group, func(member *records.Env) bool { return !MayOperate(by, member.Name) }); i == 0 {
+			return refusal.Forbidden.Errorf("the token may not change what %s serves", name)
+		} else if i > 0 {
+			return refusal.Forbidden.Errorf("%s is served together with %s, which the token may not change", name, group[i].Name)
+		}
 		var err error
-		e.Events, err = change(group)
+		e.Events, err = change(e, group)
 		return err
 	})
 	if err != nil {
@@ -95,15 +107,23 @@ func (p *Pipeline) control(a api.Action, change func(group []*records.Env) ([]re
 }
 
 // Promote serves a saltenv's head, with those of its group.
-func (p *Pipeline) Promote(by string, a api.Action) (*api.Env, error) {
-	return p.control(a, func(group []*records.Env) ([]records.Event, error) {
-		return gate.Now(by, a.Why).Promote(group, a.Release, a.Force)
+func (p *Pipeline) Promote(by *api.Token, a api.Action) (*api.Env, error) {
+	return p.control(by, a, func(_ *saltenvs.Edit, group []*records.Env) ([]records.Event, error) {
+		assigned := p.inventory.Assigned()
+		staged := slices.ContainsFunc(group, func(e *records.Env) bool {
+			return p.config.Saltenvs[e.Name].Rollout != nil && e.Head != e.Served && (e.Name == p.usual || assigned[e.Name] > 0)
+		})
+		return gate.Now(by.Name, a.Why).Promote(group, a.Release, a.Force, staged)
 	})
 }
 
 // Rollback serves an earlier release and pins it. The saltenvs of its group go back to what they served with it.
-func (p *Pipeline) Rollback(by string, a api.Action) (*api.Env, error) {
-	return p.control(a, func(group []*records.Env) (events []records.Event, err error) {
+func (p *Pipeline) Rollback(by *api.Token, a api.Action) (*api.Env, error) {
+	return p.control(by, a, func(edit *saltenvs.Edit, group []*records.Env) (events []records.Event, err error) {
+		// During a rollout, the release before the newest is the served one.
+		if own := group[0]; own.Rollout.IsActive() && (a.Release == "" || gate.Names(a.Release, records.Pointer{Release: own.Served, Commit: own.ServedCommit})) {
+			return gate.Now(by.Name, a.Why).Withdraw(rolloutGroup(edit, own.Name)), nil
+		}
 		id, err := gate.RollbackTarget(group[0], a.Release)
 		if err != nil || id == group[0].Served {
 			return nil, err
@@ -115,7 +135,7 @@ func (p *Pipeline) Rollback(by string, a api.Action) (*api.Env, error) {
 				r, err = p.companion(group[i], target)
 			}
 			if r != nil && r.ID != group[i].Served {
-				events = append(events, gate.Now(by, a.Why).Rollback(group[i], records.Pointer{Release: r.ID, Commit: r.Commit}))
+				events = append(events, gate.Now(by.Name, a.Why).Rollback(group[i], records.Pointer{Release: r.ID, Commit: r.Commit}))
 			}
 		}
 		return events, err
@@ -141,13 +161,15 @@ func (p *Pipeline) companion(e *records.Env, target *releases.Release) (*release
 }
 
 // Freeze keeps a saltenv, and so its group, from being promoted.
-func (p *Pipeline) Freeze(by string, a api.Action) (*api.Env, error) {
-	return p.control(a, func(group []*records.Env) ([]records.Event, error) {
-		return []records.Event{gate.Now(by, a.Why).Freeze(group[0])}, nil
+func (p *Pipeline) Freeze(by *api.Token, a api.Action) (*api.Env, error) {
+	return p.control(by, a, func(_ *saltenvs.Edit, group []*records.Env) ([]records.Event, error) {
+		return []records.Event{gate.Now(by.Name, a.Why).Freeze(group[0])}, nil
 	})
 }
 
 // Unfreeze ends a saltenv's freeze, or the pins of its group.
-func (p *Pipeline) Unfreeze(by string, a api.Action) (*api.Env, error) {
-	return p.control(a, gate.Now(by, a.Why).Unfreeze)
+func (p *Pipeline) Unfreeze(by *api.Token, a api.Action) (*api.Env, error) {
+	return p.control(by, a, func(_ *saltenvs.Edit, group []*records.Env) ([]records.Event, error) {
+		return gate.Now(by.Name, a.Why).Unfreeze(group)
+	})
 }

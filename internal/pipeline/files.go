@@ -31,10 +31,15 @@ type Tree struct {
 }
 
 // Tree finds a saltenv's served release, or the release that is named.
-func (p *Pipeline) Tree(saltenv, releaseID string) (t *Tree, err error) {
+func (p *Pipeline) Tree(saltenv, releaseID string) (*Tree, error) {
+	return p.TreeFor("", saltenv, releaseID)
+}
+
+// TreeFor is Tree for a minion, which a rollout may have reached.
+func (p *Pipeline) TreeFor(minion, saltenv, releaseID string) (t *Tree, err error) {
 	s := p.saltenvs.Now()
 	t = &Tree{p: p, Promoted: s.Promoted, pinned: releaseID != ""}
-	if t.release, err = p.find(s, saltenv, releaseID); err != nil {
+	if t.release, err = p.find(s, saltenv, cmp.Or(releaseID, p.canaryRelease(s, minion, saltenv))); err != nil {
 		return nil, err
 	}
 	return t, t.open(saltenv)
@@ -50,6 +55,14 @@ func (t *Tree) open(saltenv string) (err error) {
 	return err
 }
 
+// canaryRelease is the one that a rollout gives a minion in place of a saltenv's served one, or "".
+func (p *Pipeline) canaryRelease(s *saltenvs.State, minion, saltenv string) string {
+	if e := s.Envs[cmp.Or(saltenv, p.usual)]; e != nil && e.ReleaseFor(minion) != e.Served {
+		return e.Rollout.Release
+	}
+	return ""
+}
+
 // find returns the release that is named, or else a saltenv's served one. A head that was never served cannot be named.
 func (p *Pipeline) find(s *saltenvs.State, saltenv, releaseID string) (*releases.Release, error) {
 	if releaseID != "" {
@@ -57,7 +70,7 @@ func (p *Pipeline) find(s *saltenvs.State, saltenv, releaseID string) (*releases
 		if err != nil || r.Unlisted {
 			return r, err
 		}
-		if e := s.Envs[r.Saltenv]; e == nil || !slices.ContainsFunc(e.History, func(entry records.Promotion) bool { return entry.Release == releaseID }) {
+		if e := s.Envs[r.Saltenv]; e == nil || !e.HasGiven(releaseID) {
 			return nil, api.Problemf(http.StatusNotFound, "the release %s has not been served, or is no longer kept", releaseID)
 		}
 		return r, nil

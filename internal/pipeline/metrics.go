@@ -75,11 +75,12 @@ var (
 	held       = prometheus.NewDesc("saltern_held", "1 if the head of a saltenv with minions is held.", []string{"saltenv"}, nil)
 	minions    = prometheus.NewDesc("saltern_minions", "Minions assigned to a saltenv.", []string{"saltenv"}, nil)
 	failedRuns = prometheus.NewDesc("saltern_failing_minions", "Minions whose last highstate did not succeed.", []string{"saltenv"}, nil)
+	rollingOut = prometheus.NewDesc("saltern_rolling_out", "1 if a saltenv's next release has reached only some of its minions.", []string{"saltenv"}, nil)
 	failing    = prometheus.NewDesc("saltern_failing_tasks", "Builds, sweeps and imports whose latest try failed.", nil, nil)
 )
 
 func (statusCollector) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{fetchAge, exportAge, connected, holdsLease, heldAll, held, minions, failedRuns, failing} {
+	for _, desc := range []*prometheus.Desc{fetchAge, exportAge, connected, holdsLease, heldAll, held, minions, failedRuns, rollingOut, failing} {
 		out <- desc
 	}
 }
@@ -109,6 +110,7 @@ func (c statusCollector) Collect(out chan<- prometheus.Metric) {
 		if e.Minions > 0 || e.Name == c.p.usual {
 			gauge(held, isHeld, e.Name)
 			gauge(minions, float64(e.Minions), e.Name)
+			gauge(rollingOut, map[bool]float64{true: 1}[e.Rollout != ""], e.Name)
 			gauge(failedRuns, float64(e.Failing), e.Name)
 		}
 	}

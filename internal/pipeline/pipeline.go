@@ -27,10 +27,12 @@ import (
 	"github.com/saltern/saltern/internal/server/fetch"
 	"github.com/saltern/saltern/internal/server/fleet"
 	"github.com/saltern/saltern/internal/server/judge"
+	"github.com/saltern/saltern/internal/server/outbox"
 	"github.com/saltern/saltern/internal/server/recent"
 	"github.com/saltern/saltern/internal/server/records"
 	"github.com/saltern/saltern/internal/server/releases"
 	"github.com/saltern/saltern/internal/server/reviews"
+	"github.com/saltern/saltern/internal/server/rollouts"
 	"github.com/saltern/saltern/internal/server/runs"
 	"github.com/saltern/saltern/internal/server/saltenvs"
 	"github.com/saltern/saltern/internal/server/wake"
@@ -58,6 +60,10 @@ type Pipeline struct {
 	releases  *releases.Library
 	inventory *fleet.Fleet
 	runs      *runs.Runs
+	rollouts  *rollouts.Rollouts
+	notices   *outbox.Notices
+	// reported is raised when a minion has reported a run.
+	reported wake.Signal
 	// imported identifies the configuration's inventory as it was last read. It changes within an edit of the fleet.
 	imported string
 
@@ -125,7 +131,8 @@ func Open(ctx context.Context, c *config.Config, adminToken string, log *slog.Lo
 	p.releases = releases.NewLibrary(p.durable)
 	p.fetcher = p.newFetcher()
 	j.Releases, j.Saltenvs, j.Fetcher, j.Fleet = p.releases, p.saltenvs, p.fetcher, p.inventory
-	p.runs = p.newRuns()
+	p.runs, p.reported, p.notices = p.newRuns(), wake.New(), &outbox.Notices{Journal: p.journal, Hooks: c.Notify}
+	p.rollouts, p.saltenvs.Announce = &rollouts.Rollouts{Judge: j, Runs: p.runs, Enrolled: p.Auth.IsEnrolled}, p.announce
 	p.releases.Mend, p.Reviews = p.fetcher.Mend, p.newReviews()
 	if err := p.Reviews.Load(key); err != nil {
 		return nil, err
@@ -187,6 +194,8 @@ func (p *Pipeline) start() {
 	p.Reviews.Start(func(woken wake.Signal, every time.Duration, step func(context.Context)) {
 		loop(woken, every, p.whileLeading(step))
 	})
+	p.startRollouts()
+	p.startNotices()
 	loop(p.Judge.PlansChanged, time.Hour, p.newPlanWriter())
 	loop(nil, min(max(p.config.KeepFor, time.Second), 10*time.Minute), func(ctx context.Context) { p.saltenvs.NoteFailure(ctx, "sweep", p.sweep()) })
 }

@@ -54,10 +54,14 @@ func (p *Pipeline) Plan(ctx context.Context, id, saltenv, releaseID string, allo
 	}
 	minion := m.Compiled
 	minion.Facts = ""
-	if b := p.saltenvs.Now().Served[r.Saltenv]; b != nil && b.Release.ID == r.ID && p.Judge.ChecksAreServed() && b.Build.Holds(minion) {
-		served.ETag, served.build, served.minion = etagIn(b, id), b.Build, id
-		p.Metrics.plans.memory.Inc()
-		return served, nil
+	// A canary's release is still the head.
+	s := p.saltenvs.Now()
+	for _, b := range []*builds.Built{s.Served[r.Saltenv], s.Heads[r.Saltenv]} {
+		if b.BuildOrNil() != nil && b.Release.ID == r.ID && p.Judge.ChecksAreServed() && b.Build.Holds(minion) {
+			served.ETag, served.build, served.minion = etagIn(b, id), b.Build, id
+			p.Metrics.plans.memory.Inc()
+			return served, nil
+		}
 	}
 	key := p.cacheKey(r, minion)
 	if served.encoded = plancache.Get(p.cache, key); served.encoded != nil {
@@ -116,7 +120,8 @@ func (p *Pipeline) prepare(ctx context.Context, id, saltenv, releaseID string) (
 		}
 	}
 	s := p.saltenvs.Now()
-	r, err := p.find(s, cmp.Or(saltenv, m.Saltenv), releaseID)
+	saltenv = cmp.Or(saltenv, m.Saltenv)
+	r, err := p.find(s, saltenv, cmp.Or(releaseID, p.canaryRelease(s, id, saltenv)))
 	if err != nil {
 		return nil, nil, nil, err
 	}

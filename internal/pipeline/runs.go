@@ -15,7 +15,10 @@ import (
 )
 
 func (p *Pipeline) newRuns() *runs.Runs {
-	return &runs.Runs{Judge: p.Judge, Author: p.authorOf, OnNoted: p.Metrics.noted}
+	return &runs.Runs{Judge: p.Judge, Author: p.authorOf, OnNoted: func(reports []fleet.Report) {
+		p.Metrics.noted(reports)
+		p.reported.Raise()
+	}}
 }
 
 // authorOf asks the holder of the lease, which alone has the mirrors.

@@ -34,7 +34,7 @@ func (p *Pipeline) sweep() error {
 	if err := p.saltenvs.Update(p.trimHistory); err != nil {
 		return err
 	}
-	if err := errors.Join(p.Auth.Sweep(), p.journal.Trim()); err != nil {
+	if err := errors.Join(p.Auth.Sweep(), p.journal.Trim(), p.notices.Sweep()); err != nil {
 		return err
 	}
 	return p.releases.Sweep(releases.Roots{Releases: p.reachedReleases, Snapshots: p.fetcher.Snapshots}, func(deletions []store.Change) error {
@@ -46,7 +46,9 @@ func (p *Pipeline) reachedReleases() []string {
 	// A judge may be about to serve a head that has moved on. Once it rests, the state shows that.
 	ids := slices.Concat(p.Judge.Active.Held(), p.Judge.Idle.Held())
 	for _, e := range p.saltenvs.Now().Envs {
-		ids = append(ids, e.Head, e.Served)
+		if ids = append(ids, e.Head, e.Served); e.Rollout != nil {
+			ids = append(ids, e.Rollout.Release)
+		}
 		for _, entry := range e.History {
 			ids = append(ids, entry.Release)
 		}

@@ -21,6 +21,7 @@ func (p *Pipeline) poll(ctx context.Context) {
 	p.whileLeading(func(ctx context.Context) {
 		p.saltenvs.NoteFailure(ctx, "inventory import", p.importFiles())
 		err = p.fetch(ctx)
+		p.announceFetch(ctx, err)
 		p.saltenvs.NoteFailure(ctx, "fetch", err)
 		p.tellReplicas()
 		p.Reviews.WakeWatchers(false)

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/saltern/saltern/httpapi/api"
+	"github.com/saltern/saltern/internal/pipeline"
 )
 
 type saltenvsPage struct {
@@ -81,13 +82,13 @@ func (s *site) env(name string) (api.Env, *api.Status, error) {
 }
 
 type saltenvPage struct {
-	Card     envCard
-	Usual    string
-	IsAdmin  bool
-	Building []api.Progress
-	Errors   diagnostics
-	Charts   []chart
-	History  paged[api.Promotion]
+	Card       envCard
+	Usual      string
+	MayOperate bool
+	Building   []api.Progress
+	Errors     diagnostics
+	Charts     []chart
+	History    paged[api.Promotion]
 }
 
 func (s *site) saltenv(v *view) (string, any, error) {
@@ -98,7 +99,7 @@ func (s *site) saltenv(v *view) (string, any, error) {
 	v.Title, v.Section, v.Live = e.Name, "saltenvs", true
 	history, _ := s.History(e.Name) // there is none before the first release
 	page := saltenvPage{
-		Card: s.cards(e)[0], Usual: s.Usual(), IsAdmin: v.IsAdmin(), Charts: chartsOf(s.Builds(e.Name)), History: pageOf(v, history, 25, nil),
+		Card: s.cards(e)[0], Usual: s.Usual(), MayOperate: pipeline.MayOperate(v.Token, e.Name), Charts: chartsOf(s.Builds(e.Name)), History: pageOf(v, history, 25, nil),
 		Building: slices.DeleteFunc(status.Building, func(b api.Progress) bool { return b.Saltenv != e.Name }),
 	}
 	if e.Hold != nil {
@@ -114,19 +115,16 @@ func (s *site) saltenv(v *view) (string, any, error) {
 
 func (s *site) act(v *view) (string, any, error) {
 	form := v.r.PostFormValue
-	do := map[string]func(string, api.Action) (*api.Env, error){
+	do := map[string]func(*api.Token, api.Action) (*api.Env, error){
 		"promote": s.Promote, "force": s.Promote, "rollback": s.Rollback, "freeze": s.Freeze, "unfreeze": s.Unfreeze,
 	}[form("action")]
-	if !v.IsAdmin() {
-		return "", nil, api.Problemf(http.StatusForbidden, "only a token of the role admin may change what is served")
-	}
 	if do == nil {
 		return "", nil, api.Problemf(http.StatusBadRequest, "the form names no action")
 	}
 	if err := s.CatchUp(v.r.Context()); err != nil {
 		return "", nil, err
 	}
-	e, err := do(v.Token.Name, api.Action{Saltenv: form("saltenv"), Release: form("release"), Force: form("action") == "force", Why: form("why")})
+	e, err := do(v.Token, api.Action{Saltenv: form("saltenv"), Release: form("release"), Force: form("action") == "force", Why: form("why")})
 	if err != nil {
 		return "", nil, err
 	}

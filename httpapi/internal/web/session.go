@@ -12,11 +12,8 @@ import (
 const cookieName = "saltern_session"
 
 func mayRead(t *api.Token) bool {
-	return t != nil && (t.Role == api.RoleAdmin || t.Role == api.RoleReadOnly)
+	return t != nil && (t.Role == api.RoleAdmin || t.Role == api.RoleOperator || t.Role == api.RoleReadOnly)
 }
-
-// IsAdmin reports whether the visitor may change what is served.
-func (v *view) IsAdmin() bool { return v.Token != nil && v.Token.Role == api.RoleAdmin }
 
 func (s *site) tokenOf(r *http.Request) *api.Token {
 	if cookie, err := r.Cookie(cookieName); err == nil {

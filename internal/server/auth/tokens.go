@@ -157,18 +157,22 @@ func (k *Keeper) Tokens() (all []records.Token) {
 	return all
 }
 
+const maxSaltenvs = 2000
+
 // Create makes a token. Only the hash of its secret is kept.
 func (k *Keeper) Create(by string, t records.Token) (made *records.Token, secret string, err error) {
-	t = records.Token{Name: cmp.Or(t.Name, t.Minion), Role: t.Role, Minion: t.Minion, Expires: t.Expires.UTC(), Created: time.Now().UTC()}
+	t = records.Token{Name: cmp.Or(t.Name, t.Minion), Role: t.Role, Minion: t.Minion, Saltenvs: t.Saltenvs, Expires: t.Expires.UTC(), Created: time.Now().UTC()}
 	if t.Role == records.RoleJoin && t.Expires.IsZero() {
 		t.Expires = t.Created.Add(joinLifetime)
 	}
 	namesMinion := t.Role == records.RoleMinion || t.Role == records.RoleJoin
 	switch {
-	case !namesMinion && !slices.Contains([]records.Role{records.RoleAdmin, records.RoleReadOnly, records.RoleFileserver, records.RoleMaster}, t.Role):
-		return nil, "", refusal.Invalid.Errorf("role must be admin, read-only, fileserver, master, minion or join")
+	case !namesMinion && !slices.Contains([]records.Role{records.RoleAdmin, records.RoleOperator, records.RoleReadOnly, records.RoleFileserver, records.RoleMaster}, t.Role):
+		return nil, "", refusal.Invalid.Errorf("role must be admin, operator, read-only, fileserver, master, minion or join")
 	case namesMinion != (inventory.CheckID(t.Minion) == nil) || (!namesMinion && t.Minion != ""):
 		return nil, "", refusal.Invalid.Errorf("a token of the role minion or join, and no other, names its minion")
+	case (t.Role == records.RoleOperator) != (strings.Trim(t.Saltenvs, ", ") != "") || len(t.Saltenvs) > maxSaltenvs:
+		return nil, "", refusal.Invalid.Errorf("a token of the role operator, and no other, names its saltenvs, in up to %d bytes", maxSaltenvs)
 	case t.IsExpired():
 		return nil, "", refusal.Invalid.Errorf("expires is in the past")
 	case inventory.CheckID(t.Name) != nil:
@@ -180,7 +184,7 @@ func (k *Keeper) Create(by string, t records.Token) (made *records.Token, secret
 		return nil, "", refusal.Conflict.Errorf("the name %q is taken", t.Name)
 	}
 	secret = newSecret()
-	event := records.Event{By: by, Action: "create token", Subject: t.Name, Detail: strings.TrimSpace(string(t.Role) + " " + t.Minion)}
+	event := records.Event{By: by, Action: "create token", Subject: t.Name, Detail: strings.TrimSpace(string(t.Role) + " " + t.Minion + t.Saltenvs)}
 	return &t, secret, k.change(map[digest]*records.Token{sha256.Sum256([]byte(secret)): &t}, event)
 }
 

@@ -3,6 +3,7 @@ package builds
 import (
 	"github.com/saltern/saltern/compiler/diag"
 	"github.com/saltern/saltern/internal/forge"
+	"github.com/saltern/saltern/internal/server/gate"
 	"github.com/saltern/saltern/internal/server/records"
 )
 
@@ -23,6 +24,9 @@ func StandingOf(e *records.Env) string {
 	standing := e.Head + " " + e.Served
 	if e.Hold != nil {
 		standing += " " + e.Hold.Reason + " " + e.Hold.Detail
+	}
+	if e.Rollout.IsUnderWay() {
+		standing += " " + gate.Progress(e.Rollout)
 	}
 	return records.ShortHash([]byte(standing))
 }

@@ -58,7 +58,8 @@ func TestVerdicts(t *testing.T) {
 	} {
 		c := pushed("base")
 		test.change(&c)
-		if got := reasonOf(Decide([]Case{c}, test.promote)[0]); got != test.want {
+		c.Promote = test.promote
+		if got := reasonOf(Decide([]Case{c})[0]); got != test.want {
 			t.Errorf("%s gives %q", name, got)
 		}
 	}
@@ -67,7 +68,8 @@ func TestVerdicts(t *testing.T) {
 func TestAGroupIsHeldWhole(t *testing.T) {
 	group := []Case{pushed("base"), pushed("dev")}
 	breaks(&group[1])
-	if got := Decide(group, config.Manual); reasonOf(got[0]) != "group" || reasonOf(got[1]) != "errors" || !slices.Equal(got[1].Harmed, []string{"web1"}) {
+	group[0].Promote, group[1].Promote = config.Manual, config.Manual
+	if got := Decide(group); reasonOf(got[0]) != "group" || reasonOf(got[1]) != "errors" || !slices.Equal(got[1].Harmed, []string{"web1"}) {
 		t.Errorf("%+v", got)
 	}
 	envs := map[string]*records.Env{"base": {Reads: []string{"common"}}, "common": {}, "dev": {Reads: []string{"common"}}, "idle": {Reads: []string{"base"}}}
@@ -107,7 +109,7 @@ func TestFreezesAndPins(t *testing.T) {
 			case "unfreeze":
 				_, err = Act{By: by}.Unfreeze([]*records.Env{e})
 			case "force":
-				_, err = Act{By: by}.Promote([]*records.Env{e}, "", true)
+				_, err = Act{By: by}.Promote([]*records.Env{e}, "", true, false)
 			}
 			if err != nil {
 				t.Fatalf("in %s, %s gives %v", steps, step, err)

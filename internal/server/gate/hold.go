@@ -14,9 +14,14 @@ import (
 
 // Case is all that the gate knows of one saltenv.
 type Case struct {
-	// Env is the saltenv as it was when its builds began, and Freeze its freeze now.
-	Env    *records.Env
-	Freeze *records.Freeze
+	// Env is the saltenv as it was when its builds began. Freeze, Rollout and Approved are its own as they are now.
+	Env      *records.Env
+	Freeze   *records.Freeze
+	Rollout  *records.Rollout
+	Approved string
+	// Promote is its setting, and Staged says that it has rollouts.
+	Promote config.Promotion
+	Staged  bool
 	// HasMinions says that it was built for minions of its own, or as the usual saltenv.
 	HasMinions bool
 	// Worse is how the head's build compares with the served one. It is nil if they were not compared.
@@ -25,40 +30,54 @@ type Case struct {
 	Knows, Judges func(minion string) bool
 }
 
-// Verdict is the decision on one case. Without a hold, the head is served.
+// Verdict is the decision on one case. Without a hold, the head is served, at once unless it StartsRollout or IsRollingOut.
 type Verdict struct {
-	Hold *records.Hold
+	Hold                        *records.Hold
+	StartsRollout, IsRollingOut bool
 	// Harmed and Idle are for the fields Harmed and HeldIdle of the saltenv.
 	Harmed []string
 	Idle   bool
 }
 
-// Decide promotes a group of saltenvs whole, or holds it whole.
-func Decide(group []Case, promote config.Promotion) []Verdict {
+// Decide promotes a group of saltenvs whole, rolls it out whole, or holds it whole.
+func Decide(group []Case) []Verdict {
+	// A push to any of them is a new try.
+	stopped := !slices.ContainsFunc(group, func(c Case) bool { return !c.Rollout.HasStopped() || c.Rollout.Release != c.Env.Head })
 	verdicts := make([]Verdict, len(group))
 	for i := range group {
-		verdicts[i] = group[i].verdict(promote)
+		verdicts[i] = group[i].verdict(stopped)
 	}
 	// Waiting for an operator is no fault, and must not hide one.
 	isFault := func(v Verdict) bool { return v.Hold != nil && v.Hold.Reason != records.HeldForOperator }
-	if first := slices.IndexFunc(verdicts, isFault); first >= 0 {
-		detail := fmt.Sprintf("it promotes with %s, which is held: %s", group[first].Env.Name, verdicts[first].Hold.Detail)
-		for i, c := range group {
-			if c.Env.Served != "" && !isFault(verdicts[i]) {
-				verdicts[i].Hold = &records.Hold{Reason: records.HeldWithGroup, Detail: detail}
-			}
+	fault, manual := slices.IndexFunc(verdicts, isFault), slices.IndexFunc(verdicts, func(v Verdict) bool { return v.Hold != nil })
+	busy := slices.IndexFunc(group, func(c Case) bool { return c.Rollout.IsUnderWay() })
+	staged := slices.ContainsFunc(group, func(c Case) bool { return c.Staged && c.HasMinions && c.Env.Served != "" })
+	for i, c := range group {
+		switch v := &verdicts[i]; {
+		case c.Env.Served == "" || isFault(*v) || v.IsRollingOut:
+		case fault >= 0:
+			v.Hold = &records.Hold{Reason: records.HeldWithGroup, Detail: fmt.Sprintf("it promotes with %s, which is held: %s", group[fault].Env.Name, verdicts[fault].Hold.Detail)}
+		case v.Hold != nil || c.Env.Head == "":
+		case manual >= 0:
+			v.Hold = &records.Hold{Reason: records.HeldForOperator, Detail: fmt.Sprintf("it promotes with %s, which waits to be promoted", group[manual].Env.Name)}
+		case busy >= 0:
+			v.Hold = &records.Hold{Reason: records.HeldInQueue, Detail: fmt.Sprintf("it waits for the rollout of an earlier push to %s", group[busy].Env.Name)}
+		default:
+			v.StartsRollout = staged
 		}
 	}
 	return verdicts
 }
 
-func (c *Case) verdict(promote config.Promotion) Verdict {
+func (c *Case) verdict(stopped bool) Verdict {
 	switch {
 	case c.Env.Served == "":
 		return Verdict{}
 	case c.Env.Head == "" && c.HasMinions:
 		return Verdict{Hold: &records.Hold{Reason: records.HeldAsDeleted, Detail: "the branch is deleted, but minions are assigned to it"}}
-	case promote != config.Always:
+	case stopped:
+		return Verdict{Hold: stoppedHold(c.Rollout)}
+	case c.Promote != config.Always:
 		if v := c.fault(); v.Hold != nil {
 			return v
 		}
@@ -66,7 +85,9 @@ func (c *Case) verdict(promote config.Promotion) Verdict {
 	switch {
 	case c.Freeze != nil:
 		return Verdict{Hold: frozenHold(c.Freeze)}
-	case promote == config.Manual && c.Env.Head != "":
+	case c.Rollout.IsUnderWay() && c.Rollout.Release == c.Env.Head:
+		return Verdict{IsRollingOut: true}
+	case c.Promote == config.Manual && c.Env.Head != "" && c.Approved != c.Env.Head:
 		return Verdict{Hold: &records.Hold{Reason: records.HeldForOperator, Detail: "it has no new errors, and waits to be promoted"}}
 	}
 	return Verdict{}

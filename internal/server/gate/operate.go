@@ -24,7 +24,8 @@ const maxHistory = 500
 
 // Serve moves the served pointer, and returns the audit event for that.
 func (a Act) Serve(e *records.Env, to records.Pointer, action string) records.Event {
-	e.Served, e.ServedCommit, e.Removed = to.Release, to.Commit, time.Time{}
+	e.Served, e.ServedCommit, e.Removed, e.Approved = to.Release, to.Commit, time.Time{}, ""
+	a.endRollout(e)
 	if Release(e); to.Release == "" {
 		e.Removed, action = a.At, "remove"
 	}
@@ -44,8 +45,8 @@ func Names(prefix string, to records.Pointer) bool {
 func isPinned(e *records.Env) bool { return e.Freeze != nil && e.Freeze.Pinned }
 
 // Promote serves the heads of a group, whose first saltenv is the one asked for. expected may name its head.
-// Without force, the gate must have had no objection.
-func (a Act) Promote(group []*records.Env, expected string, force bool) (events []records.Event, err error) {
+// Without force, the gate must have had no objection, and a staged group is only approved for its rollout.
+func (a Act) Promote(group []*records.Env, expected string, force, staged bool) (events []records.Event, err error) {
 	switch own := group[0]; {
 	case expected != "" && !Names(expected, own.HeadPointer()):
 		return nil, refusal.Conflict.Errorf("the head of %s is %s, not %.40s", own.Name, own.Head, expected)
@@ -58,6 +59,8 @@ func (a Act) Promote(group []*records.Env, expected string, force bool) (events 
 		case e.Head == e.Served:
 			continue
 		case force:
+		case hold == nil && e.Rollout.IsUnderWay() && e.Rollout.Release == e.Head:
+			return nil, refusal.Conflict.Errorf("the head of %s is being rolled out; advance the rollout, or promote by force", e.Name)
 		case hold == nil:
 			return nil, refusal.Conflict.Errorf("the head of %s is still being checked; wait, or promote by force", e.Name)
 		case hold.Reason == records.HeldForOperator || hold.Reason == records.HeldWithGroup || (hold.Reason == records.HeldFrozen && isPinned(e) && e.Judged == e.Moves):
@@ -65,10 +68,15 @@ func (a Act) Promote(group []*records.Env, expected string, force bool) (events 
 		default:
 			return nil, refusal.Conflict.Errorf("%s is held, and only force promotes it: %s", e.Name, hold.Detail)
 		}
-		if events = append(events, a.Serve(e, e.HeadPointer(), action)); isPinned(e) {
+		if e.Pin = nil; isPinned(e) {
 			e.Freeze = nil
 		}
-		e.Pin, e.Judged = nil, e.Moves
+		if staged && !force {
+			e.Approved, events = e.Head, append(events, a.event("approve", e, fmt.Sprintf("%s %.12s", e.Head, e.HeadCommit)))
+			judgeAgain(e)
+		} else {
+			e.Judged, events = e.Moves, append(events, a.Serve(e, e.HeadPointer(), action))
+		}
 	}
 	return events, nil
 }
@@ -137,11 +145,8 @@ func (a Act) Unfreeze(group []*records.Env) (events []records.Event, err error) 
 		if e != own && (leavesPin || !isPinned(e)) {
 			continue
 		}
-		if e.Freeze, e.Pin = e.Pin, nil; e.Head != e.Served {
-			if e.Moves++; e.Harmed == nil {
-				e.Hold = nil
-			}
-		}
+		e.Freeze, e.Pin = e.Pin, nil
+		judgeAgain(e)
 		events = append(events, records.Event{By: a.By, Action: "unfreeze", Subject: e.Name, Why: a.Why})
 	}
 	return events, nil

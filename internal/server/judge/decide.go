@@ -65,6 +65,8 @@ func (j *Judge) decide(e *saltenvs.Edit, group []*hearing, inventory *fleet.Roll
 			heard.Harmed = e.Envs[name].Harmed
 		}
 		cases[i] = gate.Case{Env: &heard, Freeze: e.Envs[name].Freeze, HasMinions: inventory.IsActive(name), Worse: h.worse, Knows: holds(inventory.All), Judges: holds(inventory.All)}
+		cases[i].Rollout, cases[i].Approved = e.Envs[name].Rollout, e.Envs[name].Approved
+		cases[i].Promote, cases[i].Staged = j.Config.PromoteOf(name), j.Config.Saltenvs[name].Rollout != nil
 		if cases[i].HasMinions {
 			cases[i].Judges = holds(inventory.BySaltenv[name])
 		}
@@ -72,9 +74,38 @@ func (j *Judge) decide(e *saltenvs.Edit, group []*hearing, inventory *fleet.Roll
 			j.Log.Warn("plans are newly incomplete", "saltenv", name, "minions", report.Some(h.worse.Incomplete))
 		}
 	}
-	for i, verdict := range gate.Decide(cases, j.Config.Promote) {
-		recordVerdict(e, group[i], verdict)
+	verdicts, act := gate.Decide(cases), gate.Now(records.Automatic, "")
+	var starting []string
+	for i, v := range verdicts {
+		if v.StartsRollout {
+			starting = append(starting, group[i].env.Name)
+		}
 	}
+	for i, v := range verdicts {
+		h := group[i]
+		if v.StartsRollout {
+			e.Events = append(e.Events, act.StartRollout(e.Env(h.env.Name), h.env.HeadPointer(), starting))
+		}
+		if v.StartsRollout || v.IsRollingOut {
+			recordRollout(e, h)
+		} else {
+			recordVerdict(e, h, v)
+		}
+	}
+}
+
+// recordRollout writes down that the gate has nothing against a head which is being rolled out.
+func recordRollout(e *saltenvs.Edit, h *hearing) {
+	now := e.Envs[h.env.Name]
+	isLatest := now.Moves == h.env.Moves
+	if now.Judged >= h.env.Moves && (now.Hold == nil || !isLatest) {
+		return
+	}
+	own := e.Env(h.env.Name)
+	if noteBuild(own, h.head, false); isLatest {
+		gate.Release(own)
+	}
+	own.Judged = max(own.Judged, h.env.Moves)
 }
 
 // recordVerdict writes down a verdict. The head may have moved on; then the one that was judged is still served.

@@ -45,6 +45,9 @@ func named(e *records.Env, prefix string) string {
 	if gate.Names(prefix, e.HeadPointer()) {
 		return e.Head
 	}
+	if r := e.Rollout; r != nil && gate.Names(prefix, records.Pointer{Release: r.Release, Commit: r.Commit}) {
+		return r.Release
+	}
 	for _, entry := range e.History {
 		if gate.Names(prefix, records.Pointer{Release: entry.Release, Commit: entry.Commit}) {
 			return entry.Release
@@ -86,6 +89,9 @@ func (j *Judge) Trace(ctx context.Context, id, saltenv, releaseID string) (t *co
 	m, err := j.Fleet.Get(id)
 	if err != nil {
 		return nil, "", err
+	}
+	if e := j.Saltenvs.Now().Envs[cmp.Or(saltenv, m.Saltenv, j.Config.UsualSaltenv())]; e != nil {
+		releaseID = cmp.Or(releaseID, e.ReleaseFor(id))
 	}
 	r, err := j.LookUp(cmp.Or(saltenv, m.Saltenv), releaseID)
 	if err == nil {

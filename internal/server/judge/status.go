@@ -9,6 +9,7 @@ import (
 	"github.com/saltern/saltern/internal/forge"
 	"github.com/saltern/saltern/internal/report"
 	"github.com/saltern/saltern/internal/server/builds"
+	"github.com/saltern/saltern/internal/server/gate"
 	"github.com/saltern/saltern/internal/server/records"
 )
 
@@ -53,8 +54,12 @@ func pushStatus(e *records.Env, r *diag.Report, gained []diag.Diagnostic) (forge
 	switch {
 	case e == nil || e.Head == e.Served:
 		return state, headline
+	case e.Hold == nil && e.Rollout.IsUnderWay() && e.Rollout.Release == e.Head:
+		return forge.Pending, "rolling out: " + gate.Progress(e.Rollout) + "; " + headline
 	case e.Hold == nil:
 		return forge.Pending, "being checked"
+	case e.Hold.Reason == records.HeldInQueue:
+		return forge.Pending, "not served yet: " + e.Hold.Detail + "; " + headline
 	case e.Hold.Reason != records.HeldForOperator && e.Hold.Reason != records.HeldFrozen:
 		return forge.Failure, "held: " + e.Hold.Detail
 	case state == forge.Success:

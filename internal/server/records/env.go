@@ -33,6 +33,9 @@ type Env struct {
 	// Harmed lists some of the minions that the hold protects. HeldIdle says that the saltenv had none of its own then.
 	Harmed   []string `json:"harmed,omitempty"`
 	HeldIdle bool     `json:"held_idle,omitempty"`
+	// Rollout is the present one or the last, and Approved the release that a person has promoted to one.
+	Rollout  *Rollout `json:"rollout,omitempty"`
+	Approved string   `json:"approved,omitempty"`
 }
 
 // HeadPointer names the head.
@@ -46,6 +49,9 @@ const (
 	HeldWithGroup   = "group"
 	HeldForOperator = "manual"
 	HeldFrozen      = "frozen"
+	// HeldInQueue is for a head that waits for an earlier one's rollout, and HeldByRollout for one whose own has stopped.
+	HeldInQueue   = "queued"
+	HeldByRollout = "rollout"
 )
 
 // Hold says why a head is not served.

@@ -31,6 +31,7 @@ const (
 	SignOutPrefix = "signout/"
 	AuditPrefix   = "audit/"
 	ReviewPrefix  = "review/"
+	NoticePrefix  = "notice/"
 	PostPrefix    = "post/"
 	ImportedKey   = "imported"
 )

@@ -12,6 +12,7 @@ const (
 	RoleFileserver Role = "fileserver"
 	RoleMinion     Role = "minion"
 	RoleMaster     Role = "master"
+	RoleOperator   Role = "operator"
 	RoleJoin       Role = "join"
 )
 
@@ -23,6 +24,8 @@ type Token struct {
 	Minion  string    `json:"minion,omitempty"`
 	Expires time.Time `json:"expires,omitzero"`
 	Created time.Time `json:"created,omitzero"`
+	// Saltenvs holds an operator's, as names or globs with commas between them.
+	Saltenvs string `json:"saltenvs,omitempty"`
 }
 
 // IsExpired reports whether its time is over.

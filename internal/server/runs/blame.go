@@ -15,7 +15,8 @@ import (
 	"github.com/saltern/saltern/internal/server/releases"
 )
 
-const failedBefore = "failed-before"
+// FailedBefore is the kind of cause of a failure that is not new.
+const FailedBefore = "failed-before"
 
 type causeKey struct {
 	minion, release, before, id, function string

@@ -70,7 +70,7 @@ func (g *failureGroup) add(minion string, s records.StateResult) {
 		return
 	}
 	if g.Minions = append(g.Minions, minion); s.FailedBefore {
-		g.attribute(minion, records.Cause{Kind: failedBefore, Detail: "it failed on the release before too"})
+		g.attribute(minion, records.Cause{Kind: FailedBefore, Detail: "it failed on the release before too"})
 	} else {
 		g.fresh = append(g.fresh, minion)
 	}

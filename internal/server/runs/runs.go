@@ -54,7 +54,7 @@ func (r *Runs) Prepare(ctx context.Context, id string, run records.Run) (report 
 		return report, err
 	}
 	saltenv, usedRelease := r.saltenvOf(m), run.Release
-	if e := r.Judge.Saltenvs.Now().Envs[saltenv]; e != nil && run.FromMaster {
+	if e := r.Judge.Saltenvs.Now().Envs[saltenv]; e != nil {
 		usedRelease = cmp.Or(usedRelease, e.Served)
 	}
 	release, err := r.Judge.Releases.Release(usedRelease)
@@ -66,7 +66,7 @@ func (r *Runs) Prepare(ctx context.Context, id string, run records.Run) (report 
 	}
 	return fleet.Report{Minion: id, Run: run, WasServed: func(release string) bool {
 		e := r.Judge.Saltenvs.Now().Envs[saltenv]
-		return e != nil && slices.ContainsFunc(e.History, func(p records.Promotion) bool { return p.Release == release })
+		return e != nil && e.HasServed(release)
 	}}, err
 }
 
@@ -99,7 +99,7 @@ func check(run *records.Run) error {
 		return refusal.Invalid.Errorf("the counts must be from 0 to %d, and seconds not negative", maxCount)
 	case run.Changed > run.Succeeded+run.Failed:
 		return refusal.Invalid.Errorf("more states changed than ran")
-	case max(failed, len(run.Failures)) > run.Failed || changed > run.Changed:
+	case failed > run.Failed || changed > run.Changed:
 		return refusal.Invalid.Errorf("more states are listed than the counts allow")
 	case run.Outcome == records.RunRefused && run.Succeeded+run.Failed > 0:
 		return refusal.Invalid.Errorf("a refused run has run no states")

@@ -23,6 +23,9 @@ type Board struct {
 	// insist repeats a change for as long as other replicas' get in its way.
 	insist func(change func() error) error
 
+	// Announce, if set, returns further records to write with a durable change.
+	Announce func(*Edit) []store.Change
+
 	writing sync.Mutex
 	state   atomic.Pointer[State]
 }
@@ -57,9 +60,12 @@ type State struct {
 	// Failures holds the latest error of each loop that is failing, and faults counts them all.
 	Failures map[string]error
 	faults   int
-	// changed is closed when there is a newer state, and Promoted when a served pointer has moved.
+	// changed is closed when there is a newer state, and Promoted when some minions get another release.
 	changed, Promoted chan struct{}
 }
+
+// Changed is closed when there is a newer state.
+func (s *State) Changed() <-chan struct{} { return s.changed }
 
 // Edit is a change to the state.
 type Edit struct {
@@ -107,13 +113,16 @@ func (b *Board) attempt(commit func(records.Guard, []store.Change, ...records.Ev
 		for _, name := range e.touched {
 			changes = append(changes, records.PutOrDelete(records.EnvPrefix+name, next.Envs[name]))
 		}
+		if b.Announce != nil {
+			changes = append(changes, b.Announce(e)...)
+		}
 		if err := commit(records.EnvsGuard, changes, e.Events...); err != nil {
 			return err
 		}
 	}
 	promoted := false
 	for name, now := range next.Envs {
-		promoted = promoted || old.Envs[name] == nil || old.Envs[name].Served != now.Served
+		promoted = promoted || old.Envs[name] == nil || !old.Envs[name].ServesAlike(now)
 	}
 	if next.changed = make(chan struct{}); promoted {
 		next.Promoted = make(chan struct{})

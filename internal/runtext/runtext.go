@@ -1,4 +1,5 @@
-package report
+// Package runtext words runs and their failures, for the commands and the pages.
+package runtext
 
 import (
 	"cmp"
@@ -6,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/saltern/saltern/httpapi/api"
+	"github.com/saltern/saltern/internal/report"
 )
 
 // Outcome says how a run ended, and marks one that was no highstate.
@@ -36,14 +38,7 @@ func StateResult(s api.StateResult) string {
 
 // Cause says in one line what a release has to do with a failure.
 func Cause(c api.Cause) string {
-	text := c.Detail
-	if c.File != "" {
-		text += fmt.Sprintf(", at %s:%d", c.File, c.Line)
-	}
-	if c.Commit != "" {
-		text += fmt.Sprintf(", in commit %.10s by %s: %s", c.Commit, c.Author, c.Subject)
-	}
-	return text
+	return c.Detail + report.Blamed(c.File, c.Line, c.Commit, c.Author, c.Subject)
 }
 
 // Unexamined counts the minions of a failure for which no cause was looked for.
@@ -60,7 +55,7 @@ func Unexamined(f api.Failure) int {
 
 // FailureLines describes a failure. All lines but the first are indented.
 func FailureLines(f api.Failure) []string {
-	lines := []string{fmt.Sprintf("%s failed on %s: %s", StateResult(f.StateResult), Count(len(f.Minions), "minion"), Some(f.Minions))}
+	lines := []string{fmt.Sprintf("%s failed on %s: %s", StateResult(f.StateResult), report.Count(len(f.Minions), "minion"), report.Some(f.Minions))}
 	for line := range strings.Lines(f.Comment) {
 		lines = append(lines, "  | "+strings.TrimRight(line, "\r\n"))
 	}
@@ -68,11 +63,11 @@ func FailureLines(f api.Failure) []string {
 		if len(c.Minions) == len(f.Minions) {
 			lines = append(lines, "  Cause: "+Cause(c))
 		} else {
-			lines = append(lines, fmt.Sprintf("  Cause on %s: %s", Some(c.Minions), Cause(c)))
+			lines = append(lines, fmt.Sprintf("  Cause on %s: %s", report.Some(c.Minions), Cause(c)))
 		}
 	}
 	if count := Unexamined(f); count > 0 {
-		lines = append(lines, fmt.Sprintf("  The cause was not looked for on %s.", Count(count, "minion")))
+		lines = append(lines, fmt.Sprintf("  The cause was not looked for on %s.", report.Count(count, "minion")))
 	}
 	return lines
 }
