@@ -75,6 +75,7 @@ type fleet struct {
 	nats                 []*exec.Cmd
 	natsPorts, monitors  []int
 	members              []*member
+	hook                 *receiver
 }
 
 const natsSettings = `server_name: n%d
@@ -92,6 +93,7 @@ const testLease = 4 * time.Second
 // newFleet starts NATS, and moves the data of a single server into it.
 func newFleet(t *testing.T) *fleet {
 	f := &fleet{reviewed: prepareReviews(t, "github"), saltern: build(t, salternPackage, "saltern"), natsProgram: build(t, natsPackage, "nats-server"), nats: make([]*exec.Cmd, 3)}
+	f.hook = newReceiver(t, "events: [rollout-halt, rollout-end]")
 	certificate, routes := testsite.NewCertificate(t), []int{freePort(t), freePort(t), freePort(t)}
 	files{"nats.pem": certificate.PEM, "nats.key": certificate.Key, "password": "hush\n"}.WriteTo(t, f.dir)
 	for i, port := range routes {
@@ -129,8 +131,9 @@ func (f *fleet) newMember(name string) *member {
 	files{name + ".yaml": strings.ReplaceAll(usualSources, "REPO", f.Bare) + fmt.Sprintf(`saltern:
   {listen: '%s', data_dir: %s, secret_key: data/secret.key, inventory: inventory.json, poll_interval: 2s, compile_rate: 10000, keep_releases: 5, keep_for: 5s, public_url: '%s',
    forges: [{kind: github, url: '%s', repository: ops/site, remote: '%s', webhook_secret: hush, %s}],
-   cluster: {urls: [%s], replica: %s, lease: %s, user: saltern, password_file: password, ca_file: nats.pem}}
-`, listen, dataDir, publicURL, f.forge.URL, f.Bare, byToken, strings.Join(urls, ", "), name, testLease)}.WriteTo(f.t, f.dir)
+   cluster: {urls: [%s], replica: %s, lease: %s, user: saltern, password_file: password, ca_file: nats.pem},
+   %s, %s}
+`, listen, dataDir, publicURL, f.forge.URL, f.Bare, byToken, strings.Join(urls, ", "), name, testLease, clusterRollout, f.hook.setting)}.WriteTo(f.t, f.dir)
 	return m
 }
 

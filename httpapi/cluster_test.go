@@ -79,6 +79,7 @@ func TestCluster(t *testing.T) {
 	c.load.stop()
 	c.group.Wait()
 	c.checkAgreement()
+	c.checkRollout()
 	c.checkOperators()
 }
 

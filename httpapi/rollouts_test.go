@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"context"
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/json"
@@ -13,8 +14,10 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/saltern/saltern/httpapi/api"
+	"github.com/saltern/saltern/internal/agent"
 	"github.com/saltern/saltern/internal/notify"
 )
 
@@ -390,4 +393,29 @@ func TestNotificationsOutlastAnOutageAndARestart(t *testing.T) {
 	if strings.Contains(h.log.String(), "hidden-path") {
 		t.Error("the log shows the hook's URL")
 	}
+}
+
+func TestAnAgentsServiceFollowsARolloutAndTestsForDrift(t *testing.T) {
+	h := serve(t, smallSite, "saltenvs: {base: {rollout: {stages: [target: web1, {count: 1, approval: true}]}}}")
+	ctx, stop := context.WithCancel(t.Context())
+	var services sync.WaitGroup
+	defer services.Wait()
+	defer stop()
+	canary, other := h.enrolled("web1"), h.enrolled("db1")
+	for n, between := range map[*node]time.Duration{canary: 0, other: 50 * time.Millisecond} {
+		n.applies(agent.Request{})
+		services.Go(func() { _ = n.Serve(ctx, agent.Request{}, agent.Schedule{Interval: time.Hour, TestInterval: between}) })
+	}
+	eventually(t, "a test has run", func() bool { return other.record().LastRun.Test })
+	s, served := staged{harness: h}, h.env("base").ServedRelease
+	h.Push(files{"states/motd.txt": "two\n"})
+	h.sync()
+	eventually(t, "the canary has run", func() bool { return strings.Contains(h.env("base").Rollout, "approval") })
+	if other.record().Applied != served {
+		t.Fatal("the release has reached another minion")
+	}
+	s.steer("abort", http.StatusOK)
+	eventually(t, "the canary has gone back", func() bool { return canary.record().Applied == served })
+	h.act(promote, api.Action{Force: true}, http.StatusOK)
+	eventually(t, "all have the release", func() bool { return other.record().Applied != served && canary.record().Applied != served })
 }

@@ -71,10 +71,14 @@ func newSaltSite(t *testing.T, bin, saltern string) *saltSite {
 	return s
 }
 
-func (s *saltSite) configureSalt(name, kind, own string) {
+func userName(t *testing.T) string {
 	account, err := user.Current()
-	must(s.t, err)
-	text := fmt.Sprintf("root_dir: %s/%s/root\nuser: %s\nenable_fqdns_grains: false\n%s", s.root, name, account.Username, own)
+	must(t, err)
+	return account.Username
+}
+
+func (s *saltSite) configureSalt(name, kind, own string) {
+	text := fmt.Sprintf("root_dir: %s/%s/root\nuser: %s\nenable_fqdns_grains: false\n%s", s.root, name, userName(s.t), own)
 	if kind == "minion" {
 		text += "id: node1\n"
 	}

@@ -35,6 +35,9 @@ Why a minion gets a state, and who gets a file:
   %[5]s explain web1 nginx
   %[5]s who file states/web/map.jinja
 
+A rollout that halted when its canary failed, and the commit that did it:
+  %[5]s rollout status --saltenv %[7]s
+
 The server follows the repository %[6]s. Each branch that you push there becomes
 a pull request, and two are open already: %[1]s/ui/pulls
 
@@ -81,7 +84,7 @@ func serveDemo(cmd *cobra.Command, listen string, options httpapi.Options) error
 			if err := example.Play(ctx, &api.Client{URL: url, Token: options.AdminToken}); err != nil && ctx.Err() == nil {
 				warn(cmd.ErrOrStderr(), "the demo's history is not whole: "+err.Error())
 			}
-			_, _ = fmt.Fprintf(cmd.OutOrStdout(), demoGuide, url, options.AdminToken, example.Dir, demo.BrokenBranch, program, example.Remote)
+			_, _ = fmt.Fprintf(cmd.OutOrStdout(), demoGuide, url, options.AdminToken, example.Dir, demo.BrokenBranch, program, example.Remote, demo.StagedBranch)
 		})
 	}
 	return httpapi.Serve(ctx, options)

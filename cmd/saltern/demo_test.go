@@ -41,6 +41,10 @@ func TestTheDemoCanBeFollowedAsItsGuideSays(t *testing.T) {
 	if must(t, err); len(plan.RunOrder) != 9 || len(plan.Diagnostics) > 0 || report.Summary.Errors != 1 {
 		t.Errorf("got %+v and %+v", plan, report)
 	}
+	rollout, err := client.Rollout(t.Context(), "staging")
+	if must(t, err); rollout.State != "halted" || !strings.HasSuffix(rollout.Summary, "Pin nginx's version") {
+		t.Errorf("the rollout is %+v", rollout)
+	}
 	awaitPulls(t, client, "1 new error", "3 of 4 minions changed")
 
 	clone := testsite.NewRepo(t)

@@ -27,6 +27,9 @@ saltern:
   inventory: site/inventory.json
   poll_interval: 2s
   log_level: warn
+  saltenvs:
+    staging:
+      rollout: {stages: [{canaries: 1, soak: 10s}, {percent: 100}]}
   forges:
     - {name: demo, kind: gitea, url: %q, repository: demo/site, remote: site.git, token: unused}
 `
@@ -64,7 +67,9 @@ var history = []change{
 	{"Move the web servers' port", "pillar/web.sls", "8080", "8443"},
 }
 
-// Play pushes the site's history to its server, reports some made-up runs, and leaves two pull requests, one with a mistake.
+const madeUp = "this run is made up for the demo"
+
+// Play pushes the site's history to its server, reports some made-up runs, and leaves two pull requests, one with a mistake, and a rollout that has halted.
 func (s *Site) Play(ctx context.Context, server *api.Client) error {
 	var served []string
 	sync := func() error {
@@ -81,21 +86,22 @@ func (s *Site) Play(ctx context.Context, server *api.Client) error {
 	if err != nil {
 		return err
 	}
-	const reason = "this run is made up for the demo"
 	latest := served[len(served)-1]
 	for minion, run := range map[string]api.Run{
 		"web1": {Outcome: api.RunSucceeded, Release: latest, Succeeded: 9, Changed: 2},
 		"web2": {Outcome: api.RunSucceeded, Release: served[0], Succeeded: 8},
-		"db1":  {Outcome: api.RunFailed, Release: latest, Succeeded: 6, Failed: 1, Failures: []string{"service.running in db"}},
+		"db1":  {Outcome: api.RunFailed, Release: latest, Succeeded: 6, Failed: 1, States: []api.StateResult{
+			{ID: "postgresql", Function: "service.running", SLS: "db", Failed: true, Comment: "Job for postgresql.service failed"},
+		}},
 	} {
-		run.Reason, run.Seconds = reason, 2.5
+		run.Reason, run.Seconds = madeUp, 2.5
 		err = errors.Join(err, server.NoteRun(ctx, minion, run))
 	}
 	check := func() error { _, err := server.Report(ctx, BrokenBranch); return err }
 	return errors.Join(err,
 		s.propose(BrokenBranch, change{"Misspell a requisite", "states/web/init.sls", "file: nginx-config", "file: nginx-conf"}),
 		s.propose("workers", change{"Double nginx's workers", "states/web/files/nginx.conf", "grains.num_cpus", "grains.num_cpus * 2"}),
-		sync(),
+		s.playRollout(ctx, server),
 		check(),
 	)
 }

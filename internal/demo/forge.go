@@ -14,7 +14,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 )
 
-// forge answers as much of Gitea's API as a server asks. Each branch that main has not merged is an open pull request.
+// forge answers as much of Gitea's API as a server asks. Each branch that main has not merged, but for StagedBranch, is an open pull request.
 // What is posted to it is dropped, since the pages show the same.
 type forge struct {
 	remote string
@@ -74,7 +74,7 @@ func (f *forge) pulls() (open []gitea.PullRequest, err error) {
 		if err != nil {
 			return err
 		}
-		if isMerged, err := head.IsAncestor(target); isMerged || err != nil {
+		if isMerged, err := head.IsAncestor(target); isMerged || err != nil || branch.Name().Short() == StagedBranch {
 			return err
 		}
 		name := branch.Name().Short()
