@@ -76,13 +76,18 @@ func (a Act) enter(e *records.Env, index int) []records.Event {
 		r.State = records.RolloutPassed
 		return nil
 	}
+	r.State = records.RolloutRunning
 	stage := &r.Stages[index]
 	stage.Started = a.At
 	return []records.Event{a.event(RolloutStage, e, fmt.Sprintf("%d of %d, for %s", index+1, len(r.Stages), report.Count(len(stage.Minions), "minion")))}
 }
 
 // Tally sorts a stage's minions by what they have reported. Those that have left the saltenv are in no list.
-type Tally struct{ Good, Failed, Waiting, Excused []string }
+type Tally struct {
+	Good, Failed, Waiting, Excused []string
+	// Retrying lists those of Waiting that failed before the rollout was resumed.
+	Retrying []string
+}
 
 // Heard returns a minion's last highstate, which may be nil, and whether it is still of the saltenv.
 type Heard func(minion string) (last *records.Result, isMember bool)
@@ -102,6 +107,8 @@ func Tallies(r *records.Rollout, heard Heard) (all []Tally) {
 				t.Excused = append(t.Excused, id)
 			case isOfIt && last.At.After(r.Resumed):
 				t.Failed = append(t.Failed, id)
+			case isOfIt:
+				t.Waiting, t.Retrying = append(t.Waiting, id), append(t.Retrying, id)
 			default:
 				t.Waiting = append(t.Waiting, id)
 			}
@@ -209,11 +216,14 @@ func Due(r *records.Rollout, since time.Time) time.Time {
 // Step takes the running rollout of e one step on, if its reports and the time allow. Else it says when to look again, if ever.
 func (a Act) Step(group []*records.Env, e *records.Env, heard Heard, since time.Time) (events []records.Event, next time.Time) {
 	r := e.Rollout
-	if r.Stage == len(r.Stages) {
-		return a.enter(e, r.Stage), next
+	tallies := Tallies(r, heard)
+	stage, t := r.Stages[r.Stage], tallies[r.Stage]
+	// No tolerance covers a minion that has failed, whatever its stage.
+	var retrying []string
+	for _, earlier := range tallies {
+		retrying = append(retrying, earlier.Retrying...)
 	}
-	stage, t := r.Stages[r.Stage], Tallies(r, heard)[r.Stage]
-	isTried := len(t.Good)+len(t.Excused) > 0 || len(stage.Minions) == 0
+	isTried := retrying == nil && (len(t.Good)+len(t.Excused) > 0 || len(stage.Minions) == 0)
 	switch due, soaked := Due(r, since), stage.Ready.Add(stage.Soak); {
 	case len(t.Failed) > 0:
 		// It has come since the caller looked, and wakes the caller again.
@@ -221,6 +231,8 @@ func (a Act) Step(group []*records.Env, e *records.Env, heard Heard, since time.
 		changeRollout(e).Stages[r.Stage].Ready = a.At
 	case stage.Ready.IsZero() && a.At.Before(due):
 		next = due
+	case stage.Ready.IsZero() && retrying != nil:
+		events = a.stop(group, e, records.RolloutHalted, RolloutHalt, fmt.Sprintf("%s failed, and had no good run within %s", report.Some(retrying), stage.Deadline))
 	case stage.Ready.IsZero():
 		events = a.stop(group, e, records.RolloutHalted, RolloutHalt, fmt.Sprintf("only %d of the %s of stage %d reported within %s; silent: %s",
 			len(t.Good), report.Count(len(stage.Minions), "minion"), r.Stage+1, stage.Deadline, cmp.Or(report.Some(t.Waiting), "none that is left")))

@@ -76,3 +76,32 @@ func TestAStageGoesByItsReportsAndTheClock(t *testing.T) {
 		}
 	}
 }
+
+func TestResumingDoesNotForgiveAFailure(t *testing.T) {
+	at := func(minute int) Act { return Act{At: time.Unix(1e9+60*int64(minute), 0)} }
+	base, mate := &records.Env{Name: "base", Head: "new", Served: "old"}, &records.Env{Name: "mate", Head: "new", Served: "old"}
+	group, last := []*records.Env{base, mate}, map[string]*records.Result{}
+	heard := func(id string) (*records.Result, bool) { return last[id], true }
+	reports := func(minute int, id string, regressed bool) {
+		last[id] = &records.Result{Run: records.Run{Release: "new", At: at(minute).At}, Regressed: regressed}
+		for range 2 {
+			at(minute).Step(group, base, heard, time.Time{})
+		}
+	}
+	for _, e := range group {
+		at(0).StartRollout(e, e.HeadPointer(), []string{"base", "mate"})
+	}
+	at(0).Begin(group, base, Schedule{Changed: 2, Stages: []records.Stage{{Minions: []string{"a"}, Deadline: time.Hour}, {Minions: []string{"b"}, Deadline: time.Hour, Tolerance: 1}}})
+	reports(1, "a", false)
+	reports(2, "a", true)
+	at(2).Fail(group, base, NewlyFailed(base.Rollout, heard), nil, "a has failed")
+	if _, err := at(3).Resume(group); err != nil || mate.Rollout.State != records.RolloutPreparing {
+		t.Fatalf("a rollout that had no stages yet is %+v, %v", mate.Rollout, err)
+	}
+	if reports(4, "b", false); base.Rollout.State != records.RolloutRunning {
+		t.Fatalf("without a good run of a, it is %s", base.Rollout.State)
+	}
+	if reports(5, "a", false); base.Rollout.State != records.RolloutPassed || at(5).Complete(group) != nil {
+		t.Errorf("with one, it is %s, and %s is served", base.Rollout.State, base.Served)
+	}
+}

@@ -3,6 +3,7 @@ package gate
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/saltern/saltern/internal/server/records"
 	"github.com/saltern/saltern/internal/server/refusal"
@@ -34,7 +35,7 @@ func (a Act) Pause(group []*records.Env) ([]records.Event, error) {
 func (a Act) Resume(group []*records.Env) ([]records.Event, error) {
 	e := group[0]
 	switch r := e.Rollout; {
-	case r.HasStopped() && (!r.IsActive() || len(r.Stages) == 0) && e.Head == r.Release:
+	case r.HasStopped() && !r.IsActive() && e.Head == r.Release:
 		for _, member := range group {
 			own := changeRollout(member)
 			own.State, own.Ended = records.RolloutReplaced, a.At
@@ -42,8 +43,6 @@ func (a Act) Resume(group []*records.Env) ([]records.Event, error) {
 		}
 	case !r.IsActive():
 		return nil, needsActive(e)
-	case r.State == records.RolloutHalted && len(r.Stages) == 0:
-		return nil, refusal.Conflict.Errorf("the rollout on %s has no stage to go on with; advance it or abort it", e.Name)
 	case r.State == records.RolloutHalted:
 		a.restart(group)
 	case !slices.ContainsFunc(group, func(member *records.Env) bool { return member.Rollout.Paused }):
@@ -56,24 +55,19 @@ func (a Act) Resume(group []*records.Env) ([]records.Event, error) {
 	return []records.Event{a.event("rollout resume", e, "")}, nil
 }
 
-// restart lets halted rollouts run again. A stage that had enough good runs needs them anew, since some may have failed after that.
+// restart lets halted rollouts go on. The stage that each had come to needs its good runs anew, since some may have failed afterwards.
 func (a Act) restart(group []*records.Env) {
 	for _, e := range group {
 		r := changeRollout(e)
-		if r.Stage < len(r.Stages) {
-			r.Stages[r.Stage] = withoutProgress(r.Stages[r.Stage])
+		r.State, r.Detail, r.Resumed, r.Failed, r.Failures = records.RolloutPreparing, "", a.At, nil, nil
+		if len(r.Stages) > 0 {
+			r.State, r.Stage = records.RolloutRunning, min(r.Stage, len(r.Stages)-1)
+			r.Stages[r.Stage].Ready, r.Stages[r.Stage].Asked = time.Time{}, time.Time{}
 		}
-		r.State, r.Detail, r.Resumed, r.Failed, r.Failures = records.RolloutRunning, "", a.At, nil, nil
 		if e.Hold != nil && e.Hold.Reason == records.HeldByRollout {
 			e.Hold = nil
 		}
 	}
-}
-
-func withoutProgress(s records.Stage) records.Stage {
-	var none records.Stage
-	s.Ready, s.Asked = none.Ready, none.Asked
-	return s
 }
 
 // Advance passes the present stage, whatever it has reported. The minions that have failed so far no longer count.
@@ -85,10 +79,12 @@ func (a Act) Advance(group []*records.Env, heard Heard) ([]records.Event, error)
 	if why := Standstill(group); why != "" {
 		return nil, refusal.Conflict.Errorf("the rollout on %s cannot advance, since %s", e.Name, why)
 	}
-	switch e.Rollout.State {
-	case records.RolloutPreparing:
+	switch r := e.Rollout; {
+	case r.State == records.RolloutHalted && r.Changed == 0 && len(group) > 1:
+		return nil, refusal.Conflict.Errorf("%s has no stage of its own to pass: %s", e.Name, r.Detail)
+	case r.State == records.RolloutPreparing:
 		return nil, refusal.Conflict.Errorf("the stages of the rollout on %s are still being chosen", e.Name)
-	case records.RolloutPassed:
+	case r.State == records.RolloutPassed:
 		return nil, refusal.Conflict.Errorf("the rollout on %s has passed its last stage", e.Name)
 	}
 	excused := slices.Concat(e.Rollout.Excused, e.Rollout.Failed)
