@@ -29,18 +29,11 @@ deploys it. The text is shown even if it is not valid YAML; diagnostics go to st
 	cmd.Flags().StringVarP(&minion, "minion", "m", "", "the minion's `name`, unless the inventory has only one")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return flags.with(cmd, ".", func(t *tree) error {
-			switch {
-			case minion != "":
-				if err := t.choose([]string{minion}); err != nil {
-					return err
-				}
-			case len(t.Minions) == 0:
-				t.Minions = []compiler.Minion{{ID: "local"}}
+			chosen, err := t.chooseOne(minion)
+			if err != nil {
+				return err
 			}
-			if len(t.Minions) > 1 {
-				return fmt.Errorf("choose one of the %d minions with --minion", len(t.Minions))
-			}
-			r, err := compiler.Render(cmd.Context(), t.Release, t.Minions[0], t.Options, t.shownName(args[0]))
+			r, err := compiler.Render(cmd.Context(), t.Release, chosen, t.Options, t.shownName(args[0]))
 			if err != nil {
 				return err
 			}
@@ -48,6 +41,22 @@ deploys it. The text is shown even if it is not valid YAML; diagnostics go to st
 		})
 	}
 	return cmd
+}
+
+// chooseOne returns the minion of a name, or else the only one. Without an inventory it makes one up.
+func (t *tree) chooseOne(name string) (compiler.Minion, error) {
+	switch {
+	case name != "":
+		if err := t.choose([]string{name}); err != nil {
+			return compiler.Minion{}, err
+		}
+	case len(t.Minions) == 0:
+		return compiler.Minion{ID: "local"}, nil
+	}
+	if len(t.Minions) > 1 {
+		return compiler.Minion{}, fmt.Errorf("choose one of the %d minions with --minion", len(t.Minions))
+	}
+	return t.Minions[0], nil
 }
 
 // shownName turns a path on disk into the name that diagnostics use.

@@ -38,6 +38,7 @@ var commonRules = sync.OnceValue(func() map[string][]rule {
 func guardRules(key string) []rule {
 	const hint = "give a shell command, or a mapping with fun; for a condition that Jinja knows, put the state in an if"
 	return []rule{
+		refused(key, "{key} is an empty list or an empty command, on which Salt fails", "leave it out where there is no condition", where(key, is(list|text)), falsy(key)).recent(),
 		dropped(key, "{key} is {detail}, which Salt does not take as a condition, so the state runs all the same", hint, ofKind(key, is(boolean|number))),
 		dropped(key, "an item of {key} is neither a command nor a mapping, so Salt does not take it as a condition", hint, anItem(key, isNot(text|mapping))),
 		dropped(key, "a mapping in {key} has no fun, so the state runs all the same", "write `- fun: module.function`, or quote a command that holds a colon",
@@ -92,7 +93,7 @@ func (s *state) checkRequisitesWithin() {
 		if value.IsScalar(arg.Val) || slices.Contains(holdsData, arg.Key) {
 			continue
 		}
-		for _, entry := range entries(arg.Val) {
+		for _, entry := range Entries(arg.Val) {
 			d, _ := entry.(*value.Dict)
 			for j := 0; d != nil && j < d.Len(); j++ {
 				e := d.Entries()[j]
@@ -104,8 +105,8 @@ func (s *state) checkRequisitesWithin() {
 	}
 }
 
-// entries returns the items of a list, or else the value alone.
-func entries(v value.Value) []value.Value {
+// Entries returns the items of a list, or else the value alone.
+func Entries(v value.Value) []value.Value {
 	if l, ok := v.(*value.List); ok {
 		return l.Items
 	}

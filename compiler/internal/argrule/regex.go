@@ -50,7 +50,7 @@ var (
 var notVerbose = either(func(s *state) bool { return s.Arg("flags") == nil }, where("flags", func(flags value.Value) bool {
 	const verbose = 64
 	bits, _ := flags.(int)
-	return bits&verbose == 0 && !slices.ContainsFunc(entries(flags), func(flag value.Value) bool { return !isKnown(flag) || verboseFlags(flag) })
+	return bits&verbose == 0 && !slices.ContainsFunc(Entries(flags), func(flag value.Value) bool { return !isKnown(flag) || verboseFlags(flag) })
 }))
 
 // badReplacement holds if repl has an escape that Python does not know, or a group that the pattern lacks.

@@ -19,6 +19,7 @@ func accountRules() []section {
 			noComma("fullname"), noComma("roomnumber"), noComma("workphone"),
 			shapedIfTrue("groups", list, text|mapping), letterByLetter("groups"),
 			shapedIfTrue("optional_groups", list, text|mapping), letterByLetter("optional_groups"),
+			refused("groups", "an item of groups is not a group's name", "write one name after each hyphen", anItem("groups", is(mapping|list))),
 			dropped("password", "user.present ignores password when empty_password is true", "remove one", truthy("password"), truthy("empty_password")),
 		}},
 		{"group.present", []rule{
@@ -33,7 +34,7 @@ func accountRules() []section {
 			refused("enc", "ssh_auth.present has no enc {detail}", "write a key type such as ssh-ed25519", truthy("enc"), omitted("source"),
 				where("enc", func(v value.Value) bool { return outside(keyTypes)(v) && !holding("@openssh.com")(v) }),
 				where("name", textThat(func(key string) bool { return !strings.Contains(key, "ssh-") && !strings.Contains(key, "ecds") })), naming("enc", keyTypes)).asWarning(),
-			letterByLetter("options"),
+			letterByLetter("options"), shapedIfTrue("options", list, text|mapping).asWarning(),
 		}},
 		{"ssh_auth.manage", []rule{shaped("ssh_keys", list, text|mapping), letterByLetter("ssh_keys")}},
 		{"ssh_known_hosts.present", []rule{
@@ -46,5 +47,5 @@ func accountRules() []section {
 
 func addsAndDeletes(s *state) bool {
 	added, _ := s.get("addusers")
-	return anItem("delusers", func(user value.Value) bool { return is(text)(user) && slices.Contains(entries(added), user) })(s)
+	return anItem("delusers", func(user value.Value) bool { return is(text)(user) && slices.Contains(Entries(added), user) })(s)
 }

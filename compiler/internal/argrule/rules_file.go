@@ -18,6 +18,7 @@ func fileRules() []section {
 	lineMode := func(words string) condition { return where("mode", among(words)) }
 	// An empty file has no line to try a pattern on.
 	lineRegex := func(key string) rule { return regex(key).provided(falsy("create")) }
+	lineText := func(key string) rule { return shapedIfTrue(key, text, 0).provided(falsy("create")) }
 	return []section{
 		{"file.managed", []rule{
 			refused("mode", "mode: keep takes the mode of a source, and this state has contents", "give an octal mode", where("mode", among("keep")), hasContents),
@@ -37,6 +38,7 @@ func fileRules() []section {
 					url, _ := v.(string)
 					return !strings.HasPrefix(url, "salt://") && !NearlySalt(url)
 				})),
+			refused("source", "source is an empty list", "name a folder", where("source", is(list)), falsy("source")),
 			shaped("maxdepth", integer, none|boolean|fraction),
 		}},
 		{"file.directory", []rule{
@@ -66,6 +68,9 @@ func fileRules() []section {
 			needed("mode", "location, before or after in the mode insert", "add `- location: end`", lineMode("insert"), falsy("location"), falsy("before"), falsy("after")),
 			dropped("location", "location is neither start nor end, so file.line inserts nothing", "write start or end", lineMode("insert"), truthy("location"), where("location", outside("start end"))),
 			lineRegex("match"), lineRegex("before"), lineRegex("after"),
+			lineText("match"), lineText("before"), lineText("after"),
+			// It passes if the line is not needed.
+			shaped("content", text, none).provided(lineMode("ensure replace insert")).asWarning(),
 			refused("content", "without match, before or after, file.line reads content as a regular expression, and Python does not accept it", "add `- match: PATTERN`",
 				where("content", textThat(isBadRegex)), falsy("match"), unset("before"), unset("after"), falsy("create")),
 		}},
@@ -84,7 +89,9 @@ func fileRules() []section {
 			// Salt puts the expression after one of its own.
 			refused("regex", badRegex, escapeHint, where("regex", textThat(func(pattern string) bool { return isBadRegex(`\s*` + strings.TrimPrefix(pattern, "^")) }))),
 		}},
+		{"file.comment", []rule{shaped("char", text, 0)}},
 		{"file.tidied", []rule{
+			shaped("matches", list, none|text|mapping), shapedIfTrue("exclude", list, text|mapping),
 			refused("matches", "an item of matches is not a regular expression that Python accepts", `these are no globs; write '.*\.log$'`, anItem("matches", textThat(isBadRegex))),
 			refused("exclude", "an item of exclude is not a regular expression that Python accepts", `these are no globs; write '.*\.log$'`, anItem("exclude", textThat(isBadRegex))),
 			letterByLetter("matches"), letterByLetter("exclude"),
@@ -93,13 +100,14 @@ func fileRules() []section {
 			eachPair("append_if_not_found", "prepend_if_not_found", "insert_before_match", "insert_after_match"),
 			[]rule{shaped("content", text, 0).provided(falsy("source"), falsy("sources")), shapedIfTrue("insert_before_match", text, 0), shapedIfTrue("insert_after_match", text, 0)},
 		)},
-		{"file.append file.prepend file.blockreplace", []rule{exclusive(truthy, "source", "sources"), exclusive(truthy, "source_hash", "source_hashes")}},
+		{"file.append file.prepend file.blockreplace", []rule{exclusive(truthy, "source", "sources"), exclusive(truthy, "source_hash", "source_hashes"), shapedIfTrue("sources", list, 0)}},
 		{"file.append file.prepend", []rule{
 			overridden("text", "source", "remove one"),
 			dropped("text", "{function} has no text, so Salt writes the word None", "add `- text: ...`", unset("text"), falsy("source"), falsy("sources")),
 			dropped("text", "text holds a mapping, which Salt writes as Python prints it", "quote a line that holds a colon", itOrAnItem("text", is(mapping))),
 		}},
 		{"file.keyvalue", []rule{
+			shaped("separator", text, 0).asWarning(),
 			needed("key_values", "key and value, or a mapping in key_values", "write the keys of key_values without hyphens",
 				either(unset("key"), unset("value")), either(falsy("key_values"), where("key_values", isNot(mapping)))),
 			refused("key_values", "file.keyvalue takes key and value, or key_values, but not both", "remove one", given("key"), given("value"), where("key_values", is(mapping))).asWarning(),

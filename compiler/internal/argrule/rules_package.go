@@ -22,6 +22,10 @@ func packageRules() []section {
 			refused("pkgs", "pkgs names a package twice", "remove one; Jinja's unique filter does that", repeatsPackage).recent(),
 		}},
 		{"pkg.installed pkg.removed pkg.purged pkg.downloaded pkg.held", []rule{overridden("version", "pkgs", pinHint)}},
+		{"pkg.removed pkg.purged", []rule{
+			// Salt comes to the version only if the package is installed.
+			shapedIfTrue("version", text, 0).provided(falsy("pkgs")).asWarning(),
+		}},
 		{"pkg.installed", []rule{
 			exclusive(truthy, "pkgs", "sources"),
 			overridden("version", "sources", "remove it; the file has one version"),

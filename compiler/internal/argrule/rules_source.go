@@ -36,6 +36,7 @@ func sourceRules() []section {
 		{"file.managed file.patch", []rule{badHash(where("source", isRemote), falsy("skip_verify"))}},
 		{"file.managed", []rule{
 			needed("source", "a source_hash for a source that is downloaded", hashHint, unverified("source")),
+			refused("source", "source is an empty list", "name a file, or leave it out", where("source", is(list)), falsy("source")).asWarning(),
 		}},
 		{"file.cached", []rule{
 			badHash(),
@@ -43,6 +44,7 @@ func sourceRules() []section {
 		}},
 		{"archive.extracted", []rule{
 			nonEmpty("source"), absolute("if_missing"), absolute("enforce_ownership_on"),
+			shaped("if_missing", text, none), shaped("enforce_ownership_on", text, none),
 			badHash(),
 			needed("source", "a source_hash for a source that is downloaded", hashHint, unverified("source")),
 			needed("source", "an archive_format, since the source's name does not end like a tar, zip or rar file", "add `- archive_format: tar`; for one compressed file, use file.managed and a command",
@@ -69,11 +71,14 @@ func sourceRules() []section {
 		{"git.latest", []rule{
 			nonEmpty("remote"),
 			refused("force_reset", "force_reset is neither true, false nor remote-changes", "write one of them without quotes", written("force_reset"),
-				where("force_reset", func(v value.Value) bool { return is(none|text|list|mapping)(v) && v != "remote-changes" })),
+				where("force_reset", func(v value.Value) bool { return !slices.Contains([]value.Value{true, false, 0, 1, 0.0, 1.0, "remote-changes"}, v) })),
 			refused("rev", "git.latest takes no rev for a bare or mirror clone", "remove one", truthy("rev"), where("rev", outside("HEAD")), either(truthy("bare"), truthy("mirror"))),
 		}},
-		{"git.config_set", []rule{exclusive(given, "value", "multivar")}},
-		{"git.config_set git.config_unset", []rule{needed("repo", "a repo, or global: true", "add one", falsy("repo"), falsy("global"))}},
+		{"git.config_set", []rule{exclusive(given, "value", "multivar"), needed("value", "a value or a multivar", "add one", unset("value"), unset("multivar"))}},
+		{"git.config_set git.config_unset", []rule{
+			needed("repo", "a repo, or global: true", "add one", falsy("repo"), falsy("global")),
+			shapedIfTrue("repo", text, 0).provided(falsy("global")), absolute("repo").provided(truthy("repo"), falsy("global")),
+		}},
 	}
 }
 

@@ -35,7 +35,7 @@ func Slots(c *highstate.Chunk) iter.Seq2[string, source.Loc] {
 			if arg.Key == "onlyif" || arg.Key == "unless" || arg.Key == "creates" {
 				continue
 			}
-			for _, entry := range entries(arg.Val) {
+			for _, entry := range Entries(arg.Val) {
 				visit(entry, arg.At)
 				d, _ := entry.(*value.Dict)
 				for j := 0; d != nil && j < d.Len(); j++ {

@@ -57,14 +57,18 @@ func (k *checked) checkKeys(c *highstate.Chunk, m *module) {
 			near = ""
 		}
 		meant = append(meant, near)
+		own, refusesRest := ownKeywords[function]
+		anyKeyword := k.signature.anyKeyword && (!refusesRest || m.file != "" || slices.Contains(own, arg.Key) || !isOwnKey(arg.Key))
 		switch {
-		case !k.signature.anyKeyword && near != "":
+		case !anyKeyword && near != "":
 			k.add(diag.UnknownArgument, arg, "%s takes no argument '%s'", function, arg.Key).WithHint("did you mean '" + near + "'?")
-		case !k.signature.anyKeyword:
+		case !anyKeyword:
 			k.add(diag.UnknownArgument, arg, "%s takes no argument '%s'", function, arg.Key).
 				WithHint("it takes " + strings.Join(slices.Concat(k.signature.required, k.signature.optional), ", "))
 		case near != "name" && slices.Contains(k.signature.required, near):
 			k.add(diag.UnknownArgument, arg, "%s needs '%s', and is given '%s'", function, near, arg.Key).WithHint("did you mean '" + near + "'?")
+		case c.NameArg == nil && highstate.IsRequisite(textOf(c, "name")):
+			// This is an entry of a requisite that has slipped into names, which has its own finding.
 		case near != "" && (slices.Contains(requisiteNames, near) || !passesOn(c, m, arg.Key)):
 			k.add(diag.MisspeltArgument, arg, "%s has no argument '%s', and Salt does not complain of it", function, arg.Key).WithHint("did you mean '" + near + "'?")
 		}
@@ -83,6 +87,9 @@ var renamedArguments = map[[2]string]string{
 	{"cmd.run", "user"}: "runas", {"cmd.wait", "user"}: "runas", {"cmd.script", "user"}: "runas",
 	{"file.managed", "owner"}: "user", {"file.managed", "file_mode"}: "mode", {"file.managed", "content"}: "contents",
 }
+
+// ownKeywords holds the functions whose signature takes any keyword, but that refuse all except these.
+var ownKeywords = map[string][]string{"git.latest": nil, "git.detached": nil, "git.config_set": {"global"}, "git.config_unset": {"global", "all"}}
 
 // passesOn reports whether an argument that the signature lacks is still likely to be read.
 func passesOn(c *highstate.Chunk, m *module, key string) bool {

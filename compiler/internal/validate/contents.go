@@ -35,28 +35,27 @@ func (v *Validator) findMerged(chunks []*highstate.Chunk) {
 		if c.Function != "serialize" || c.State != "file" || !isText || !isTrue(c, "merge_if_exists") || c.Open {
 			continue
 		}
-		format := syntax.YAML
-		for _, key := range []string{"formatter", "serializer"} {
-			if mayBeTrue(c, key) {
-				serializer, _ := c.Arg(key).Val.(string)
-				format = syntax.Named(serializer)
-			}
-		}
 		if v.merged == nil {
 			v.merged = map[string]syntax.Format{}
 		}
-		v.merged[name] = format
+		v.merged[name] = serializerOf(c)
 	}
+}
+
+// serializerOf returns the format of a file.serialize, which is zero if it is another or is not known.
+func serializerOf(c *highstate.Chunk) syntax.Format {
+	for _, key := range []string{"serializer", "formatter"} {
+		if mayBeTrue(c, key) {
+			return syntax.Named(textOf(c, key))
+		}
+	}
+	return syntax.YAML
 }
 
 // contentsText is what file.managed writes for contents: each item, or else the value, as whole lines.
 func contentsText(contents value.Value) string {
-	items := []value.Value{contents}
-	if list, ok := contents.(*value.List); ok {
-		items = list.Items
-	}
 	var text strings.Builder
-	for _, item := range items {
+	for _, item := range argrule.Entries(contents) {
 		for _, line := range value.SplitLines(value.Str(item), false) {
 			text.WriteString(line + "\n")
 		}

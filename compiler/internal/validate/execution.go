@@ -28,6 +28,8 @@ type namedCall struct {
 	oldStyle *highstate.Flat
 }
 
+const jobFails = "the job fails each time"
+
 type callArguments struct {
 	positional int
 	keywords   []string
@@ -50,16 +52,12 @@ func (k *checked) findCalls(c *highstate.Chunk, isSalts bool) {
 	case c.State == "module" && !c.Open:
 		k.findModuleCalls(c)
 	case c.State == "schedule" && c.Function == "present" && textOf(c, "function") != "":
-		k.calls = append(k.calls, namedCall{function: textOf(c, "function"), at: c.Arg("function").At, effect: "the job fails each time"})
+		k.calls = append(k.calls, namedCall{function: textOf(c, "function"), at: c.Arg("function").At, effect: jobFails})
 	}
 }
 
 func (k *checked) findGuardCalls(arg *highstate.Arg) {
-	entries := []value.Value{arg.Val}
-	if list, ok := arg.Val.(*value.List); ok {
-		entries = list.Items
-	}
-	for _, entry := range entries {
+	for _, entry := range argrule.Entries(arg.Val) {
 		d, _ := entry.(*value.Dict)
 		if d == nil {
 			continue
@@ -150,6 +148,9 @@ func (v *Validator) checkNamedCalls(c *highstate.Chunk, known *checked) {
 	}
 }
 
+// samplesOnly lists the functions that only Salt's sample proxies have. Anywhere else, they are state functions in the wrong place.
+var samplesOnly = []string{"pkg.installed", "service.running"}
+
 // judgeNamedCall returns nil if a call may work.
 func (v *Validator) judgeNamedCall(call *namedCall) *finding.Finding {
 	name, function, _ := strings.Cut(call.function, ".")
@@ -163,7 +164,7 @@ func (v *Validator) judgeNamedCall(call *namedCall) *finding.Finding {
 	}
 	var f *finding.Finding
 	switch m := catalog.Of(v.job.Version(), catalog.Execution).Module(name); {
-	case !m.Has(function):
+	case !m.Has(function) || slices.Contains(samplesOnly, call.function):
 		f = v.missingFunction(call, m, own)
 	case call.oldStyle != nil:
 		f = judgeOldStyle(call, m, function)
@@ -195,7 +196,7 @@ func (v *Validator) missingFunction(call *namedCall, m *catalog.Module, own *mod
 		return f.WithHint("write module.function")
 	case m != nil && m.Open:
 		return nil
-	case slices.ContainsFunc(settings.Versions, func(other settings.Version) bool { return catalog.Of(other, catalog.Execution).Has(call.function) }):
+	case !m.Has(function) && slices.ContainsFunc(settings.Versions, func(other settings.Version) bool { return catalog.Of(other, catalog.Execution).Has(call.function) }):
 		return f.As(diag.Warning).WithHint("another release of Salt has it; the minion needs that release, or an extension")
 	case m == nil && own == nil:
 		return v.missingModule(f, name, function, isState)

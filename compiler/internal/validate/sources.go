@@ -255,7 +255,7 @@ func (v *Validator) recurse(c *highstate.Chunk, known *checked, env tree.Env, di
 
 func (v *Validator) checkData(c *highstate.Chunk, known *checked, key string, view memo.View) {
 	arg, delimiter := given(c, key), ":"
-	if arg == nil || !known.signature.takes(key) || argrule.IsSlot(arg.Val) || v.Blind || isUnknown(c, "contents_delimiter") {
+	if arg == nil || (arg.Val == "" && c.Function != "managed") || !known.signature.takes(key) || argrule.IsSlot(arg.Val) || v.Blind || isUnknown(c, "contents_delimiter") {
 		return
 	}
 	if other := given(c, "contents_delimiter"); other != nil && value.Truth(other.Val) {

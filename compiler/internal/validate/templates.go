@@ -80,7 +80,7 @@ func (v *Validator) render(req render.Request) []*finding.Finding {
 	result := v.job.Render(req)
 	if result.Text != nil {
 		last := &v.Deployed[len(v.Deployed)-1]
-		last.File, last.Text, last.Unrendered = nil, result.Text, false
+		last.File, last.Text, last.Unrendered, last.Unsure = nil, result.Text, false, result.Unsure
 	}
 	findings := slices.Clip(result.Findings)
 	if result.Unsure && req.File.Name != inlineName {

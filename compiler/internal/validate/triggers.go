@@ -79,7 +79,7 @@ func (v *Validator) checkTrigger(c *highstate.Chunk, listenIn *highstate.Ref) {
 		return
 	}
 	m, _, found := v.lookup(c.State, c.Function)
-	switch other := requisite(c, "onchanges", "onchanges_any", "onfail", "onfail_any", "onfail_all", "prereq"); {
+	switch other := requisite(c, "onchanges", "onchanges_any", "onfail", "onfail_any", "onfail_all", "prereq", "require"); {
 	case !found || m.open:
 	case listen != nil && !v.CanWatch(c):
 		v.report(c, finding.New(diag.DeadTrigger, listen.At.Pos(), "'%s' cannot listen, since the module %s has no mod_watch; the run fails whenever the other state changes something", c.ID, c.State).

@@ -39,6 +39,8 @@ type Deployed struct {
 	Text                 *part.Part
 	// Unrendered says that File is a template, and InFolder that a file.recurse brings it.
 	Unrendered, InFolder bool
+	// Unsure says that Text rests on an unknown.
+	Unsure bool
 }
 
 // Validator checks the lowstates of one release, one at a time.
