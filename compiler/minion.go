@@ -247,6 +247,7 @@ func (w *worker) run(r *record) {
 	w.content.RunOrder = w.resolver.Order(job, &w.stages, w.content.States)
 	w.Check(w.content.States)
 	w.CheckRun(w.content.RunOrder)
+	w.CheckPillar(w.compiled, func(keys []string) (source.Loc, bool) { return pillar.Setter(w.sources, w.compiled, keys) })
 	w.content.Files = w.Sources
 }
 
