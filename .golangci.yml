@@ -110,6 +110,12 @@ linters:
           deny:
             - {pkg: github.com/saltern/saltern/internal/server/reviews, desc: it is not in a row above}
             - {pkg: github.com/saltern/saltern/internal/server/judge, desc: it is not in a row above}
+        server-row-6:
+          files: ["**/internal/server/fetch/**", "**/internal/server/judge/**", "**/internal/server/reviews/**"]
+          list-mode: lax
+          deny:
+            - {pkg: github.com/saltern/saltern/internal/server/runs, desc: it is not in a row above}
+            - {pkg: github.com/saltern/saltern/internal/server/rollouts, desc: it is not in a row above}
         gate:
           files: ["**/internal/server/gate/**"]
           list-mode: lax

@@ -14,12 +14,18 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The head of {{ $labels.saltenv }} has been held for half an hour, and its minions keep an older release.
+      - alert: SalternMinionsAreFailing
+        expr: max by (job, saltenv) (saltern_failing_minions / saltern_minions) > 0.1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Over a tenth of the minions of {{ $labels.saltenv }} failed their last highstate. saltern runs has the causes.
       - alert: SalternTaskIsFailing
         expr: max by (job) (saltern_failing_tasks) > 0
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: A build, a sweep or a post to a forge keeps failing. saltern status has the cause.
+          summary: A build, a sweep, a notification or a post to a forge keeps failing. saltern status has the cause.
       - alert: SalternReplicaIsCutOff
         expr: saltern_cluster_connected == 0
         for: 2m

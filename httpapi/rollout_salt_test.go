@@ -137,5 +137,5 @@ func TestRollout(t *testing.T) {
 	s.hasVersions("three", "three", "three")
 	s.expect("base", fixed, "")
 	hook.hears(t, "promotion", "rollout-halt", "rollout-end")
-	s.shows(0, "migrate (cmd.run) at states/app.sls:2 on 3 minions", "drift")
+	s.shows(0, "migrate (cmd.run) at states/app.sls:2 on 2 minions: web1, web2", "drift")
 }

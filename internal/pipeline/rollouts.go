@@ -16,6 +16,8 @@ import (
 	"github.com/saltern/saltern/internal/server/wake"
 )
 
+const gatherReports = 50 * time.Millisecond
+
 // follow runs a step of the lease's holder after each change of the saltenvs, when it is woken, and at the time that it asks for.
 func (p *Pipeline) follow(woken wake.Signal, step func(context.Context) (next time.Time)) {
 	p.loops.Go(func() {
@@ -30,6 +32,8 @@ func (p *Pipeline) follow(woken wake.Signal, step func(context.Context) (next ti
 			select {
 			case <-changed:
 			case <-woken:
+				// Each look reads a whole stage, so a fleet's reports must share them.
+				time.Sleep(gatherReports)
 			case <-time.After(wait):
 			case <-p.life.Done():
 			}
