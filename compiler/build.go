@@ -64,6 +64,8 @@ type Build struct {
 	// general holds the notes on the tree as a whole.
 	general []*ledger.Note
 	profile render.Profile
+	// others is set by Beside.
+	others []*Build
 }
 
 // outcome is what compiling one minion gave. Builds share it for as long as its inputs stand.

@@ -23,6 +23,8 @@ type FileInfo struct {
 	Hash func() ([sha256.Size]byte, error)
 	// Repository, if set, is named in the file's diagnostics.
 	Repository string
+	// MayBeLink says that the path may lead through a symlink, so that other files with its contents may be needed for it.
+	MayBeLink bool
 }
 
 // File is a file of a Snapshot. Snapshots that share a File read it once.
@@ -30,7 +32,7 @@ type File struct{ file tree.File }
 
 // NewFile makes a file.
 func NewFile(info FileInfo) *File {
-	return &File{tree.File{Path: info.Path, Name: info.Name, Measure: info.Size, Copy: info.Copy, Hash: info.Hash, Repository: info.Repository}}
+	return &File{tree.File{Path: info.Path, Name: info.Name, Measure: info.Size, Copy: info.Copy, Hash: info.Hash, Repository: info.Repository, MayBeLink: info.MayBeLink}}
 }
 
 // Snapshot is the files of one saltenv or pillarenv.

@@ -22,6 +22,8 @@ import (
 type Trace struct {
 	Graph       plan.Graph
 	Diagnostics []diag.Diagnostic
+	// WholeValues may be set, so that no value is cut short.
+	WholeValues bool
 
 	worker  *worker
 	record  *record
@@ -139,12 +141,13 @@ const maxExplained = 100
 func (t *Trace) ExplainAll(wanted string) (all []plan.Explanation, err error) {
 	found, err := t.find(wanted)
 	for _, position := range found[:min(len(found), maxExplained)] {
-		all = append(all, t.explain(position))
+		all = append(all, t.Explain(position))
 	}
 	return all, err
 }
 
-func (t *Trace) explain(position int) plan.Explanation {
+// Explain explains the state at a place in the graph.
+func (t *Trace) Explain(position int) plan.Explanation {
 	c := t.chunks[position]
 	e := plan.Explanation{
 		State: t.Graph.States[position], Runs: position + 1, Arguments: t.Arguments(position),
@@ -191,7 +194,7 @@ func (t *Trace) brief(key string, v value.Value) (text string) {
 	if value.Catch(func() { text = string(value.Compact.Append(nil, r.replace(v, r.withinPath(key)))) }) != nil {
 		return "…"
 	}
-	if text = value.Show(text); len(text) > maxBrief {
+	if text = value.Show(text); len(text) > maxBrief && !t.WholeValues {
 		text = strings.ToValidUTF8(text[:maxBrief], "") + "…"
 	}
 	return text

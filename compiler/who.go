@@ -51,31 +51,56 @@ func (c *Compiler) Who(ctx context.Context, release *Release, minions []Minion, 
 	}
 	if err == nil && r.Minions == nil {
 		r.Minions = []string{}
+		// A template may write pillar.web.port, but the keys of a path are separated by colons.
+		if q.Kind == "pillar" && strings.Contains(q.Subject, ".") && !strings.Contains(q.Subject, ":") {
+			r.Meant = strings.ReplaceAll(q.Subject, ".", ":")
+		}
 	}
 	return r, err
 }
 
+// Beside returns the build for Who to answer from, together with the builds of other saltenvs, whose minions may use its files too.
+func (b *Build) Beside(others ...*Build) *Build {
+	return &Build{settings: b.settings, options: b.options, layers: b.layers, minions: b.minions, others: others}
+}
+
 func (b *Build) who(q Question) (*plan.Reach, error) {
-	r, reaches := &plan.Reach{Total: len(b.minions)}, func(*outcome) bool { return false }
+	r, minions, reaches := &plan.Reach{}, b.minions, func(*outcome) bool { return false }
 	switch q.Kind {
 	case "unreached":
-		r.Files = b.unreached()
+		r.Files, r.Unreached = b.unreached()
+		for _, other := range b.others {
+			minions = slices.Concat(minions, other.minions)
+		}
 	case "state":
 		reaches = hasState(q.Subject)
 	default:
-		deps, err := b.depsOf(q)
+		found, err := b.filesOf(q)
 		if err != nil {
 			return nil, err
 		}
-		reaches = func(o *outcome) bool { return slices.ContainsFunc(deps, o.inputs.has) }
+		reaches = func(o *outcome) bool { return found.isModule || slices.ContainsFunc(found.deps, o.inputs.has) }
+		minions = slices.Clone(minions)
+		for _, other := range b.others {
+			for _, o := range other.minions {
+				if slices.ContainsFunc(found.ownDeps, o.inputs.has) {
+					minions = append(minions, o)
+				}
+			}
+		}
 	}
-	for _, o := range b.minions {
-		if reaches(o) {
-			r.Minions = append(r.Minions, o.minion.ID)
+	// A saltenv without minions of its own is built for all, so a minion may come twice.
+	reached, counted := map[string]bool{}, map[string]bool{}
+	for _, o := range minions {
+		if counted[o.minion.ID] = true; reaches(o) {
+			reached[o.minion.ID] = true
 		} else if o.status != plan.OK {
 			r.Unverified = append(r.Unverified, o.minion.ID)
 		}
 	}
+	slices.Sort(r.Unverified)
+	r.Unverified = slices.DeleteFunc(slices.Compact(r.Unverified), func(id string) bool { return reached[id] })
+	r.Minions, r.Total = slices.Sorted(maps.Keys(reached)), len(counted)
 	return r, nil
 }
 
@@ -101,8 +126,15 @@ func (b *Build) eachFile(visit func(tree.Env, *tree.File)) {
 	}
 }
 
-func (b *Build) depsOf(q Question) (deps []memo.Dep, err error) {
+// subject is the files that a question names. ownDeps has those of the build's own saltenvs.
+type subject struct {
+	deps, ownDeps []memo.Dep
+	isModule      bool
+}
+
+func (b *Build) filesOf(q Question) (found subject, err error) {
 	var known []string
+	own := b.checkedEnvs()
 	b.eachFile(func(env tree.Env, file *tree.File) {
 		names := []string{file.Name, "salt://" + file.Path, file.Path}
 		switch isState := env.Layer == tree.States; {
@@ -114,24 +146,16 @@ func (b *Build) depsOf(q Question) (deps []memo.Dep, err error) {
 			names = names[:1]
 		}
 		if known = append(known, names[0]); slices.Contains(names, strings.TrimPrefix(q.Subject, "./")) {
-			deps = append(deps, memo.FileDep(env, file.Path))
+			found.deps = append(found.deps, memo.FileDep(env, file.Path))
+			if env.Layer == tree.States && slices.Contains(own, env) {
+				found.ownDeps, found.isModule = append(found.ownDeps, memo.FileDep(env, file.Path)), found.isModule || slices.Contains(moduleFolders, strings.Split(file.Path, "/")[0])
+			}
 		}
 	})
-	if deps == nil {
-		return nil, &QuestionError{fmt.Sprintf("there is no %s %.200q", strings.Replace(q.Kind, "sls", "SLS", 1), q.Subject), spell.Hint(q.Subject, known)}
+	if found.deps == nil {
+		return found, &QuestionError{fmt.Sprintf("there is no %s %.200q", strings.Replace(q.Kind, "sls", "SLS", 1), q.Subject), spell.Hint(q.Subject, known)}
 	}
-	return deps, nil
-}
-
-// unreached leaves out custom modules, which go to every minion without being named.
-func (b *Build) unreached() []string {
-	reached, byName := b.reached(func(*outcome) bool { return true }), map[string]bool{}
-	b.eachFile(func(env tree.Env, file *tree.File) {
-		isModule := env.Layer == tree.States && strings.HasPrefix(file.Path, "_") && strings.Contains(file.Path, "/")
-		byName[file.Name] = byName[file.Name] || isModule || reached[memo.FileDep(env, file.Path)]
-	})
-	maps.DeleteFunc(byName, func(_ string, isReached bool) bool { return isReached })
-	return slices.Sorted(maps.Keys(byName))
+	return found, nil
 }
 
 // hasState searches the plans' text, and each part that they share only once.

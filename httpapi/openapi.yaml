@@ -573,6 +573,7 @@ components:
         building: {type: array, items: {properties: {saltenv: {type: string}, preview: {type: boolean}, done: {type: integer}, total: {type: integer}, started: {type: string}}}}
         cluster: {properties: {replica: {type: string}, holder: {type: string}, holds_lease: {type: boolean}, connected: {type: boolean}, problem: {type: string}}}
         export: {type: object, properties: {minions: {type: integer}, last: {type: string, format: date-time}, oldest: {type: string, format: date-time}}}
+        stranded: {description: The number of minions of each saltenv that has some assigned but does not exist., additionalProperties: {type: integer}}
     Env:
       type: object
       properties:
@@ -588,6 +589,9 @@ components:
         group: {type: array, items: {type: string}}
         rollout: {type: string, description: "Where its rollout stands, while there is one."}
         failing: {type: integer, description: Its minions whose last highstate did not succeed.}
+        plans:
+          description: How the served release compiles for the saltenv's minions.
+          properties: {ok: {type: integer}, assumed: {type: integer}, incomplete: {type: integer}, failed: {type: integer}}
     Hold:
       type: object
       properties:
@@ -707,6 +711,7 @@ components:
         summary: {$ref: '#/components/schemas/Summary'}
         diagnostics: {type: array, items: {$ref: '#/components/schemas/Diagnostic'}}
         unchecked: {$ref: '#/components/schemas/Unchecked'}
+        emptied: {type: array, items: {type: string}, description: The minions that the head would leave without states or pillar.}
         change:
           description: What the release keeps from being checked, against the one that was served before it.
           properties:
@@ -893,7 +898,7 @@ components:
         history: {type: array, items: {$ref: '#/components/schemas/Promotion'}}
         builds:
           type: array
-          items: {properties: {release: {type: string}, commit: {type: string}, at: {type: string}, held: {type: boolean}, errors: {type: integer}, seconds: {type: number}}}
+          items: {properties: {release: {type: string}, commit: {type: string}, at: {type: string}, held: {type: boolean}, errors: {type: integer}, seconds: {type: number}, emptied: {type: integer}}}
     State:
       properties:
         id: {type: string}
@@ -942,6 +947,9 @@ components:
         total: {type: integer}
         unverified: {type: array, items: {type: string}}
         files: {type: array, items: {type: string}}
+        unreached: {type: array, items: {properties: {name: {type: string}, repository: {type: string}, is_pillar: {type: boolean}}}}
+        elsewhere: {type: integer, description: "The minions that were left out, since they are assigned to other saltenvs."}
+        meant: {type: string, description: A likely spelling of a subject that reaches nobody.}
     Enrolment:
       type: object
       properties:

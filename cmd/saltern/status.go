@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"time"
 
@@ -42,7 +43,7 @@ func statusCommands() []*cobra.Command {
 		saltenvFlag(remote("report", "Show the report of a saltenv's head; exit 1 if it has errors", cobra.NoArgs, func(s *session) error {
 			r, err := s.Report(s.ctx, saltenv)
 			write := func(out io.Writer) { _, _ = io.WriteString(out, styleFor(s.cmd.OutOrStdout()).Text(r)) }
-			if err := show(s, r, err, write); err != nil || r.Summary.Errors == 0 {
+			if err := show(s, r, err, write); err != nil || r.Summary.Errors+len(r.Emptied) == 0 {
 				return err
 			}
 			return errTree
@@ -53,6 +54,15 @@ func statusCommands() []*cobra.Command {
 				row(out, "WHEN", "RELEASE", "COMMIT", "ACTION", "WHO", "WHY")
 				for _, h := range history {
 					row(out, h.At, short(h.Release), short(h.Commit), h.Action, h.By, h.Why)
+				}
+			})
+		}), &saltenv),
+		saltenvFlag(remote("commits [RELEASE]", "List the commits of the served release, or of the one named, in every repository", cobra.MaximumNArgs(1), func(s *session) error {
+			commits, err := s.Commits(s.ctx, saltenv, append(s.args, "")[0])
+			return show(s, commits, err, func(out io.Writer) {
+				row(out, "REPOSITORY", "COMMIT", "AUTHOR", "SUBJECT")
+				for _, c := range commits {
+					row(out, c.Repository, short(c.ID), c.Author, c.Subject)
 				}
 			})
 		}), &saltenv),
@@ -73,6 +83,10 @@ func showStatus(s *session, status *api.Status, err error) error {
 			if !c.Connected {
 				row(out, "It serves its last release and refuses changes, since "+c.Problem)
 			}
+		}
+		for _, name := range slices.Sorted(maps.Keys(status.Stranded)) {
+			row(out)
+			row(out, fmt.Sprintf("There is no saltenv %s, so the %s assigned to it can get no plan.", name, report.Count(status.Stranded[name], "minion")))
 		}
 		if status.FetchError != "" {
 			row(out)
@@ -101,12 +115,21 @@ func writeEnvs(s *session, out io.Writer, envs ...api.Env) {
 		if e.Failing > 0 {
 			state += fmt.Sprintf(", %d failing", e.Failing)
 		}
-		row(out, e.Name, state, short(cmp.Or(e.Head, e.HeadRelease)), short(cmp.Or(e.Served, e.ServedRelease)), e.Minions)
+		head, served := cmp.Or(e.Head, e.HeadRelease), cmp.Or(e.Served, e.ServedRelease)
+		// A push to another repository leaves the first one's commit as it is.
+		if head == served && e.HeadRelease != e.ServedRelease {
+			head, served = e.HeadRelease, e.ServedRelease
+		}
+		row(out, e.Name, state, short(head), short(served), e.Minions)
 	}
 	for _, e := range envs {
 		if e.State == api.RollingOut {
 			row(out)
 			row(out, e.Name+" is rolling out: "+e.Rollout)
+		}
+		if e.Plans != nil && e.Plans.Failed > 0 {
+			row(out)
+			row(out, fmt.Sprintf("What %s serves fails to compile for %d of %s.", e.Name, e.Plans.Failed, report.Count(e.Minions, "minion")))
 		}
 		if e.Hold == nil {
 			continue

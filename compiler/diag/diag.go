@@ -115,6 +115,8 @@ type Report struct {
 	Unchecked []Unchecked `json:"unchecked,omitempty"`
 	// Change is set on a server, for a release that was compared with the one served before it.
 	Change *Change `json:"change,omitempty"`
+	// Emptied is set on a server, for a head that would leave these minions without states or without pillar. That fails it.
+	Emptied []string `json:"emptied,omitempty"`
 }
 
 // Unchecked is a file that could not be checked in full.
@@ -147,7 +149,7 @@ func (r *Report) Tally() {
 	s := &r.Summary
 	s.Errors, s.Warnings, s.Notes = counts[Error], counts[Warning], counts[Note]
 	switch {
-	case s.Errors > 0:
+	case s.Errors+len(r.Emptied) > 0:
 		r.Verdict = Failed
 	case s.Minions == 0 || s.OK+s.Assumed < s.Minions || inDoubt:
 		r.Verdict = Unverified

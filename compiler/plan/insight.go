@@ -74,4 +74,17 @@ type Reach struct {
 	Unverified []string `json:"unverified,omitempty"`
 	// Files is the answer to the question which reach nobody.
 	Files []string `json:"files,omitempty"`
+	// Unreached is the same with each file's repository. It also has those whose names a used file has in another.
+	Unreached []TreeFile `json:"unreached,omitempty"`
+	// Elsewhere counts the minions that were left out, since they are assigned to other saltenvs.
+	Elsewhere int `json:"elsewhere,omitempty"`
+	// Meant is a likely spelling of a subject that reaches nobody.
+	Meant string `json:"meant,omitempty"`
+}
+
+// TreeFile is a file of states or of pillar, named as in a diagnostic.
+type TreeFile struct {
+	Name       string `json:"name"`
+	Repository string `json:"repository,omitempty"`
+	IsPillar   bool   `json:"is_pillar,omitempty"`
 }

@@ -38,6 +38,8 @@ type Status struct {
 	Cluster *Cluster `json:"cluster,omitempty"`
 	// Export is absent unless a Salt master sends its data.
 	Export *ExportAge `json:"export,omitempty"`
+	// Stranded counts the minions of each saltenv that has some assigned, but does not exist.
+	Stranded map[string]int `json:"stranded,omitempty"`
 }
 
 // Cluster is how one replica stands to the others.
@@ -68,6 +70,8 @@ type Build struct {
 	Held    bool      `json:"held"`
 	Errors  int       `json:"errors"`
 	Seconds float64   `json:"seconds"`
+	// Emptied counts the minions that a branch would leave without states or pillar, if it were base.
+	Emptied int `json:"emptied,omitempty"`
 }
 
 // EnvState says how a saltenv's head stands to what is served.
@@ -98,6 +102,16 @@ type Env struct {
 	Failing int `json:"failing,omitempty"`
 	// Rollout says in words where its rollout stands, while there is one.
 	Rollout string `json:"rollout,omitempty"`
+	// Plans is how the served release compiles for its minions. It is absent without any, and until that release is built.
+	Plans *Plans `json:"plans,omitempty"`
+}
+
+// Plans counts minions by the status of their plans.
+type Plans struct {
+	OK         int `json:"ok"`
+	Assumed    int `json:"assumed"`
+	Incomplete int `json:"incomplete"`
+	Failed     int `json:"failed"`
 }
 
 // Hold says why a head is not served.

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/saltern/saltern/httpapi/api"
 	"github.com/saltern/saltern/internal/server/gate"
@@ -28,6 +29,7 @@ func (p *Pipeline) Status() *api.Status {
 	}
 	p.describeCluster(status)
 	groups, failing := p.groupsOf(s), p.inventory.Failing()
+	status.Stranded = p.stranded(s)
 	for _, name := range slices.Sorted(maps.Keys(s.Envs)) {
 		e := s.Envs[name]
 		if e.Head+e.Served == "" {
@@ -37,6 +39,7 @@ func (p *Pipeline) Status() *api.Status {
 			Name: name, Head: e.HeadCommit, Served: e.ServedCommit, HeadRelease: e.Head, ServedRelease: e.Served, State: api.Current,
 			Freeze: (*api.Freeze)(e.Freeze), Minions: assigned[name], Failing: failing[name], Group: slices.DeleteFunc(slices.Clone(groups[name]), func(mate string) bool { return mate == name }),
 		}
+		shown.Plans = servedPlans(s, name)
 		switch {
 		case e.Head == e.Served:
 		case e.Hold == nil:
@@ -73,8 +76,8 @@ func (p *Pipeline) History(saltenv string) ([]api.Promotion, error) {
 // control changes a saltenv and its group, with neither git nor a compile, and has the judges look again.
 func (p *Pipeline) control(by *api.Token, a api.Action, change func(e *saltenvs.Edit, group []*records.Env) ([]records.Event, error)) (*api.Env, error) {
 	name := cmp.Or(a.Saltenv, p.usual)
-	if len(a.Why) > 1000 {
-		return nil, api.Problemf(http.StatusBadRequest, "why is longer than the limit of 1000 bytes")
+	if utf8.RuneCountInString(a.Why) > 1000 {
+		return nil, api.Problemf(http.StatusBadRequest, "why is longer than the limit of 1000 characters")
 	}
 	err := p.saltenvs.Operate(func(e *saltenvs.Edit) error {
 		if _, err := e.ServedEnv(name); err != nil && (e.Envs[name] == nil || e.Envs[name].Head == "" || !a.Force) {

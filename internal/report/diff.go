@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 
@@ -20,7 +19,7 @@ func Headline(d *plan.Diff) string {
 		parts[0] = CountDiagnostics(d.NewErrors, "new error")
 	}
 	if len(d.Emptied) > 0 {
-		parts = append(parts, Count(len(d.Emptied), "minion")+" would lose every state or all pillar")
+		parts = append(parts, EmptiedHeading(d.Emptied))
 	}
 	if parts = append(parts, fmt.Sprintf("%d of %s changed", changed, Count(d.Minions, "minion"))); len(d.Unverified) > 0 {
 		parts = append(parts, fmt.Sprintf("%d could not be verified", len(d.Unverified)))
@@ -68,6 +67,11 @@ func UncheckedLines(c *diag.Change) (lines []string) {
 	return lines
 }
 
+// EmptiedHeading introduces the minions that a change leaves with nothing.
+func EmptiedHeading(minions []string) string {
+	return Count(len(minions), "minion") + " would lose every state or all pillar"
+}
+
 func changeSections(c *diag.Change) (all []section) {
 	if len(c.Unchecked) > 0 {
 		all = append(all, section{heading: UncheckedHeading(c), lines: UncheckedLines(c)})
@@ -97,11 +101,11 @@ func sections(d *plan.Diff) (all []section) {
 		all = append(all, section{heading: "Note", lines: []string{" " + Printable(note)}})
 	}
 	if diagnostics(d.NewErrors, "new error", false); len(d.Emptied) > 0 {
-		all = append(all, section{heading: Count(len(d.Emptied), "minion") + " would lose every state or all pillar", lines: []string{" " + Some(d.Emptied)}})
+		all = append(all, section{heading: EmptiedHeading(d.Emptied), lines: []string{" " + Some(d.Emptied)}})
 	}
 	all = append(all, changeSections(&d.Change)...)
 	for _, g := range d.Groups {
-		all = append(all, section{heading: "The change on " + Count(len(g.Minions), "minion"), lines: append([]string{"# " + Some(g.Minions)}, GroupLines(g)...)})
+		all = append(all, section{heading: "The change on " + Count(len(g.Minions), "minion"), lines: append([]string{"# " + Some(g.Minions)}, texts(GroupLines(g))...)})
 	}
 	if diagnostics(d.NewWarnings, "new warning", false); len(d.Unverified) > 0 {
 		all = append(all, section{
@@ -114,43 +118,11 @@ func sections(d *plan.Diff) (all []section) {
 	return all
 }
 
-// GroupLines writes a group's changes, each line after a sign or a space.
-func GroupLines(g plan.Group) (lines []string) {
-	add := func(format string, args ...any) { lines = append(lines, clip(fmt.Sprintf(format, args...))) }
-	if g.Before != g.After {
-		add("! the plan goes from %s to %s", g.Before, g.After)
+func texts(lines []Line) (all []string) {
+	for _, l := range lines {
+		all = append(all, l.String())
 	}
-	states := func(sign string, changes []plan.StateChange) {
-		for _, s := range changes {
-			if add("%s %s %s", sign, s.Function, s.Name); s.ID != s.Name {
-				lines[len(lines)-1] += clip(" (" + s.ID + ")")
-			}
-			for _, a := range s.Arguments {
-				if a.Before != "" {
-					add("-     %s: %s", a.Path, a.Before)
-				}
-				if a.After != "" {
-					add("+     %s: %s", a.Path, a.After)
-				}
-			}
-		}
-	}
-	states("+", g.Added)
-	states("-", g.Removed)
-	states("!", g.Changed)
-	for _, move := range g.Moved {
-		add("! %s now runs after %s", move.ID, cmp.Or(move.After, "nothing"))
-	}
-	for _, f := range g.Files {
-		add("! the file %s", f.Path)
-		for line := range strings.Lines(f.Diff) {
-			if line = strings.TrimRight(line, "\r\n"); !strings.ContainsAny(line[:min(len(line), 1)], "+-@ ") {
-				line = " " + line
-			}
-			add("%s", line)
-		}
-	}
-	return lines
+	return all
 }
 
 // Diff writes a change for a terminal.
@@ -174,7 +146,15 @@ func (s Style) sections(all []section) string {
 }
 
 // A comment shows this much of a section, and this many sections before it folds the rest.
-const maxSectionLines, maxOpenSections = 60, 4
+const maxSectionLines, maxSectionBytes, maxOpenSections = 60, 12_000, 4
+
+// fitting counts the lines of a section that a comment has room for.
+func fitting(lines []string) (count int) {
+	for bytes := 0; count < min(len(lines), maxSectionLines) && bytes < maxSectionBytes; count++ {
+		bytes += len(lines[count])
+	}
+	return count
+}
 
 // Markdown writes a change as a comment of at most limit bytes, or whole if limit is 0. link may be "".
 //
@@ -185,8 +165,8 @@ func Markdown(d *plan.Diff, link string, limit int) string {
 	out.WriteString("### saltern " + Headline(d) + "\n")
 	isCut := false
 	for i, part := range sections(d) {
-		if limit > 0 && len(part.lines) > maxSectionLines {
-			part.lines, isCut = append(part.lines[:maxSectionLines], fmt.Sprintf("# %d more lines", len(part.lines)-maxSectionLines)), true
+		if shown := fitting(part.lines); limit > 0 && len(part.lines) > shown {
+			part.lines, isCut = append(part.lines[:shown], fmt.Sprintf("# %d more lines", len(part.lines)-shown)), true
 		}
 		body, fence := strings.Join(part.lines, "\n"), "```"
 		// GitLab ends a block at any three backticks, whatever opened it.

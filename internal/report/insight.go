@@ -55,10 +55,16 @@ func (s Style) Explanations(all []plan.Explanation) string {
 func ReachSummary(r *plan.Reach, isOfFiles bool) string {
 	text := fmt.Sprintf("It reaches %d of %s.", len(r.Minions), Count(r.Total, "minion"))
 	if isOfFiles {
-		text = fmt.Sprintf("The tree has %s that none of %s gets.", Count(len(r.Files), "file"), Count(r.Total, "minion"))
+		text = fmt.Sprintf("The tree has %s that none of %s gets.", Count(max(len(r.Files), len(r.Unreached)), "file"), Count(r.Total, "minion"))
 	}
 	if len(r.Unverified) > 0 {
 		text += fmt.Sprintf(" That is not certain for %s whose plans are failed or incomplete: %s.", Count(len(r.Unverified), "minion"), Some(r.Unverified))
+	}
+	if r.Elsewhere > 0 {
+		text += fmt.Sprintf(" That leaves out %s of other saltenvs.", Count(r.Elsewhere, "minion"))
+	}
+	if r.Meant != "" {
+		text += fmt.Sprintf(" Did you mean '%s'?", Printable(r.Meant))
 	}
 	return text
 }

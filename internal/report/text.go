@@ -152,6 +152,9 @@ func (s Style) Text(r *diag.Report) string {
 	for i := range r.Diagnostics {
 		out.WriteString(s.Diagnostic(&r.Diagnostics[i]) + "\n")
 	}
+	if len(r.Emptied) > 0 {
+		out.WriteString(s.sections([]section{{heading: EmptiedHeading(r.Emptied), lines: []string{" " + Some(r.Emptied)}}}))
+	}
 	if r.Change != nil {
 		out.WriteString(s.sections(changeSections(r.Change)))
 	}

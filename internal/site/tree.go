@@ -46,6 +46,8 @@ type File struct {
 	Size   func() (int64, error)
 	// Copy is nil for a symlink that leads to no file.
 	Copy func(to io.Writer) error
+
+	inLinkedFolder bool
 }
 
 // Key identifies the tree without reading any file.
@@ -95,7 +97,7 @@ func (t *Tree) snapshot(withSecrets bool) (*compiler.Snapshot, error) {
 		if f.Copy == nil || (f.Secret && !withSecrets) {
 			continue
 		}
-		files = append(files, compiler.NewFile(compiler.FileInfo{Path: f.Path, Name: f.Name, Size: f.Size, Copy: f.Copy, Repository: f.Origin.repository()}))
+		files = append(files, compiler.NewFile(compiler.FileInfo{Path: f.Path, Name: f.Name, Size: f.Size, Copy: f.Copy, Repository: f.Origin.repository(), MayBeLink: f.Link != "" || f.inLinkedFolder}))
 	}
 	return compiler.NewSnapshot(files, listing.EmptyDirs), nil
 }

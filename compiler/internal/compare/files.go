@@ -18,7 +18,7 @@ import (
 type Texts struct{ known sync.Map }
 
 // A larger file is not compared line by line, and a longer diff is cut.
-const maxCompared, maxLines = 1 << 20, 200
+const maxCompared, maxLines = 1 << 20, 1000
 
 // fileKey tells a managed file from the minion's others. Where IDs are unknown, or a state has several forms, it takes the SLS and a count too.
 type fileKey struct {
@@ -83,7 +83,28 @@ func textOf(d *validate.Deployed) (text string, isText bool) {
 	default:
 		text = d.File.Source().Text
 	}
-	return text, len(text) <= maxCompared && utf8.ValidString(text) && !strings.Contains(text, "\x00")
+	if len(text) > maxCompared || strings.Contains(text, "\x00") {
+		return "", false
+	}
+	return escapeInvalid(text), true
+}
+
+// escapeInvalid lets a text in another encoding, such as Latin-1, be compared by line.
+func escapeInvalid(text string) string {
+	if utf8.ValidString(text) {
+		return text
+	}
+	var out strings.Builder
+	for text != "" {
+		r, size := utf8.DecodeRuneInString(text)
+		if r == utf8.RuneError && size == 1 {
+			fmt.Fprintf(&out, `\x%02x`, text[0])
+		} else {
+			out.WriteRune(r)
+		}
+		text = text[size:]
+	}
+	return out.String()
 }
 
 func (t *Texts) diff(before, after *validate.Deployed) string {
@@ -112,7 +133,7 @@ func hunks(before, after *validate.Deployed) string {
 	lines := strings.SplitAfter(unified, "\n")
 	lines = lines[min(2, len(lines)):]
 	if len(lines) > maxLines {
-		lines = append(lines[:maxLines], fmt.Sprintf("(%d more lines)\n", len(lines)-maxLines))
+		lines = append(lines[:maxLines], fmt.Sprintf("(%d more lines; compare what saltern render prints for the two sides)\n", len(lines)-maxLines))
 	}
 	return strings.Join(lines, "")
 }

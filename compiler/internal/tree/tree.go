@@ -35,6 +35,7 @@ type File struct {
 	// Path is relative to the root, and Name is what users are shown.
 	Path, Name string
 	Repository string
+	MayBeLink  bool
 	Measure    func() (int64, error)
 	Copy       func(to io.Writer) error
 	// Hash returns the SHA-256 of the contents. If it is nil, they are read.

@@ -56,8 +56,8 @@ func partsOf(d *plan.Diff) (parts []part) {
 	for _, g := range d.Groups {
 		piece := part{Heading: "The change on " + report.Count(len(g.Minions), "minion"), Minions: someOf(g.Minions, maxNames)}
 		for lines := range slices.Chunk(report.GroupLines(g), linesInPart) {
-			for _, text := range lines {
-				piece.Lines = append(piece.Lines, diffLine{lineKinds[text[0]], text})
+			for _, l := range lines {
+				piece.Lines = append(piece.Lines, diffLine{lineKinds[l.Start[0]], l.String()})
 			}
 			parts, piece = append(parts, piece), part{Heading: "The same change, continued"}
 		}

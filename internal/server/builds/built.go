@@ -8,6 +8,7 @@ import (
 
 	"github.com/saltern/saltern/compiler"
 	"github.com/saltern/saltern/compiler/diag"
+	"github.com/saltern/saltern/compiler/plan"
 	"github.com/saltern/saltern/internal/server/releases"
 )
 
@@ -22,6 +23,9 @@ type Built struct {
 	At     time.Time
 	Took   time.Duration
 	Errors int
+	// Plans counts the minions by status. Emptied is for a branch that is compiled as base, and lists the minions that it would leave with nothing.
+	Plans   map[plan.Status]int
+	Emptied []string
 	// Change is what the release keeps from being checked, and Worse how else it compares with the one that was served before it.
 	Change atomic.Pointer[diag.Change]
 	Worse  atomic.Pointer[compiler.Regressions]

@@ -134,6 +134,15 @@ func (f *Fetcher) unlistedFiles(in releases.Intake, tree *site.Tree, fallback st
 	return served.States[fallback], served.Commit, nil
 }
 
+// sidesOf stores the sources before and after a merge.
+func (f *Fetcher) sidesOf(in releases.Intake, before *Catalog, merged *site.State) (sides [2]*Catalog, err error) {
+	if sides[1], err = f.newCatalog(before.term, in, merged); err == nil {
+		// A sweep may have come since the catalog was taken.
+		sides[0], err = f.newCatalog(before.term, in, before.State)
+	}
+	return sides, err
+}
+
 // Affected returns the release before and after for each saltenv with minions that differs, or else for the branch's own.
 func (f *Fetcher) Affected(repository gitfs.Remote, branch, commit string) (pairs [][2]*releases.Release, conflicts []string, err error) {
 	before := f.Catalog()
@@ -146,23 +155,19 @@ func (f *Fetcher) Affected(repository gitfs.Remote, branch, commit string) (pair
 	}
 	in := f.Releases.Intake()
 	defer in.End()
-	after, err := f.newCatalog(before.term, in, merged)
-	if err == nil {
-		// A sweep may have come since the catalog was taken.
-		before, err = f.newCatalog(before.term, in, before.State)
-	}
+	sides, err := f.sidesOf(in, before, merged)
 	if err != nil {
 		return nil, nil, err
 	}
 	s, inventory := f.Saltenvs.Now(), f.Fleet.Roll()
 	own := cmp.Or(before.SaltenvOf(repository, branch), f.Config.UsualSaltenv())
 	var ownPair [2]*releases.Release
-	for _, name := range before.Saltenvs {
+	for _, name := range sides[0].Saltenvs {
 		if !inventory.IsActive(name) && name != own {
 			continue
 		}
 		var pair [2]*releases.Release
-		for i, c := range []*Catalog{before, after} {
+		for i, c := range sides {
 			if pair[i], err = f.newRelease(in, c, name); err != nil {
 				return nil, nil, err
 			}

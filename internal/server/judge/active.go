@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/saltern/saltern/compiler"
+	"github.com/saltern/saltern/compiler/plan"
 	"github.com/saltern/saltern/internal/server/builds"
 	"github.com/saltern/saltern/internal/server/fleet"
 	"github.com/saltern/saltern/internal/server/records"
@@ -34,7 +35,11 @@ func (j *Judge) build(ctx context.Context, r *releases.Release, options compiler
 	}
 	j.OnBuilt(time.Since(started), b.Compiled)
 	j.Log.Debug("built", "saltenv", r.Saltenv, "release", r.ID, "minions", len(minions), "compiled", b.Compiled, "time", time.Since(started))
-	return &builds.Built{Release: r, Inventory: inventory.Version, Build: b, Report: sync.OnceValue(b.Report), At: time.Now(), Took: time.Since(started), Errors: b.CountErrors()}, nil
+	plans := map[plan.Status]int{}
+	for _, status := range b.Minions() {
+		plans[status]++
+	}
+	return &builds.Built{Plans: plans, Release: r, Inventory: inventory.Version, Build: b, Report: sync.OnceValue(b.Report), At: time.Now(), Took: time.Since(started), Errors: b.CountErrors()}, nil
 }
 
 // ensure returns a build of a release for the saltenv's own minions: one of the known ones, or one made from the first of them.

@@ -51,6 +51,9 @@ func (j *Judge) judgeBranch(ctx context.Context, s *saltenvs.State, e *records.E
 			return err
 		}
 	}
+	if usual := s.Served[j.Config.UsualSaltenv()].BuildOrNil(); h.head != nil && usual != nil && !h.head.Release.Pinned {
+		h.head.Emptied = h.head.Build.Regressions(usual).Emptied
+	}
 	if h.head != nil && h.served != nil {
 		h.worse = new(h.head.Build.Regressions(h.served.Build))
 	}
@@ -60,7 +63,7 @@ func (j *Judge) judgeBranch(ctx context.Context, s *saltenvs.State, e *records.E
 		}
 		if h.head != nil {
 			report := h.head.Report()
-			keepReport(edit, e.Name, &builds.Built{Release: h.head.Release, Inventory: h.head.Inventory, At: h.head.At, Report: func() *diag.Report { return report }})
+			keepReport(edit, e.Name, &builds.Built{Release: h.head.Release, Inventory: h.head.Inventory, At: h.head.At, Emptied: h.head.Emptied, Report: func() *diag.Report { return report }})
 		}
 		if h.head != nil && j.Leads() {
 			own := edit.Env(e.Name)
@@ -146,6 +149,9 @@ func (j *Judge) Report(ctx context.Context, saltenv string) (*diag.Report, error
 	report := *s.Heads[name].Report()
 	if change := s.Heads[name].Change.Load(); change != nil && len(change.Unchecked)+len(change.Incomplete) > 0 {
 		report.Change = change
+	}
+	if report.Emptied = emptiedBy(s, name); len(report.Emptied) > 0 {
+		report.Tally()
 	}
 	return &report, nil
 }

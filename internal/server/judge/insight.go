@@ -9,6 +9,7 @@ import (
 
 	"github.com/saltern/saltern/compiler"
 	"github.com/saltern/saltern/compiler/plan"
+	"github.com/saltern/saltern/internal/server/builds"
 	"github.com/saltern/saltern/internal/server/fleet"
 	"github.com/saltern/saltern/internal/server/gate"
 	"github.com/saltern/saltern/internal/server/records"
@@ -124,16 +125,10 @@ func (j *Judge) Who(ctx context.Context, saltenv string, q compiler.Question) (*
 	if inventory.IsActive(r.Saltenv) && q.Kind != "target" {
 		minions = inventory.BySaltenv[r.Saltenv]
 	}
-	reach, err := j.Compiler.Who(ctx, j.Releases.ForCompiler(r), minions, j.masked(r), q, func() (b *compiler.Build, err error) {
-		if inventory.IsActive(r.Saltenv) {
-			return j.awaitServed(ctx, r.Saltenv, inventory.Version)
-		}
-		err = j.withPreviewTurn(ctx, func() (err error) {
-			b, err = j.buildPreview(ctx, r, minions, j.previews.standing[j.Config.UsualSaltenv()])
-			return err
-		})
-		return b, err
-	})
+	reach, err := j.Compiler.Who(ctx, j.Releases.ForCompiler(r), minions, j.masked(r), q, func() (*compiler.Build, error) { return j.buildToAsk(ctx, r, inventory) })
+	if err == nil {
+		reach.Elsewhere = max(len(inventory.All)-reach.Total, 0)
+	}
 	if _, isInvalid := errors.AsType[*compiler.QuestionError](err); isInvalid {
 		return nil, refusal.Invalid.Errorf("%v", err)
 	}
@@ -142,7 +137,27 @@ func (j *Judge) Who(ctx context.Context, saltenv string, q compiler.Question) (*
 
 const maxSubject = 8 << 10
 
-func (j *Judge) awaitServed(ctx context.Context, name string, version int) (*compiler.Build, error) {
+// buildToAsk returns the build of a served release, beside those of the other saltenvs, whose minions may use its files.
+func (j *Judge) buildToAsk(ctx context.Context, r *releases.Release, inventory *fleet.Roll) (b *compiler.Build, err error) {
+	if inventory.IsActive(r.Saltenv) {
+		var served *builds.Built
+		served, err = j.awaitServed(ctx, r.Saltenv, inventory.Version)
+		b = served.BuildOrNil()
+	} else {
+		err = j.withPreviewTurn(ctx, func() (err error) {
+			b, err = j.buildPreview(ctx, r, inventory.All, j.previews.standing[j.Config.UsualSaltenv()])
+			return err
+		})
+	}
+	// The files of a branch that is compiled as base are nobody's.
+	if err != nil || (!r.Pinned && r.Saltenv != j.Config.UsualSaltenv()) {
+		return b, err
+	}
+	others, err := j.servedBeside(ctx, r.Saltenv, inventory)
+	return b.Beside(others...), err
+}
+
+func (j *Judge) awaitServed(ctx context.Context, name string, version int) (*builds.Built, error) {
 	isReady := func(s *saltenvs.State) bool {
 		return s.Envs[name] != nil && s.Served[name].IsOf(s.Envs[name].Served, version)
 	}
@@ -155,16 +170,5 @@ func (j *Judge) awaitServed(ctx context.Context, name string, version int) (*com
 	if !isReady(s) {
 		return nil, refusal.Conflict.Errorf("%s has just lost its minions; ask again", name)
 	}
-	return s.Served[name].Build, nil
-}
-
-// PlanStatuses gives the status of each minion's served plan, as far as it has been built.
-func (j *Judge) PlanStatuses() map[string]plan.Status {
-	statuses := make(map[string]plan.Status, j.Fleet.Size())
-	for _, b := range j.Saltenvs.Now().Served {
-		for m, status := range b.Build.Minions() {
-			statuses[m.ID] = status
-		}
-	}
-	return statuses
+	return s.Served[name], nil
 }

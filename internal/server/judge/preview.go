@@ -60,10 +60,15 @@ func (j *Judge) previewBranch(ctx context.Context, name string) (usual, own *dia
 			if err != nil {
 				return err
 			}
-			if previous, err = j.buildPreview(ctx, r, inventory.All, previous); err != nil {
+			b, err := j.buildPreview(ctx, r, inventory.All, previous)
+			if err != nil {
 				return err
 			}
-			reports[i] = previous.Report()
+			if reports[i] = b.Report(); i == 1 && !r.Pinned && previous != nil {
+				reports[i].Emptied = b.Regressions(previous).Emptied
+				reports[i].Tally()
+			}
+			previous = b
 		}
 		usual, own = reports[0], reports[1]
 		return nil

@@ -59,6 +59,6 @@ func noteBuild(e *records.Env, head *builds.Built, held bool) {
 	}
 	e.Builds = slices.Concat([]records.Build{{
 		Release: head.Release.ID, Commit: head.Release.Commit, At: time.Now().UTC(), Held: held,
-		Errors: head.Errors, Seconds: head.Took.Round(100 * time.Microsecond).Seconds(),
+		Errors: head.Errors, Seconds: head.Took.Round(100 * time.Microsecond).Seconds(), Emptied: len(head.Emptied),
 	}}, e.Builds[:min(len(e.Builds), maxBuilds-1)])
 }

@@ -76,6 +76,8 @@ func checkedStatus(r *diag.Report, gained []diag.Diagnostic) (forge.State, strin
 	switch doubt := doubtIn(r); {
 	case len(gained) > 0:
 		return forge.Failure, fmt.Sprintf("failed: %s:%d: %s", gained[0].File, gained[0].Line, gained[0].Message)
+	case len(r.Emptied) > 0:
+		return forge.Failure, "failed: " + report.EmptiedHeading(r.Emptied)
 	case doubt != "":
 		return forge.Neutral, "unverified: no new errors, but " + doubt
 	case r.Summary.Assumed > 0:

@@ -87,4 +87,6 @@ type Build struct {
 	Held    bool      `json:"held"`
 	Errors  int       `json:"errors"`
 	Seconds float64   `json:"seconds"`
+	// Emptied counts the minions that a branch would leave without states or pillar, if it were base.
+	Emptied int `json:"emptied,omitempty"`
 }

@@ -25,7 +25,7 @@ type Library struct {
 	store                   store.Store
 	byID, catalogs, origins sync.Map
 	loaded                  recent.Cache[string, *Snapshot]
-	files                   recent.Cache[[4]string, *compiler.File]
+	files                   recent.Cache[[5]string, *compiler.File]
 
 	// intake guards the rest.
 	intake sync.Mutex
@@ -128,9 +128,9 @@ func (l *Library) forCompiler(id string) (*compiler.Snapshot, error) {
 			if e.SHA256 == "" {
 				continue
 			}
-			repository := origins.of(e.Path).InDiagnostics()
-			file, _ := l.files.Get([4]string{e.Path, e.Name, e.SHA256, repository}, maxSharedFiles, func() (*compiler.File, int, error) {
-				return l.compilerFile(e, repository), 1, nil
+			origin := origins.of(e.Path)
+			file, _ := l.files.Get([5]string{e.Path, e.Name, e.SHA256, e.Link, origin.InDiagnostics()}, maxSharedFiles, func() (*compiler.File, int, error) {
+				return l.compilerFile(e, origin), 1, nil
 			})
 			files = append(files, file)
 		}
@@ -139,10 +139,12 @@ func (l *Library) forCompiler(id string) (*compiler.Snapshot, error) {
 	return s.compiled, nil
 }
 
-func (l *Library) compilerFile(e Entry, repository string) *compiler.File {
+func (l *Library) compilerFile(e Entry, origin Commit) *compiler.File {
 	name, size := e.SHA256, e.Size
 	return compiler.NewFile(compiler.FileInfo{
-		Path: e.Path, Name: e.Name, Repository: repository, Size: func() (int64, error) { return size, nil },
+		Path: e.Path, Name: e.Name, Repository: origin.InDiagnostics(), Size: func() (int64, error) { return size, nil },
+		// A snapshot does not say which of a folder's files lie in a linked folder.
+		MayBeLink: e.Link != "" || origin.ID == "",
 		Copy: func(to io.Writer) error {
 			text, err := l.store.ReadBlob(name)
 			if errors.Is(err, store.ErrDamagedFile) && l.Mend != nil {
