@@ -97,6 +97,8 @@ func TestEveryRouteAgainstEveryRole(t *testing.T) {
 		{h.operator("base"), []string{"operator"}},
 		{h.token(api.RoleFileserver, ""), []string{"fileserver"}},
 		{h.token(api.RoleMaster, ""), []string{"master"}},
+		{h.granted(api.Token{Name: "pillar", Role: api.RoleFileserver, ReadsPillar: true}), []string{"fileserver", "reads_pillar"}},
+		{h.granted(api.Token{Name: "enrols", Role: api.RoleMaster, Enrols: true}), []string{"master", "enrols"}},
 		{h.token(api.RoleJoin, "new1"), []string{"join"}},
 		{h.token(api.RoleMinion, "db1"), []string{"minion"}},
 		{h.token(api.RoleMinion, "web1"), []string{"minion", "own"}},

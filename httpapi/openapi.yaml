@@ -13,6 +13,9 @@ paths:
       operationId: listEnvs
       summary: Lists the saltenvs, head against served.
       x-roles: [admin, operator, read-only, fileserver, master]
+      parameters:
+        - {name: master, in: query, description: The id of the Salt master whose backend asks., schema: {type: string}}
+        - {name: pillar, in: query, description: Whether that master takes pillar too., schema: {type: boolean}}
       responses:
         '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Status'}}}}
         default: {$ref: '#/components/responses/Problem'}
@@ -439,11 +442,47 @@ paths:
   /v1/enrol:
     post:
       operationId: enrol
-      summary: Trades a join token for a minion's own.
-      x-roles: [join]
+      summary: Trades a join token for a minion's own. A master's token with the grant enrols admits any name, and is not spent.
+      x-roles: [join, enrols]
       requestBody: {content: {application/json: {schema: {$ref: '#/components/schemas/Enrolment'}}}}
       responses:
         '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Token'}}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/pillar:
+    get:
+      operationId: getPillar
+      summary: Lists the sources of a release's pillar. It needs a token with the grant reads_pillar, which no role has by itself.
+      x-roles: [reads_pillar]
+      parameters:
+        - $ref: '#/components/parameters/saltenv'
+        - $ref: '#/components/parameters/release'
+      responses:
+        '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Pillar'}}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/pillar/{snapshot}:
+    get:
+      operationId: listPillarFiles
+      summary: Lists the files of one of those sources.
+      x-roles: [reads_pillar]
+      parameters:
+        - {name: snapshot, in: path, required: true, schema: {type: string}}
+        - $ref: '#/components/parameters/saltenv'
+        - $ref: '#/components/parameters/release'
+      responses:
+        '200': {description: OK, content: {application/json: {schema: {properties: {files: {$ref: '#/components/schemas/Manifest/properties/files'}}}}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/pillar/{snapshot}/{sha256}:
+    get:
+      operationId: getPillarFile
+      summary: Gives one of those files, as it is in git.
+      x-roles: [reads_pillar]
+      parameters:
+        - {name: snapshot, in: path, required: true, schema: {type: string}}
+        - {name: sha256, in: path, required: true, schema: {type: string}}
+        - $ref: '#/components/parameters/saltenv'
+        - $ref: '#/components/parameters/release'
+      responses:
+        '200': {description: OK, content: {application/octet-stream: {}}}
         default: {$ref: '#/components/responses/Problem'}
   /v1/export:
     post:
@@ -569,6 +608,7 @@ components:
         envs: {type: array, items: {$ref: '#/components/schemas/Env'}}
         last_fetch: {type: string, format: date-time}
         fetch_error: {type: string}
+        warnings: {type: array, items: {type: string}}
         errors: {type: array, items: {type: string}}
         building: {type: array, items: {properties: {saltenv: {type: string}, preview: {type: boolean}, done: {type: integer}, total: {type: integer}, started: {type: string}}}}
         cluster: {properties: {replica: {type: string}, holder: {type: string}, holds_lease: {type: boolean}, connected: {type: boolean}, problem: {type: string}}}
@@ -962,12 +1002,29 @@ components:
         matcher: {type: string, default: glob}
         functions: {type: array, items: {type: string}}
     MineData: {type: object, description: Each function's data by minion., additionalProperties: {type: object}}
+    Pillar:
+      type: object
+      properties:
+        release: {type: string}
+        layers: {$ref: '#/components/schemas/PillarLayers'}
+        pillarenvs: {description: Other layers for the minions that set one of these pillarenvs., additionalProperties: {$ref: '#/components/schemas/PillarLayers'}}
+    PillarLayers:
+      description: The environments of pillar_roots, and then that of each git remote.
+      type: array
+      items: {type: array, items: {properties: {name: {type: string}, snapshot: {type: string}}}}
     Export:
       type: object
       properties:
+        master: {type: string, description: The master's id.}
+        accepted: {type: array, items: {type: string}, description: All the minions whose keys it has. The others that it had exported are removed.}
         minions:
           additionalProperties:
-            properties: {grains: {type: object}, pillar: {type: [object, 'null']}, mine: {type: object}, cached: {type: string, format: date-time}}
+            properties:
+              grains: {type: object}
+              pillar: {type: [object, 'null']}
+              mine: {type: object}
+              cached: {type: string, format: date-time}
+              environments: {properties: {saltenv: {type: string}, pillarenv: {type: string}}}
     MinionPatch:
       type: object
       properties:
@@ -995,6 +1052,8 @@ components:
         minion: {type: string}
         created: {type: string, format: date-time}
         secret: {type: string}
+        reads_pillar: {type: boolean, description: A grant for the roles master and fileserver.}
+        enrols: {type: boolean, description: A grant for the role master.}
         saltenvs: {type: string, description: "An operator's, as names or globs with commas between them."}
     Diff:
       type: object

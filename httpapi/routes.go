@@ -35,7 +35,8 @@ var (
 	masters    = access{roles: []api.Role{api.RoleAdmin, api.RoleOperator, api.RoleReadOnly, api.RoleFileserver, api.RoleMaster}}
 	fetchers   = access{roles: []api.Role{api.RoleAdmin, api.RoleOperator, api.RoleReadOnly, api.RoleFileserver, api.RoleMaster, api.RoleMinion}}
 	exporters  = access{roles: []api.Role{api.RoleAdmin, api.RoleMaster}}
-	joiners    = access{roles: []api.Role{api.RoleJoin}}
+	joiners    = access{roles: []api.Role{api.RoleJoin, api.RoleMaster}}
+	backends   = access{roles: []api.Role{api.RoleFileserver, api.RoleMaster}}
 	ownOrAdmin = access{own: true, roles: admins.roles}
 	ownOrRead  = access{own: true, roles: readers.roles}
 )
@@ -57,7 +58,7 @@ func (s *server) routes() []route {
 		{get, "/v1/manifest", fetchers, s.manifest},
 		{get, "/v1/archive", fetchers, s.archive},
 		{post, "/v1/plans/{minion}", ownOrAdmin, s.compile},
-		{get, "/v1/envs", masters, s.status},
+		{get, "/v1/envs", masters, s.envs},
 		{post, "/v1/sync", admins, s.sync},
 		{get, "/v1/report", readers, s.report},
 		{get, "/v1/diff", readers, s.diff},
@@ -89,7 +90,10 @@ func (s *server) routes() []route {
 		{get, "/v1/minions/{minion}/explain", readers, s.explain},
 		{get, "/v1/minions/{minion}/graph", readers, s.graph},
 		{get, "/v1/who", readers, s.who},
-		{post, "/v1/enrol", joiners, s.changes(s.enrol)},
+		{post, "/v1/enrol", joiners, withEnrolGrant(s.changes(s.enrol))},
+		{get, "/v1/pillar", backends, withPillarGrant(s.pillar)},
+		{get, "/v1/pillar/{snapshot}", backends, withPillarGrant(s.pillarFiles)},
+		{get, "/v1/pillar/{snapshot}/{sha256}", backends, withPillarGrant(s.pillarBlob)},
 		{post, "/v1/export", exporters, s.changes(s.export)},
 		{post, "/v1/import", admins, s.changes(s.importMinions)},
 		{get, "/v1/tokens", admins, s.tokens},

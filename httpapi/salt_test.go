@@ -10,11 +10,10 @@ import (
 	"slices"
 	"strings"
 	"testing"
-
-	"github.com/saltern/saltern/httpapi/api"
 )
 
 func TestSalt(t *testing.T) {
+	t.Parallel()
 	bin := findSalt(t)
 	saltern := build(t, salternPackage, "saltern")
 	for name, test := range map[string]func(*saltSite){
@@ -195,73 +194,4 @@ func agentAmongJobs(s *saltSite) {
 		s.t.Errorf("with the server down it wrote %q", s.contents())
 	}
 	s.ends(s.agent("--reuse-last-plan"), 0, "Succeeded: 2 (changed=2)")
-}
-
-func besideAMaster(s *saltSite) {
-	modules, publish, ret := filepath.Join(s.root, "modules"), freePort(s.t), freePort(s.t)
-	// The settings are the very ones that the command prints.
-	settings := strings.NewReplacer("http://127.0.0.1:4580", fmt.Sprintf("http://127.0.0.1:%d,%s", freePort(s.t), s.URL), "/etc/salt/saltern.token", s.root+"/token", "interval: 5", "interval: 1").
-		Replace(s.ends(s.command(nil, s.saltern, "install-modules", modules), 0, "fileserver_backend").out)
-	files{"token": s.token(api.RoleMaster, "") + "\r\n"}.WriteTo(s.t, s.root)
-	s.configureSalt("master", "master", fmt.Sprintf("%s%sinterface: 127.0.0.1\npublish_port: %d\nret_port: %d\nauto_accept: true\nworker_threads: 1\ntimeout: 300\nsaltern_quiet_seconds: 1\n"+
-		"file_buffer_size: 4096\npillar_roots: {base: [%s/pillar]}\next_pillar: [cmd_yaml: 'echo vault: from-outside']\n", settings, saltSettings, publish, ret, s.Work))
-	s.configureSalt("node", "minion", fmt.Sprintf("master: 127.0.0.1\nmaster_port: %d\nacceptance_wait_time: 1\nauth_timeout: 300\nmodule_dirs: [%s]\nsaltern_binary: %s\nsaltern_state_dir: %s/agent\n", ret, modules, s.saltern, s.root))
-	large := strings.Repeat("a line of a file that takes several chunks\n", 1000)
-	s.Push(files{"states/files/tree/large": large})
-	s.sync()
-	daemon(s.t, nil, s.bin+"/salt-master", "-c", s.root+"/master")
-	daemon(s.t, nil, s.bin+"/salt-minion", "-c", s.root+"/node")
-	salt := func(args ...string) ended { return s.salt("master", "salt", append([]string{"node1"}, args...)...) }
-	// Each ping costs a second of processor time, which the master needs to start.
-	s.await("the master accepted the minion", func() bool {
-		_, err := os.Stat(s.root + "/master/root/etc/salt/pki/master/minions/node1")
-		return err == nil
-	})
-	s.await("the minion answered", func() bool { return strings.Contains(salt("-t3", "test.ping").out, "True") })
-	salt("mine.update")
-	s.ends(salt("state.apply"), 0, "Failed:     0")
-	if got := s.contents(); !strings.HasPrefix(got["tree/run.sh"], "-rwxr-xr-x") || !strings.HasSuffix(got["tree/large"], " "+large) || !strings.HasSuffix(got["stamp"], "R7") {
-		s.t.Errorf("through the backend, Salt wrote %.3000q", got)
-	}
-
-	// The runner brings in what only the master has.
-	s.ends(s.salt("master", "salt-run", "--out=json", "saltern.export", "pillar=vault"), 0, `"added": 1`)
-	s.holds("/v1/plans/node1", `"vault":"from-outside"`)
-	s.holds("/v1/envs", `"export":{"minions":1`)
-	s.ends(s.salt("master", "salt-run", "--out=json", "saltern.export", "pillar=False"), 0, `"changed": 1`)
-	s.holds("/v1/minions/node1", `"has_pillar":false`)
-	if got := s.do(adminToken, "POST", "/v1/minions/web1/mine", `{"target": "node*", "functions": ["greeting"]}`); !strings.Contains(got.body, "hello from the mine") {
-		s.t.Errorf("the mine has %s", got.body)
-	}
-
-	good := s.Push(files{"states/marker": "good"})
-	s.expect("base", good, "")
-	// Asking for the file over and over would leave the backend no pause to turn in.
-	s.await("the master turned to the good push", func() bool {
-		index, _ := os.ReadFile(s.root + "/master/root/var/cache/salt/master/saltern/index.json")
-		return strings.Contains(string(index), sumOf(s.env("base").ServedRelease+" base"))
-	})
-	s.ends(salt("cp.get_file_str", "salt://marker"), 0, "good")
-	s.Push(files{"states/marker": "bad", "states/custom.sls": "{{ undefined }}"})
-	s.expect("base", good, "errors")
-	s.ends(s.salt("master", "salt-run", "fileserver.update"), 0, "True")
-	s.ends(salt("state.apply", "custom"), 0, "Succeeded: 1")
-
-	s.stop()
-	s.clearOut()
-	must(s.t, os.RemoveAll(s.root+"/node/root/var/cache/salt/minion/files"))
-	s.ends(s.salt("master", "salt-run", "fileserver.update"), 0, "still serving the last releases")
-	if s.ends(salt("state.apply"), 0, "Failed:     0"); s.contents()["page"] == "" {
-		s.t.Errorf("with the server down, Salt wrote %.3000q", s.contents())
-	}
-
-	s.ends(salt("cp.get_file_str", "salt://marker"), 0, "good")
-
-	s.start()
-	s.enrol()
-	s.clearOut()
-	s.ends(salt("saltern.apply"), 0, "Summary for node1")
-	if got := s.contents()["page"]; !strings.Contains(got, "hello from the mine") {
-		s.t.Errorf("saltern.apply wrote %q", got)
-	}
 }

@@ -22,8 +22,8 @@ type agentFlags struct {
 	agent.Agent
 	agent.Request
 	agent.Schedule
-	joinTokenFile, pillar, saltCall, saltConfig string
-	test, service, withinSalt                   bool
+	joinTokenFile, pillar, saltCall, saltConfig, enrolAs string
+	test, service, withinSalt                            bool
 }
 
 func agentCommand() *cobra.Command {
@@ -58,12 +58,21 @@ It exits 1 if the plan cannot be compiled or a state fails, and 2 if it could no
 	flags.DurationVar(&f.Splay, "splay", time.Minute, "with --service, the longest random `time` to wait before a run")
 	flags.BoolVar(&f.withinSalt, "within-salt", false, "speak to the Salt job that started this, on standard input and output")
 	_ = flags.MarkHidden("within-salt") // the flag exists
+	flags.StringVar(&f.enrolAs, "prepare-enrolment", "", "make a secret for the minion of this `name`, and print its hash for the runner saltern.enrol")
+	_ = flags.MarkHidden("prepare-enrolment") // the flag exists
 	format := choiceFlag(cmd, "format", "the output", "text", "json")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if f.JSON = *format == "json"; flags.Changed("test") {
 			f.Test = &f.test
 		}
 		if err := f.complete(cmd); err != nil {
+			return err
+		}
+		if f.enrolAs != "" {
+			answer, err := f.PrepareEnrolment(cmd.Context(), f.enrolAs, os.Getenv("SALTERN_CA"))
+			if err == nil {
+				_, err = fmt.Fprintln(f.Out, answer)
+			}
 			return err
 		}
 		if f.service {

@@ -6,6 +6,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -18,7 +19,8 @@ func importCommand() *cobra.Command {
 		Use:   "import MASTER_CONFIG",
 		Short: "Write a saltern.yaml from a Salt master's configuration",
 		Long: `Read a master's configuration with its master.d and includes, write the keys that bear on
-files and compiles, and list on standard error what could not be carried over.`,
+files and compiles, and list on standard error what could not be carried over. Then print the
+settings with which the master takes its files and pillar from saltern.`,
 		Example: "  saltern import /etc/salt/master",
 		Args:    cobra.ExactArgs(1),
 	}
@@ -36,7 +38,12 @@ files and compiles, and list on standard error what could not be carried over.`,
 		for i := 0; err == nil && i < len(notes); i++ {
 			warn(cmd.ErrOrStderr(), notes[i])
 		}
-		return err
+		// A result that needs a correction has been noted as such.
+		guide := masterGuide{dir: usualModulesDir, configText: text}
+		if guide.config, _ = config.Parse(text, filepath.Dir(args[0])); err != nil || output == "-" {
+			return err
+		}
+		return guide.write(cmd.OutOrStdout(), "To have the master take its files and pillar from saltern, run saltern install-modules and add these settings.")
 	}
 	return cmd
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"io"
+	"os"
 
 	"github.com/spf13/cobra"
 
@@ -21,11 +22,21 @@ func releaseCommands() []*cobra.Command {
 		cmd.Flags().StringVar(&action.Why, "why", "", "the `reason`, for the audit trail")
 		return saltenvFlag(cmd, &action.Saltenv)
 	}
+	rollBack := func(c *api.Client, ctx context.Context, action api.Action) (*api.Env, error) { //nolint:revive // it stands in for a method
+		e, err := c.Rollback(ctx, action)
+		// A token that may roll back need not be one that may read the status.
+		if status, failure := c.Status(ctx); err == nil && failure == nil {
+			for _, warning := range status.Warnings {
+				warn(os.Stderr, "warning: "+warning)
+			}
+		}
+		return e, err
+	}
 	promote := command("promote [RELEASE|COMMIT]", "Serve a saltenv's head, if it is the one named", 1, (*api.Client).Promote)
 	promote.Flags().BoolVar(&action.Force, "force", false, "serve it even if it is held, frozen or not checked yet")
 	return []*cobra.Command{
 		promote,
-		command("rollback [RELEASE|COMMIT]", "Serve the release before, or the one named, and pin it", 1, (*api.Client).Rollback),
+		command("rollback [RELEASE|COMMIT]", "Serve the release before, or the one named, and pin it", 1, rollBack),
 		command("freeze", "Stop promoting a saltenv", 0, (*api.Client).Freeze),
 		command("unfreeze", "End a freeze or a rollback's pin", 0, (*api.Client).Unfreeze),
 	}

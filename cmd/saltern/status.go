@@ -100,6 +100,10 @@ func showStatus(s *session, status *api.Status, err error) error {
 		for _, failure := range status.Errors {
 			row(out, "Failing: "+failure)
 		}
+		for _, warning := range status.Warnings {
+			row(out)
+			row(out, "Warning: "+warning)
+		}
 	})
 }
 

@@ -26,6 +26,9 @@ type MineData map[string]map[string]json.RawMessage
 // Export is what a Salt master knows of some of its minions.
 type Export struct {
 	Minions map[string]Exported `json:"minions"`
+	// Master is its id. Accepted, unless nil, names all the minions whose keys it has; the others that it had exported are removed.
+	Master   string   `json:"master,omitempty"`
+	Accepted []string `json:"accepted,omitzero"`
 }
 
 // Exported is one minion's data. What is absent stays, and a pillar that is null is cleared.
@@ -35,6 +38,8 @@ type Exported struct {
 	Mine   json.RawMessage `json:"mine,omitempty"`
 	// Cached is when the master got the data.
 	Cached time.Time `json:"cached,omitzero"`
+	// Environments does not replace what an operator has chosen.
+	Environments *Environments `json:"environments,omitempty"`
 }
 
 // ExportAge says how old the data from masters is.

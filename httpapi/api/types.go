@@ -40,6 +40,8 @@ type Status struct {
 	Export *ExportAge `json:"export,omitempty"`
 	// Stranded counts the minions of each saltenv that has some assigned, but does not exist.
 	Stranded map[string]int `json:"stranded,omitempty"`
+	// Warnings lists what works, but is set up so that it may do harm.
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // Cluster is how one replica stands to the others.
@@ -263,6 +265,9 @@ type Token struct {
 	Expires time.Time `json:"expires,omitzero"`
 	Created time.Time `json:"created,omitzero"`
 	Secret  string    `json:"secret,omitempty"`
+	// ReadsPillar lets a master or fileserver token read pillar's files, and Enrols lets a master token enrol any minion.
+	ReadsPillar bool `json:"reads_pillar,omitempty"`
+	Enrols      bool `json:"enrols,omitempty"`
 	// Saltenvs holds those that an operator may promote, roll back and freeze: names or globs, with commas between them.
 	Saltenvs string `json:"saltenvs,omitempty"`
 }

@@ -89,17 +89,11 @@ func (a *Agent) Run(ctx context.Context, request Request) error {
 
 func (a *Agent) run(ctx context.Context, request Request) (r *run, err error) {
 	r = &run{Agent: a, Request: request, ctx: ctx}
-	if a.Dir, err = filepath.Abs(a.Dir); err == nil {
-		err = errors.Join(os.MkdirAll(a.Dir, 0o700), os.Chmod(a.Dir, 0o700))
-	}
+	unlock, err := a.lock()
 	if err != nil {
-		return r, fmt.Errorf("cannot use the state folder: %w", err)
+		return r, err
 	}
-	lock := flock.New(filepath.Join(a.Dir, "lock"))
-	if held, err := lock.TryLock(); !held {
-		return r, cmp.Or(err, errors.New("another run of the agent is in progress"))
-	}
-	defer func() { _ = lock.Unlock() }()
+	defer unlock()
 	r.shelf = &shelf{dir: filepath.Join(a.Dir, "files"), manifests: map[string]*api.Manifest{}}
 	defer func() { r.salt.close() }()
 	started := time.Now()
@@ -115,6 +109,21 @@ func (a *Agent) run(ctx context.Context, request Request) (r *run, err error) {
 	}
 	r.report(time.Since(started), err)
 	return r, err
+}
+
+// lock makes the state folder, and keeps other runs out of it.
+func (a *Agent) lock() (unlock func(), err error) {
+	if a.Dir, err = filepath.Abs(a.Dir); err == nil {
+		err = errors.Join(os.MkdirAll(a.Dir, 0o700), os.Chmod(a.Dir, 0o700))
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot use the state folder: %w", err)
+	}
+	lock := flock.New(filepath.Join(a.Dir, "lock"))
+	if held, err := lock.TryLock(); !held {
+		return nil, cmp.Or(err, errors.New("another run of the agent is in progress"))
+	}
+	return func() { _ = lock.Unlock() }, nil
 }
 
 // startSalt starts Salt unless it is running, and lets it settle what the request leaves open.

@@ -2,8 +2,6 @@ package agent
 
 import (
 	"cmp"
-	"crypto/rand"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -75,7 +73,7 @@ func (r *run) connect() error {
 		if err := r.startSalt(); err != nil {
 			return err
 		}
-		own.Minion, own.Token = r.salt.hello.ID, "slt_"+rand.Text()+rand.Text()
+		own.Minion, own.Token = r.salt.hello.ID, newSecret()
 		if err := r.save(identityFile, own); err != nil {
 			return err
 		}
@@ -95,10 +93,10 @@ func (r *run) connect() error {
 
 func (r *run) enrol(own identity) error {
 	if r.JoinToken == "" {
-		return errors.New("the enrolment did not finish; pass a join token again")
+		return errors.New("the enrolment did not finish; pass a join token again, or run salt-run saltern.enrol on the master")
 	}
 	r.client.Token = r.JoinToken
-	_, err := r.client.Enrol(r.ctx, api.Enrolment{Minion: own.Minion, SecretSHA256: fmt.Sprintf("%x", sha256.Sum256([]byte(own.Token)))})
+	_, err := r.client.Enrol(r.ctx, api.Enrolment{Minion: own.Minion, SecretSHA256: hashOf(own.Token)})
 	if r.client.Token = own.Token; statusOf(err) == http.StatusUnauthorized {
 		err = errors.New("the join token is wrong, used or expired")
 	}

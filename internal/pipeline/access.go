@@ -21,11 +21,11 @@ func shownToken(t *records.Token) *api.Token {
 	if t == nil {
 		return nil
 	}
-	return &api.Token{Name: t.Name, Role: api.Role(t.Role), Minion: t.Minion, Saltenvs: t.Saltenvs, Expires: t.Expires, Created: t.Created}
+	return &api.Token{Name: t.Name, Role: api.Role(t.Role), Minion: t.Minion, Saltenvs: t.Saltenvs, Expires: t.Expires, Created: t.Created, ReadsPillar: t.ReadsPillar, Enrols: t.Enrols}
 }
 
 func storedToken(t *api.Token) *records.Token {
-	return &records.Token{Name: t.Name, Role: records.Role(t.Role), Minion: t.Minion, Saltenvs: t.Saltenvs, Expires: t.Expires, Created: t.Created}
+	return &records.Token{Name: t.Name, Role: records.Role(t.Role), Minion: t.Minion, Saltenvs: t.Saltenvs, Expires: t.Expires, Created: t.Created, ReadsPillar: t.ReadsPillar, Enrols: t.Enrols}
 }
 
 // Authenticate returns the token that has a secret, or nil.

@@ -28,6 +28,7 @@ func (p *Pipeline) Status() *api.Status {
 		}
 	}
 	p.describeCluster(status)
+	status.Warnings = p.masterWarnings()
 	groups, failing := p.groupsOf(s), p.inventory.Failing()
 	status.Stranded = p.stranded(s)
 	for _, name := range slices.Sorted(maps.Keys(s.Envs)) {

@@ -39,7 +39,8 @@ func (p *Pipeline) fetch(ctx context.Context) error {
 func (p *Pipeline) newFetcher() *fetch.Fetcher {
 	return &fetch.Fetcher{
 		Config: p.config, Log: p.log, Releases: p.releases, Saltenvs: p.saltenvs, Fleet: p.inventory, Term: p.term, Wake: wake.New(),
-		MakeRoom: func() { _ = p.sweep() }, // its own loop reports a failure
+		ServesPillar: p.servesPillarToMaster,
+		MakeRoom:     func() { _ = p.sweep() }, // its own loop reports a failure
 		OnMove: func(moves map[string]records.Pointer, hasMinions bool) {
 			p.Judge.Active.Supersede(moves, hasMinions)
 			p.Judge.Idle.Supersede(moves, false)

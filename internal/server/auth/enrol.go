@@ -20,7 +20,8 @@ type Enrolment struct {
 	InInventory          bool
 }
 
-// Enrol trades a join token for a minion's own. The agent makes that secret and sends only its hash, so a lost answer loses nothing.
+// Enrol trades a join token for a minion's own; a master's token, which vouches for any name, is not spent.
+// The agent makes that secret and sends only its hash, so a lost answer loses nothing.
 func (k *Keeper) Enrol(join *records.Token, e Enrolment) (*records.Token, error) {
 	raw, err := hex.DecodeString(e.SecretSHA256)
 	if err != nil || len(raw) != sha256.Size {
@@ -29,10 +30,10 @@ func (k *Keeper) Enrol(join *records.Token, e Enrolment) (*records.Token, error)
 	if err := inventory.CheckID(e.Minion); err != nil {
 		return nil, refusal.Invalid.Errorf("%v", err)
 	}
-	if join.Minion != e.Minion && !glob.Match(join.Minion, e.Minion) {
+	if !join.Enrols && join.Minion != e.Minion && !glob.Match(join.Minion, e.Minion) {
 		return nil, refusal.Forbidden.Errorf("the join token is for %q, and this minion is %q", join.Minion, e.Minion)
 	}
-	if e.InInventory && join.Minion != e.Minion {
+	if !join.Enrols && e.InInventory && join.Minion != e.Minion {
 		return nil, refusal.Conflict.Errorf("%q is in the inventory, so only a join token for exactly that name enrols it", e.Minion)
 	}
 	k.writing.Lock()
@@ -40,20 +41,28 @@ func (k *Keeper) Enrol(join *records.Token, e Enrolment) (*records.Token, error)
 	sum, own := digest(raw), &records.Token{Name: e.Minion, Role: records.RoleMinion, Minion: e.Minion, Created: time.Now().UTC()}
 	spent, unused := k.names[join.Name]
 	switch {
-	case !unused || k.bySum[spent].Role != records.RoleJoin || !k.bySum[spent].Created.Equal(join.Created):
+	case !unused || k.bySum[spent].Role != join.Role || !k.bySum[spent].Created.Equal(join.Created):
 		return nil, refusal.Unauthenticated.Errorf("the join token has been used")
 	case k.enrolled[e.Minion] > 0:
 		return nil, refusal.Conflict.Errorf("%q has a token already; revoke it to enrol the minion again", e.Minion)
 	case k.bySum[sum] != nil:
 		return nil, refusal.Conflict.Errorf("that secret is in use")
 	}
-	if _, taken := k.names[own.Name]; taken && own.Name != join.Name {
+	changed := map[digest]*records.Token{sum: own}
+	if !join.Enrols {
+		changed[spent] = nil
+	}
+	isTaken := func(name string) bool {
+		_, exists := k.names[name]
+		return exists && (name != join.Name || join.Enrols)
+	}
+	if isTaken(own.Name) {
 		own.Name += "-" + e.SecretSHA256[:8]
 	}
-	if _, taken := k.names[own.Name]; taken && own.Name != join.Name {
+	if isTaken(own.Name) {
 		return nil, refusal.Conflict.Errorf("the name %q is taken", own.Name)
 	}
-	return own, k.change(map[digest]*records.Token{spent: nil, sum: own}, records.Event{By: join.Name, Action: "enrol", Subject: e.Minion})
+	return own, k.change(changed, records.Event{By: join.Name, Action: "enrol", Subject: e.Minion})
 }
 
 // IsEnrolled reports whether a minion has a token of its own.

@@ -161,7 +161,7 @@ const maxSaltenvs = 2000
 
 // Create makes a token. Only the hash of its secret is kept.
 func (k *Keeper) Create(by string, t records.Token) (made *records.Token, secret string, err error) {
-	t = records.Token{Name: cmp.Or(t.Name, t.Minion), Role: t.Role, Minion: t.Minion, Saltenvs: t.Saltenvs, Expires: t.Expires.UTC(), Created: time.Now().UTC()}
+	t = records.Token{Name: cmp.Or(t.Name, t.Minion), Role: t.Role, Minion: t.Minion, Saltenvs: t.Saltenvs, Expires: t.Expires.UTC(), Created: time.Now().UTC(), ReadsPillar: t.ReadsPillar, Enrols: t.Enrols}
 	if t.Role == records.RoleJoin && t.Expires.IsZero() {
 		t.Expires = t.Created.Add(joinLifetime)
 	}
@@ -173,6 +173,10 @@ func (k *Keeper) Create(by string, t records.Token) (made *records.Token, secret
 		return nil, "", refusal.Invalid.Errorf("a token of the role minion or join, and no other, names its minion")
 	case (t.Role == records.RoleOperator) != (strings.Trim(t.Saltenvs, ", ") != "") || len(t.Saltenvs) > maxSaltenvs:
 		return nil, "", refusal.Invalid.Errorf("a token of the role operator, and no other, names its saltenvs, in up to %d bytes", maxSaltenvs)
+	case t.ReadsPillar && t.Role != records.RoleMaster && t.Role != records.RoleFileserver:
+		return nil, "", refusal.Invalid.Errorf("only a token of the role master or fileserver can be granted pillar")
+	case t.Enrols && t.Role != records.RoleMaster:
+		return nil, "", refusal.Invalid.Errorf("only a token of the role master can be granted enrolment")
 	case t.IsExpired():
 		return nil, "", refusal.Invalid.Errorf("expires is in the past")
 	case inventory.CheckID(t.Name) != nil:
@@ -185,6 +189,7 @@ func (k *Keeper) Create(by string, t records.Token) (made *records.Token, secret
 	}
 	secret = newSecret()
 	event := records.Event{By: by, Action: "create token", Subject: t.Name, Detail: strings.TrimSpace(string(t.Role) + " " + t.Minion + t.Saltenvs)}
+	event.Detail += grantsOf(&t)
 	return &t, secret, k.change(map[digest]*records.Token{sha256.Sum256([]byte(secret)): &t}, event)
 }
 

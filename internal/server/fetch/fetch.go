@@ -39,6 +39,9 @@ type Fetcher struct {
 	// OnMove hears of new heads, and of whether one has minions. MakeRoom frees what it can of a full disk.
 	OnMove   func(moves map[string]records.Pointer, hasMinions bool)
 	MakeRoom func()
+	// ServesPillar, if set, reports whether a master takes pillar. A saltenv without minions then follows its pillar too,
+	// since any of that master's minions can ask for it at any time.
+	ServesPillar func() bool
 
 	site *site.Site
 	// term is the one in which the site was made.

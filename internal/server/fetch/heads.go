@@ -43,8 +43,9 @@ func (f *Fetcher) moveHeads(in releases.Intake, c *Catalog, demanded ...string) 
 	s, assigned := f.Saltenvs.Now(), f.Fleet.Assigned()
 	hasMinions := func(name string) bool { return assigned[name] > 0 || name == f.Config.UsualSaltenv() }
 	var made []*releases.Release
+	followsPillar := f.ServesPillar != nil && f.ServesPillar()
 	for _, name := range c.Saltenvs {
-		switch r, err := f.nextHead(in, c, name, s.Envs[name], hasMinions(name) || slices.Contains(demanded, name)); {
+		switch r, err := f.nextHead(in, c, name, s.Envs[name], hasMinions(name) || slices.Contains(demanded, name), followsPillar); {
 		case errors.Is(err, gitfs.ErrTooLarge):
 			c.tooLarge[name] = err
 		case err != nil:
@@ -102,7 +103,7 @@ func (f *Fetcher) move(term context.Context, moves map[string]records.Pointer, h
 }
 
 // nextHead returns the release that should become a saltenv's head, or nil if its head stands.
-func (f *Fetcher) nextHead(in releases.Intake, c *Catalog, name string, e *records.Env, followsAll bool) (*releases.Release, error) {
+func (f *Fetcher) nextHead(in releases.Intake, c *Catalog, name string, e *records.Env, followsAll, followsPillar bool) (*releases.Release, error) {
 	if e == nil || e.Head == "" {
 		return f.newRelease(in, c, name)
 	}
@@ -111,11 +112,11 @@ func (f *Fetcher) nextHead(in releases.Intake, c *Catalog, name string, e *recor
 		return nil, err
 	}
 	ownChanged := head.States[name] != c.snapshots[name] || head.Commit != c.commits[name]
-	if !ownChanged && !followsAll {
+	if !ownChanged && !followsAll && !followsPillar {
 		return nil, nil
 	}
 	r, err := f.newRelease(in, c, name)
-	if err != nil || (!ownChanged && r.CompilesAlike(head, e)) {
+	if err != nil || (!ownChanged && (r.CompilesAlike(head, e) || (!followsAll && slices.EqualFunc(r.Pillar, head.Pillar, slices.Equal)))) {
 		return nil, err
 	}
 	return r, nil

@@ -40,6 +40,8 @@ type Activity struct {
 	// Exported is when a master last sent the minion's data, and Cached when the master had got it.
 	Exported time.Time `json:"exported,omitzero"`
 	Cached   time.Time `json:"cached,omitzero"`
+	// Master names the token and the id of that master.
+	Master string `json:"master,omitempty"`
 	// Highstate is the last one. Baseline is the last on another release than that, of those that were served.
 	Highstate *Result `json:"highstate,omitempty"`
 	Baseline  *Result `json:"baseline,omitempty"`

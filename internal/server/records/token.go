@@ -26,6 +26,17 @@ type Token struct {
 	Created time.Time `json:"created,omitzero"`
 	// Saltenvs holds an operator's, as names or globs with commas between them.
 	Saltenvs string `json:"saltenvs,omitempty"`
+	// ReadsPillar and Enrols are grants that no role has by itself.
+	ReadsPillar bool `json:"reads_pillar,omitempty"`
+	Enrols      bool `json:"enrols,omitempty"`
+	// Masters holds, by their ids, the Salt masters that follow the served releases with it.
+	Masters map[string]Master `json:"masters,omitempty"`
+}
+
+// Master is how a Salt master was set up when it was last seen.
+type Master struct {
+	TakesPillar bool      `json:"takes_pillar,omitempty"`
+	Seen        time.Time `json:"seen"`
 }
 
 // IsExpired reports whether its time is over.

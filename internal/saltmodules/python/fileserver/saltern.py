@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import logging
 import os
-import pathlib
 import stat
 import sys
 import time
@@ -19,8 +17,8 @@ LIB = os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__file__))), 
 if LIB not in sys.path:
     sys.path.append(LIB)
 
-from saltern_lib.client import Client, ServerError
-from saltern_lib.shelf import Shelf
+from saltern_lib.client import ServerError
+from saltern_lib.shelf import Shelf, folder_of, for_request
 
 log = logging.getLogger(__name__)
 
@@ -31,36 +29,24 @@ TRANSFER_SECONDS = 600
 MAX_WHOLE_BYTES = 32 << 20
 
 
-def _folder() -> str:
-    # The agent names a shelf that it has filled.
-    return str(__opts__.get("saltern_shelf") or os.path.join(__opts__["cachedir"], "saltern"))
-
-
-def _shelf() -> Shelf:
-    with contextlib.suppress(OSError):
-        pathlib.Path(_folder(), "last-request").touch()
-    return Shelf(_folder())
-
-
 def update(**_kwargs: Any) -> None:
     """Follows the server. If that fails, the last releases stay."""
     if __opts__.get("saltern_shelf"):
         return
     from saltern_lib import mirror  # It needs fcntl, which minions on Windows lack.
 
-    quiet, delay = __opts__.get("saltern_quiet_seconds", 3), __opts__.get("saltern_max_delay_seconds", 60)
     try:
-        mirror.update(_folder(), Client(__opts__), quiet, delay)
+        mirror.update(__opts__)
     except (ServerError, OSError) as error:
         log.error("saltern: still serving the last releases, since the update failed: %s", error)
 
 
 def envs() -> list[str]:
-    return sorted(Shelf(_folder()).current)
+    return sorted(Shelf(folder_of(__opts__)).current)
 
 
 def find_file(path: str, saltenv: str = "base", **_kwargs: Any) -> dict[str, Any]:
-    shelf = _shelf()
+    shelf = for_request(__opts__)
     entry = shelf.listing(saltenv).find(path)
     if entry is None:
         return {"path": "", "rel": ""}
@@ -99,17 +85,17 @@ def serve_file(load: dict[str, Any], fnd: dict[str, Any]) -> dict[str, Any]:
 
 
 def file_list(load: dict[str, Any]) -> list[str]:
-    return list(_shelf().listing(load["saltenv"]).files)
+    return list(for_request(__opts__).listing(load["saltenv"]).files)
 
 
 def dir_list(load: dict[str, Any]) -> list[str]:
-    return _shelf().listing(load["saltenv"]).dirs()
+    return for_request(__opts__).listing(load["saltenv"]).dirs()
 
 
 def file_list_emptydirs(load: dict[str, Any]) -> list[str]:
-    return _shelf().listing(load["saltenv"]).empty_dirs
+    return for_request(__opts__).listing(load["saltenv"]).empty_dirs
 
 
 def symlink_list(load: dict[str, Any]) -> dict[str, str]:
-    files = _shelf().listing(load["saltenv"]).files
+    files = for_request(__opts__).listing(load["saltenv"]).files
     return {path: entry["link"] for path, entry in files.items() if entry.get("link")}

@@ -15,7 +15,11 @@ TIMEOUT_SECONDS = 60
 
 
 class ServerError(Exception):
-    """The server is down, or has refused."""
+    """The server is down, or has refused. status is that of the last answer, or 0."""
+
+    def __init__(self, message: str, status: int = 0) -> None:
+        super().__init__(message)
+        self.status = status
 
 
 class NoRedirects(urllib.request.HTTPRedirectHandler):
@@ -39,11 +43,14 @@ class Client:
             context = ssl.create_default_context(cafile=opts.get("saltern_ca_file"))
         except (OSError, UnicodeError) as error:
             raise ServerError(f"cannot read saltern_token_file or saltern_ca_file: {error}") from error
+        if opts.get("saltern_ca_file"):
+            # From Python 3.13, this check refuses an authority without keyUsage, as `openssl req -x509` makes them.
+            context.verify_flags &= ~ssl.VERIFY_X509_STRICT
         self.opener = urllib.request.build_opener(NoRedirects, urllib.request.HTTPSHandler(context=context))
 
     def open(self, path: str, body: bytes | None = None, **query: str) -> IO[bytes]:
         """Sends a GET, or with a body a POST, which must do no harm if it arrives twice."""
-        failures = []
+        failures, status = [], 0
         for url in list(self.urls):
             target = f"{url}{path}?{urllib.parse.urlencode(query)}"
             request = urllib.request.Request(target, body, {"Authorization": f"Bearer {self.token}"})
@@ -51,12 +58,13 @@ class Client:
                 answer: IO[bytes] = self.opener.open(request, timeout=TIMEOUT_SECONDS)
             except urllib.error.HTTPError as error:
                 failures.append(f"{url}: {detail_of(error)}")
+                status = error.code
             except (OSError, HTTPException) as error:
                 failures.append(f"{url}: {error}")
             else:
                 return answer
             self.urls.append(self.urls.pop(0))
-        raise ServerError("; ".join(failures))
+        raise ServerError("; ".join(failures), status)
 
     def json(self, path: str, body: bytes | None = None, **query: str) -> Any:
         """Returns the answer's data."""

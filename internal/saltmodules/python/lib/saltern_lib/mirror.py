@@ -5,50 +5,50 @@ from __future__ import annotations
 import contextlib
 import fcntl
 import hashlib
-import json
 import os
-import re
 import time
-from collections.abc import Iterator
-from http.client import HTTPException
-from typing import IO
+from collections.abc import Mapping
+from typing import Any
 
+from saltern_lib import pillar
 from saltern_lib.client import Client, ServerError
-from saltern_lib.shelf import Shelf, read_json, read_listing
+from saltern_lib.download import checked_name, copy_checked, write_json
+from saltern_lib.shelf import LAST_REQUEST, Shelf, folder_of, read_json, read_listing
 
-# Each request to the backend touches this file.
-LAST_REQUEST = "last-request"
-
-
-@contextlib.contextmanager
-def replacing(path: str) -> Iterator[IO[bytes]]:
-    """Writes a file whole or not at all."""
-    with open(path + ".new", "wb") as file:
-        yield file
-        file.flush()
-        os.fsync(file.fileno())
-    os.replace(path + ".new", path)
+# A run that has outlasted more releases than this is put down to the oldest.
+RELEASES_REMEMBERED = 10
 
 
-def update(folder: str, client: Client, quiet_seconds: float, max_delay_seconds: float) -> None:
-    """Fetches all that the served releases lack, and then turns to them at one stroke."""
+def update(opts: Mapping[str, Any]) -> None:
+    """Fetches all that the served releases lack, and then turns their states and pillar at one stroke."""
+    folder, client, with_pillar = folder_of(opts), Client(opts), pillar.is_configured(opts)
     for part in ("blobs", "manifests"):
         os.makedirs(os.path.join(folder, part), exist_ok=True)
     with open(os.path.join(folder, "lock"), "wb") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        shelf = Shelf(folder)
-        releases = {env["name"]: env["served_release"] for env in client.json("/v1/envs")["envs"]}
-        if not any(releases.values()):
+        shelf, store = Shelf(folder), pillar.Store(folder)
+        envs = client.json("/v1/envs", master=str(opts.get("id")), pillar=str(with_pillar).lower())["envs"]
+        releases = {env["name"]: env["served_release"] for env in envs if env["served_release"]}
+        if not releases:
             raise ServerError("the server has no release yet")
         held = set(os.listdir(os.path.join(folder, "blobs")))
-        wanted = {name: fetch(shelf, client, name, release, held) for name, release in releases.items() if release}
-        if wanted == shelf.current:
+        wanted = {name: fetch(shelf, client, name, release, held) for name, release in releases.items()}
+        for release in releases.values() if with_pillar else ():
+            store.fetch(client, release)
+        if (wanted, releases, with_pillar) == (shelf.current, shelf.releases(), shelf.has_pillar):
             return
         if any(wanted.get(name) != manifest for name, manifest in shelf.current.items()):
-            await_quiet(folder, quiet_seconds, max_delay_seconds)
-        with replacing(shelf.index_path) as file:
-            file.write(json.dumps({"current": wanted, "previous": shelf.current, "since": time.time()}).encode())
+            await_quiet(folder, opts.get("saltern_quiet_seconds", 3), opts.get("saltern_max_delay_seconds", 60))
+        now, before = time.time(), shelf.releases()
+        served = {
+            name: shelf.served.get(name, [])[-RELEASES_REMEMBERED:] + [[now, release]] * (release != before.get(name))
+            for name, release in releases.items()
+        }
+        index = {"current": wanted, "previous": shelf.current, "since": now, "served": served}
+        write_json(shelf.index_path, {**index, "has_pillar": with_pillar})
         sweep(Shelf(folder))
+        # A render of the release before may still be going on.
+        store.sweep({*releases.values(), *before.values()} if with_pillar else set())
 
 
 def fetch(shelf: Shelf, client: Client, saltenv: str, release: str, held: set[str]) -> str:
@@ -58,27 +58,11 @@ def fetch(shelf: Shelf, client: Client, saltenv: str, release: str, held: set[st
         return name
     manifest = client.json("/v1/manifest", saltenv=saltenv, release=release)
     for sha256 in {entry["sha256"] for entry in manifest["files"] if entry.get("sha256")} - held:
-        if not re.fullmatch("[0-9a-f]{64}", sha256):
-            raise ServerError(f"the manifest of {saltenv} is damaged")
-        with client.open(f"/v1/blobs/{sha256}", saltenv=saltenv, release=release) as source:
+        with client.open(f"/v1/blobs/{checked_name(sha256)}", saltenv=saltenv, release=release) as source:
             copy_checked(source, shelf.blob_path(sha256), sha256)
         held.add(sha256)
-    with replacing(shelf.manifest_path(name)) as file:
-        file.write(json.dumps(manifest).encode())
+    write_json(shelf.manifest_path(name), manifest)
     return name
-
-
-def copy_checked(source: IO[bytes], path: str, sha256: str) -> None:
-    hasher = hashlib.sha256()
-    with replacing(path) as file:
-        try:
-            while block := source.read(1 << 20):
-                hasher.update(block)
-                file.write(block)
-        except HTTPException as error:
-            raise ServerError(f"the file {sha256} was cut off") from error
-        if hasher.hexdigest() != sha256:
-            raise ServerError(f"the file {sha256} arrived damaged")
 
 
 def await_quiet(folder: str, quiet_seconds: float, max_delay_seconds: float) -> None:

@@ -1,19 +1,39 @@
 """Reads releases from a folder, which the agent or the master's update fills.
 
-    index.json      {"current": {SALTENV: MANIFEST}, "previous": {...}, "since": TIME}
+    index.json      {"current": {SALTENV: MANIFEST}, "previous": {...}, "since": TIME,
+                     "served": {SALTENV: [[SINCE, RELEASE], ...]}, "has_pillar": BOOLEAN}
     manifests/NAME  as the server gives it
     blobs/SHA256    contents, checked when they were fetched
+    pillar/         on a master that takes pillar; see saltern_lib.pillar
 
 The index is replaced last and whole, so all that it names is there.
 """
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import json
 import os
+import pathlib
 import posixpath
+from collections.abc import Mapping
 from typing import Any
+
+# Each request for a file or for pillar touches this file.
+LAST_REQUEST = "last-request"
+
+
+def folder_of(opts: Mapping[str, Any]) -> str:
+    # The agent names a shelf that it has filled.
+    return str(opts.get("saltern_shelf") or os.path.join(opts["cachedir"], "saltern"))
+
+
+def for_request(opts: Mapping[str, Any]) -> Shelf:
+    """Opens the shelf, and puts off the next change of release."""
+    with contextlib.suppress(OSError):
+        pathlib.Path(folder_of(opts), LAST_REQUEST).touch()
+    return Shelf(folder_of(opts))
 
 
 class Listing:
@@ -59,6 +79,17 @@ class Shelf:
         self.current: dict[str, str] = index.get("current", {})
         self.previous: dict[str, str] = index.get("previous", {})
         self.since: float = index.get("since", 0)
+        self.served: dict[str, list[list[Any]]] = index.get("served", {})
+        self.has_pillar: bool = index.get("has_pillar", False)
+
+    def releases(self) -> dict[str, str]:
+        """Names the release that each saltenv has now."""
+        return {saltenv: history[-1][1] for saltenv, history in self.served.items()}
+
+    def release_at(self, saltenv: str, moment: float) -> str:
+        """Names the release that a saltenv had at a time, or the oldest that is remembered. It may be empty."""
+        history = self.served.get(saltenv) or [[0, ""]]
+        return str(next((release for since, release in reversed(history) if since <= moment), history[0][1]))
 
     def manifest_path(self, name: str) -> str:
         return os.path.join(self.folder, "manifests", name)
