@@ -55,6 +55,8 @@ type Options struct {
 
 	// Incremental keeps a few kilobytes for each minion, which save a later build from repeating its own renders.
 	Incremental bool
+	// saltRelease lets a test stand in for every minion's saltversion grain.
+	saltRelease string
 	// NoCache turns off all reuse, between minions and between builds.
 	NoCache bool
 	// Profile gathers what each file costs.

@@ -1,8 +1,8 @@
 package compiler
 
 import (
+	"cmp"
 	"fmt"
-	"strconv"
 	"strings"
 
 	"github.com/saltern/saltern/compiler/internal/render"
@@ -44,13 +44,10 @@ func readRecord(m Minion, options *Options) (*record, error) {
 	if raised != nil {
 		return nil, fmt.Errorf("in the %s of %q, %w", what, m.ID, raised)
 	}
-	if version, _ := r.grains.At("saltversion").(string); options.VersionFromGrains && len(version) >= 4 {
-		r.version = settings.Salt3006
-		for _, known := range settings.Versions {
-			if version[:4] >= strconv.Itoa(int(known)) {
-				r.version = known
-			}
-		}
+	// Within 3006, the minion's own patch release always counts.
+	release, _ := r.grains.At("saltversion").(string)
+	if own, ok := settings.VersionOf(cmp.Or(options.saltRelease, release)); ok && (options.VersionFromGrains || own.Major() == r.version) {
+		r.version = own
 	}
 	return r, nil
 }

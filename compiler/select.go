@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/saltern/saltern/compiler/internal/match"
-	"github.com/saltern/saltern/compiler/internal/settings"
 	"github.com/saltern/saltern/compiler/internal/value"
 )
 
@@ -96,6 +95,6 @@ func (c *Compiler) choose(ctx context.Context, release *Release, minions []Minio
 // subject is the minion as targets see it, before it has pillar.
 func (w *worker) subject(r *record) match.Minion {
 	return match.Minion{
-		ID: w.job.Door().ID, Grains: r.grains, Pillar: value.NewDict(0), Nodegroups: w.build.settings.Nodegroups, MatchKeys: r.version >= settings.Salt3008,
+		ID: w.job.Door().ID, Grains: r.grains, Pillar: value.NewDict(0), Nodegroups: w.build.settings.Nodegroups, MatchKeys: w.session.Patched(),
 	}
 }

@@ -39,6 +39,7 @@ const (
 	UnknownFunction     Code = "unknown-function"
 	MissingArgument     Code = "missing-argument"
 	UnknownArgument     Code = "unknown-argument"
+	Deprecated          Code = "deprecated"
 	MisspeltArgument    Code = "misspelt-argument"
 	InvalidArgument     Code = "invalid-argument"
 	IgnoredValue        Code = "ignored-value"
@@ -112,6 +113,7 @@ var rules = []Rule{
 	{UnknownFunction, Error, "A state function does not exist"},
 	{MissingArgument, Error, "A state lacks an argument that it needs"},
 	{UnknownArgument, Error, "A state is given an argument that it rejects"},
+	{Deprecated, Warning, "Salt has deprecated a state or an argument"},
 	{MisspeltArgument, Warning, "A state accepts and ignores what looks like a misspelt argument"},
 	{InvalidArgument, Error, "A state will reject an argument's value"},
 	{IgnoredValue, Warning, "Salt accepts an argument's value, and then ignores or misreads it"},

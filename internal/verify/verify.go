@@ -39,6 +39,8 @@ type Verdict struct {
 
 const maxDetails = 10
 
+const includers = "__sls_included_from__"
+
 type state = map[string]any
 
 // Files names the files that a verdict's lines start with.
@@ -151,11 +153,16 @@ func watchAsRequire(salts, ours state) {
 }
 
 // inRunOrder reports whether Salt lists the states as they run, which it does from 3008.
-func inRunOrder(labels []string, states map[string]state, runOrder []string) bool {
-	return slices.EqualFunc(labels, runOrder, func(name, tag string) bool {
-		s := states[name]
-		return fmt.Sprint(s["state"], "_|-", s["__id__"], "_|-", s["name"], "_|-", s["fun"]) == tag
-	})
+// A prereq's target is left out, since it counts as run where its trial is skipped.
+func inRunOrder(salts []state, runOrder []string) bool {
+	var listed []string
+	targets := map[string]bool{}
+	for _, s := range salts {
+		tag := fmt.Sprint(s["state"], "_|-", s["__id__"], "_|-", s["name"], "_|-", s["fun"])
+		listed, targets[tag] = append(listed, tag), s["__prereq__"] != nil
+	}
+	isTarget := func(tag string) bool { return targets[tag] }
+	return slices.Equal(slices.DeleteFunc(listed, isTarget), slices.DeleteFunc(slices.Clone(runOrder), isTarget))
 }
 
 // differences returns those in order numbers apart from the others.
@@ -168,6 +175,10 @@ func (f Files) differences(salts, ours []state, runOrder []string) (details, ord
 			continue
 		}
 		watchAsRequire(salt[name], our[name])
+		// Salt 3008 lists every state's includers, and a plan only those that a requisite needs.
+		if our[name][includers] == nil {
+			delete(salt[name], includers)
+		}
 		both := maps.Clone(salt[name])
 		maps.Copy(both, our[name])
 		for _, key := range slices.Sorted(maps.Keys(both)) {
@@ -185,7 +196,7 @@ func (f Files) differences(salts, ours []state, runOrder []string) (details, ord
 			details = append(details, f.of(our[name])+"only saltern has "+name)
 		}
 	}
-	if inRunOrder(saltOrder, salt, runOrder) {
+	if inRunOrder(salts, runOrder) {
 		return details, orders
 	}
 	for i := 0; details == nil && i < len(saltOrder); i++ {

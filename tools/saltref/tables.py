@@ -23,7 +23,7 @@ import salt.utils.templates
 import salt.version
 from salt.utils.decorators.jinja import JinjaFilter, JinjaGlobal, JinjaTest
 
-FOLDERS = ("states", "modules", "runners", "wheel")
+FOLDERS = ("states", "modules", "runners", "wheel", "pillar")
 UNREADABLE = "(?)"
 
 
@@ -83,7 +83,9 @@ def read_file(folder: str, path: Path, table: dict[str, Module]) -> None:
         module = ModuleType(path.stem)
         module.__dict__.update(constants_of(text))
     # A function of another module counts, since __virtual__ may adopt it, as win_file does with those of file.
-    adopted = [n for n, f in vars(module).items() if inspect.isfunction(f) and f.__module__.startswith(f"salt.{folder}.")]
+    adopted = [
+        n for n, f in vars(module).items() if inspect.isfunction(f) and f.__module__.startswith(f"salt.{folder}.")
+    ]
     aliases = getattr(module, "__func_alias__", {})
     for name in load_names(module, path.stem, defined.get("__virtual__")):
         entry = table[name]
@@ -91,7 +93,7 @@ def read_file(folder: str, path: Path, table: dict[str, Module]) -> None:
         if "setattr(sys.modules" in "".join(text.split()) or "globals().update" in text:
             entry.marks.add("+open")
         if hasattr(module, "__deprecated__"):
-            entry.marks.add("+leaves={}".format(module.__deprecated__[0]))
+            entry.marks.add(f"+leaves={module.__deprecated__[0]}")
         for function in {*defined, *adopted}:
             if not function.startswith("_"):
                 entry.signatures[aliases.get(function, function)].add(signature_of(getattr(module, function, None)))

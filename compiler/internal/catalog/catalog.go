@@ -28,12 +28,13 @@ var files embed.FS
 // Kind is a kind of module that Salt loads.
 type Kind string
 
-// The kinds. Jinja has the modules filters, tests and globals, which list what Salt adds to Jinja, without signatures.
+// The kinds. Pillar holds the sources of ext_pillar. Jinja has the modules filters, tests and globals, which list what Salt adds to Jinja, without signatures.
 const (
 	States    Kind = "states"
 	Execution Kind = "modules"
 	Runners   Kind = "runners"
 	Wheel     Kind = "wheel"
+	Pillar    Kind = "pillar"
 	Jinja     Kind = "jinja"
 )
 
@@ -70,7 +71,7 @@ type tableKey struct {
 var tables = func() map[tableKey]func() *Table {
 	all := map[tableKey]func() *Table{}
 	for _, version := range settings.Versions {
-		for _, kind := range []Kind{States, Execution, Runners, Wheel, Jinja} {
+		for _, kind := range []Kind{States, Execution, Runners, Wheel, Pillar, Jinja} {
 			all[tableKey{version, kind}] = sync.OnceValue(func() *Table {
 				text, _ := files.ReadFile(fmt.Sprintf("tables/%d-%s.txt", version, kind)) // a test reads each
 				return readTable(string(text))

@@ -69,7 +69,7 @@ func (s *state) change(arguments []plan.Argument) plan.StateChange {
 }
 
 // Where a state is written, and its number, say nothing of what it does.
-var unseen = []string{"order", "name_order", "__sls__", "__id__", "state"}
+var unseen = []string{"order", "name_order", "__sls__", "__sls_included_from__", "__id__", "state"}
 
 func compareStates(g *plan.Group, old, now lowstate, pairs map[*state]*state) {
 	kept := make(map[*state]bool, len(now))

@@ -170,6 +170,9 @@ func (e *Encoder) state(c *highstate.Chunk) {
 	for i := range c.Requisites {
 		e.requisite(&c.Requisites[i])
 	}
+	if c.NamedByIncluder {
+		e.field("__sls_included_from__", value.Strings(c.Includers()))
+	}
 	if e.partial && c.IsPossible() {
 		e.write(`,"__possible__":true`)
 	}

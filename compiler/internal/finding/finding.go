@@ -28,6 +28,8 @@ type Finding struct {
 	// Gap says that this is no mistake, and only records why a file could not be checked in full.
 	Gap     bool
 	Related []Related
+	// Departed is set if the finding is about a module that has left Salt's core.
+	Departed *Departed
 	// Lacks is set if the finding is about a file that the tree does not have.
 	Lacks *Lack
 	// Output is the place in the rendered text, for a mistake in its YAML or JSON.

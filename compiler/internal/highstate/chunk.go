@@ -9,8 +9,10 @@ import (
 
 	"github.com/saltern/saltern/compiler/diag"
 	"github.com/saltern/saltern/compiler/internal/finding"
+	"github.com/saltern/saltern/compiler/internal/settings"
 	"github.com/saltern/saltern/compiler/internal/source"
 	"github.com/saltern/saltern/compiler/internal/value"
+	"github.com/saltern/saltern/internal/glob"
 )
 
 // Flat is a state's function and arguments, each key once. Many minions may share it.
@@ -125,9 +127,11 @@ type Chunk struct {
 	// WrittenRank is the order before names and negative numbers are allowed for, or infinite without one.
 	WrittenRank float64
 	// Twin is an earlier chunk with the same tag. Only one of them runs.
-	Twin       *Chunk
-	At, NameAt source.Loc
-	file       *loadedFile
+	Twin *Chunk
+	// NamedByIncluder says that a requisite names the chunk by one of its Includers, which the lowstate must then list.
+	NamedByIncluder bool
+	At, NameAt      source.Loc
+	file            *loadedFile
 }
 
 // Via is the way to the chunk's file.
@@ -154,8 +158,15 @@ func (b *Builder) ExcludedAt(id string) (source.Loc, bool) {
 	return source.Loc{}, false
 }
 
-// HasSLS reports whether the minion is given an SLS, whether or not it declares states.
+// HasSLS reports whether the minion is given an SLS, whether or not it declares states. The name may be a glob.
 func (b *Builder) HasSLS(name string) bool {
+	for key, loaded := range b.loaded {
+		if !glob.IsPattern(name) {
+			break
+		} else if loaded && glob.Match(name, key[1]) {
+			return true
+		}
+	}
 	return slices.ContainsFunc(b.envs, func(env string) bool { return b.loaded[[2]string{env, name}] })
 }
 
@@ -171,10 +182,15 @@ func (b *builder) chunks() []*Chunk {
 	}
 	chunks := make([]*Chunk, len(all))
 	for i := range all {
-		chunks[i], all[i].Sequence = &all[i], i
+		chunks[i] = &all[i]
 	}
-	b.linkTwins(chunks)
-	sortChunks(chunks)
+	if b.linkTwins(chunks); b.Version() >= settings.Salt3008 {
+		chunks = keepLastTwins(chunks)
+	}
+	for i, c := range chunks {
+		c.Sequence = i
+	}
+	sortChunks(chunks, b.Version())
 	return chunks
 }
 
@@ -306,10 +322,25 @@ func (b *builder) linkTwins(chunks []*Chunk) {
 	}
 }
 
+// keepLastTwins follows Salt 3008, where a chunk replaces an earlier one with its tag.
+func keepLastTwins(chunks []*Chunk) []*Chunk {
+	last := map[*Chunk]*Chunk{}
+	for _, c := range chunks {
+		if c.Twin != nil {
+			last[c.Twin] = c
+		}
+	}
+	return slices.DeleteFunc(chunks, func(c *Chunk) bool {
+		kept := last[cmp.Or(c.Twin, c)]
+		c.Twin = nil
+		return kept != nil && kept != c
+	})
+}
+
 // lastGap is how far after every numbered state those with `order: last` come.
 const lastGap = 1_000_000
 
-func sortChunks(chunks []*Chunk) {
+func sortChunks(chunks []*Chunk, version settings.Version) {
 	// Unordered states follow the highest number by up to a hundred, depending on the order in which numbers are met.
 	unordered := 1
 	for _, c := range chunks {
@@ -321,6 +352,10 @@ func sortChunks(chunks []*Chunk) {
 		switch {
 		case c.Order == nil && c.OrderArg == nil:
 			c.Order, c.Rank, c.WrittenRank = unordered, float64(unordered), math.Inf(1)
+			if c.NameOrder > 0 && version >= settings.Salt3008 {
+				c.Rank, c.NameOrder = c.Rank+float64(c.NameOrder)/10000, 0
+				c.Order = c.Rank
+			}
 			continue
 		case c.Order == "last":
 			c.Order = unordered + lastGap

@@ -6,6 +6,7 @@ import (
 
 	"github.com/saltern/saltern/compiler/diag"
 	"github.com/saltern/saltern/compiler/internal/finding"
+	"github.com/saltern/saltern/compiler/internal/settings"
 	"github.com/saltern/saltern/compiler/internal/value"
 )
 
@@ -28,11 +29,17 @@ func (b *builder) verify() {
 	for _, s := range b.states {
 		for i := 0; i < len(s.modules) && !strings.HasPrefix(s.id, "__"); i++ {
 			m := s.modules[i]
+			var findings []*finding.Finding
 			if m.own == nil && !m.reused {
-				b.Findings.Add(s.file.via, m.prepare(s.id, m.module).verified...)
+				findings = m.prepare(s.id, m.module).verified
 			} else {
-				b.Findings.Add(s.file.via, verifyItems(s.id, m.module, m.list())...)
+				findings = verifyItems(s.id, m.module, m.list())
 			}
+			if b.Version() >= settings.Salt3008 {
+				b.verifySince3008(s, m, findings)
+				continue
+			}
+			b.Findings.Add(s.file.via, findings...)
 			items := m.list()
 			for j := range items {
 				if IsVerified(items[j].key()) && items[j].args[0].Requisites != nil {
@@ -40,6 +47,37 @@ func (b *builder) verify() {
 				}
 			}
 		}
+	}
+}
+
+// verifySince3008 adds what 3008 refuses and earlier releases pass over. It leaves cycles to the sort.
+func (b *builder) verifySince3008(s *state, m *instance, usual []*finding.Finding) {
+	var findings []*finding.Finding
+	items := m.list()
+	for i := range items {
+		it := &items[i]
+		if !slices.Contains(ForwardRequisites, it.key()) {
+			continue
+		}
+		if !IsVerified(it.key()) && !value.IsUnknown(it.args[0].Val) {
+			findings = append(findings, verifyRequisite(it)...)
+		}
+		for j := 0; it.args[0].Requisites != nil && j < len(it.args[0].Requisites.Refs); j++ {
+			ref := it.args[0].Requisites.Refs[j]
+			if d, ok := ref.Written.(*value.Dict); ok && d.Len() > 1 && !value.HoldsUnknown(value.NewList(d.Keys())) && !value.IsOpen(d) {
+				findings = append(findings, finding.Fatal(diag.RequisiteStructure, ref.At.Pos(), "this entry of %s has %d keys, which Salt 3008 refuses", it.key(), d.Len()).
+					WithHint("start each entry with its own hyphen"))
+			}
+		}
+	}
+	if len(usual) != 1 || usual[0].Code != diag.Ignored {
+		b.Findings.Add(s.file.via, usual...)
+	} else {
+		findings = append(findings, finding.Fatal(diag.SLSStructure, m.at.Pos(), "this %s stands beside the state instead of among its arguments, which Salt 3008 refuses", m.name).
+			WithHint("indent it under the function, as `- "+m.name+":`"))
+	}
+	for _, f := range findings {
+		b.Findings.Add(s.file.via, f.In(s.id))
 	}
 }
 

@@ -29,6 +29,8 @@ type Syntax struct {
 	Newline                    string
 	TrimBlocks, LstripBlocks   bool
 	KeepTrailingNewline        bool
+	// HeaderLine is the number of a line that is dropped unread, or 0. The lines before it are plain text.
+	HeaderLine int
 }
 
 // DefaultSyntax is Jinja's own.

@@ -33,7 +33,9 @@ type Render struct {
 	Library *Library
 	// Lenient is allow_undefined: an undefined value prints as nothing.
 	Lenient bool
-	Context context.Context
+	// QuoteLines, if set, quotes the values of a printed dict that hold a line break or a tab.
+	QuoteLines func(string) string
+	Context    context.Context
 	// Unsure says that values may be unknown. Whoever gives the render one must set it.
 	Unsure bool
 	// KeepGoing has the render go on after any mistake, as it does after one that only some answers reach.

@@ -55,7 +55,19 @@ func (s *scanner) skipSpace() {
 	s.at = len(s.text) - len(strings.TrimLeftFunc(s.text[s.at:], value.IsSpace))
 }
 
+func (s *scanner) dropHeader() {
+	for line := range strings.Lines(s.text) {
+		if s.HeaderLine--; s.HeaderLine < 0 {
+			return
+		} else if s.HeaderLine > 0 {
+			s.addText(s.at, s.at+len(line), 0, false)
+		}
+		s.at += len(line)
+	}
+}
+
 func (s *scanner) run() {
+	s.dropHeader()
 	for s.at < len(s.text) {
 		start := s.at
 		kind, open := s.nextOpening()

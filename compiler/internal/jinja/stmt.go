@@ -73,13 +73,13 @@ func (s *printStmt) exec(f *frame) flow {
 	}
 	if f.Unsure && value.HoldsUnknown(v) {
 		f.useUndefinedSides(v)
-		f.write(marked(v, value.Output), s.at, false)
+		f.write(marked(v, func(v Value) string { return value.Output(v, f.QuoteLines) }), s.at, false)
 		return proceed
 	}
 	if v == nil && !is[*constExpr](s.value) {
 		f.Host.MadeNone("")
 	}
-	text := value.Output(v)
+	text := value.Output(v, f.QuoteLines)
 	if _, safe := v.(value.Markup); f.escaping && !safe {
 		text = string(value.Escape(text))
 	}

@@ -22,6 +22,8 @@ type Note struct {
 	Fatal bool
 	// Gap notes are no diagnostics. They say why a file is checked only in part.
 	Gap bool
+	// Departed is set if the note is about a module that has left Salt's core.
+	Departed *finding.Departed
 	// Typed is the text of the note's line, even where Source must not show it.
 	Typed    string
 	advise   func([]*tree.Roots) string
@@ -128,7 +130,7 @@ func (r *Recorder) newNote(met finding.Met) *Note {
 	if !met.Fatal && !met.Gap && isIgnored(met.At, met.Code) {
 		return nil
 	}
-	n := &Note{Fatal: met.Fatal, Gap: met.Gap, advise: met.Advise, doubt: met.Doubt, lacks: met.Lacks}
+	n := &Note{Fatal: met.Fatal, Gap: met.Gap, Departed: met.Departed, advise: met.Advise, doubt: met.Doubt, lacks: met.Lacks}
 	n.Possible, n.Missing = met.Possible, met.Missing
 	n.Code, n.Severity, n.Message, n.Hint, n.State = met.Code, met.Severity, met.Message, met.Hint, met.State
 	if rule, _ := met.Code.Rule(); n.Severity == "" {

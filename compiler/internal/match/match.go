@@ -21,7 +21,7 @@ type Minion struct {
 	// ID is a function so that only the matchers that need the name read it.
 	ID                         func() string
 	Grains, Pillar, Nodegroups *value.Dict
-	// MatchKeys lets a pattern match the keys of a dict, as from Salt 3008.3.
+	// MatchKeys lets a pattern match the keys of a dict, as from Salt 3006.28.
 	MatchKeys bool
 	// ExactPillar takes each pattern against pillar as plain text.
 	ExactPillar bool

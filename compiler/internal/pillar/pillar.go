@@ -177,9 +177,6 @@ func (c *compiler) layer(layer tree.Layer) *value.Dict {
 				continue
 			}
 			for _, name := range c.ExpandSLS(c.env, entry.SLS) {
-				if c.Version() >= settings.Salt3008 {
-					c.Door().SetPillar(c.merge(c.minion.Pillar, pillar))
-				}
 				if more := c.load(name, nil, entry.Link, 0); more != nil {
 					pillar = c.merge(pillar, more)
 				}

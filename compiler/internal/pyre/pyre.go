@@ -110,6 +110,9 @@ func (r *Regexp) Groups(text string) *value.List {
 	return value.NewTuple(groups...)
 }
 
+// Find returns the first match, which there must be.
+func (r *Regexp) Find(text string) string { return checked(r.re.FindStringMatch(text)).String() }
+
 // Replace is re.sub.
 func (r *Regexp) Replace(text, template string) string {
 	parts := r.parseTemplate(template)

@@ -84,6 +84,7 @@ func (h *host) Ask(function string, args []Value, keywords []value.Keyword) Valu
 }
 
 func (h *host) answer(call *Call) Value {
+	h.noteDeparted(call)
 	args, keywords := call.Args, call.Keywords
 	if h.jinja.Unsure && (value.HoldsUnknown(value.NewList(args)) || value.HoldsUnknown(keywords)) {
 		for _, arg := range args {

@@ -195,14 +195,14 @@ func (h *host) runText(stored *tree.File, file *source.File, pipe []string) (out
 
 // runJinja renders a template. The result is valid until the host's next render.
 func (h *host) runJinja(stored *tree.File, file *source.File) ([]byte, []source.Segment) {
-	header := h.applyHeader(file.Text)
+	syntax := h.applyHeader(file.Text)
 	var template *jinja.Template
 	if stored != nil {
-		p := h.Cache.parse(stored, h.syntax)
+		p := h.Cache.parse(stored, syntax)
 		template, h.findings = p.template, append(h.findings, p.warnings...)
 	} else {
 		var err *value.Error
-		if template, err = jinja.Parse(file, h.syntax, saltlib.Library()); err != nil {
+		if template, err = jinja.Parse(file, syntax, saltlib.Library()); err != nil {
 			panic(err)
 		}
 	}
@@ -218,27 +218,24 @@ func (h *host) runJinja(stored *tree.File, file *source.File) ([]byte, []source.
 	if strings.HasSuffix(file.Text, "\n") {
 		output = append(output, '\n')
 	}
-	if header != "" && h.kind == Managed {
-		output = bytes.Replace(output, []byte(header+"\n"), nil, 1)
-	}
 	return output, segments
 }
 
-// applyHeader follows a "#jinja2: {...}" line, which Salt has from 3008.3, and returns it.
-func (h *host) applyHeader(text string) string {
-	if h.version < settings.Salt3008 {
-		return ""
-	}
-	if strings.HasPrefix(text, "#!") {
+// applyHeader follows a "#jinja2: {...}" line, whose options hold for the imports too. It returns the syntax of the text itself.
+func (h *host) applyHeader(text string) jinja.Syntax {
+	number := 1
+	if strings.HasPrefix(text, "#!") && !strings.HasPrefix(text, "#!/") {
 		_, text, _ = strings.Cut(text, "\n")
+		number++
 	}
 	line, _, _ := strings.Cut(text, "\n")
-	line = strings.TrimSuffix(line, "\r")
 	options, ok := strings.CutPrefix(line, "#jinja2:")
-	if ok && value.Catch(func() { h.syntax = settings.WithOptions(h.syntax, value.Mapping(value.ParseJSON(options, false))) }) == nil {
-		return line
+	if !ok || value.Catch(func() { h.syntax = settings.WithOptions(h.syntax, value.Mapping(value.ParseJSON(options, false))) }) != nil {
+		return h.syntax
 	}
-	return ""
+	syntax := h.syntax
+	syntax.HeaderLine = number
+	return syntax
 }
 
 // document parses rendered text, unless another render gave the same text from the same places.

@@ -17,6 +17,7 @@ import (
 	"github.com/saltern/saltern/compiler/internal/syntax"
 	"github.com/saltern/saltern/compiler/internal/tree"
 	"github.com/saltern/saltern/compiler/internal/value"
+	"github.com/saltern/saltern/compiler/internal/yaml"
 	"github.com/saltern/saltern/internal/part"
 )
 
@@ -108,6 +109,7 @@ type Session struct {
 	settings *settings.Settings
 	pillar   Layers
 	version  settings.Version
+	patched  bool
 	context  context.Context
 	last     *tree.File
 	packing  []byte
@@ -139,7 +141,8 @@ func (s *Session) PillarLayers() Layers { return s.pillar }
 
 // Start turns the session to a minion.
 func (s *Session) Start(id string, facts map[string]Value, version settings.Version, share bool) {
-	s.version, s.last, s.TimedOut, s.Unsure = version, nil, false, false
+	s.version, s.patched = version.Major(), version != settings.Salt3006
+	s.last, s.TimedOut, s.Unsure = nil, false, false
 	s.states().ClearLog()
 	s.door.Start(id, facts, share && s.OnText == nil && s.OnRender == nil && !s.EachCall)
 }
@@ -163,12 +166,18 @@ func (s *Session) Settings() *settings.Settings { return s.settings }
 // Version is the minion's version of Salt.
 func (s *Session) Version() settings.Version { return s.version }
 
+// Patched reports whether it has the fixes that came with 3006.26, which the later versions have too.
+func (s *Session) Patched() bool { return s.patched }
+
 // key identifies all that a render depends on before its first read.
 func (s *Session) key(req Request) value.Sum {
 	var room [128]byte
 	names := append(room[:0], byte(req.Kind), byte(req.Env.Layer), byte(s.version), byte(req.Format))
 	if s.KeepTexts && req.Kind == Managed {
 		names[0] |= 0x80
+	}
+	if s.patched {
+		names[1] |= 0x80
 	}
 	if s.door.Blind {
 		names[0] |= 0x40
@@ -230,7 +239,7 @@ func (s *Session) compute(req Request, key value.Sum, again bool) memo.Outcome {
 	h.jinja.Unsure = wasUnsure
 	result := &Result{}
 	s.door.OnPillarRead, s.door.OnColonKey = nil, h.noteColonKey
-	if h.InPillar() && s.version < settings.Salt3008 {
+	if h.InPillar() {
 		s.door.OnPillarRead = h.notePillarRead
 	}
 	size := 0
@@ -265,6 +274,9 @@ func (s *Session) newHost(kind Kind, env tree.Env, path, sls string) *host {
 	}
 	h.renderState = renderState{kind: kind, env: env, path: path, sls: sls, syntax: s.settings.Jinja}
 	h.jinja.Unsure, h.jinja.KeepGoing, h.jinja.Forked = false, s.door.Blind, false
+	if h.jinja.QuoteLines = nil; s.patched {
+		h.jinja.QuoteLines = yaml.DoubleQuoteUnicode
+	}
 	if sls != "" {
 		h.syntax = s.settings.JinjaSLS
 	}

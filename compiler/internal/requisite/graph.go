@@ -162,6 +162,9 @@ func (r *Resolver) group(module, target string) *group {
 	switch {
 	case module == "sls":
 		g.members = r.inSLS(target)
+		for _, n := range g.members {
+			n.NamedByIncluder = n.NamedByIncluder || (n.SLS != target && !glob.Match(target, n.SLS))
+		}
 	case !glob.IsPattern(target):
 		g.members = r.appendNamed(nil, module, target)
 		return g
@@ -194,7 +197,7 @@ func (r *Resolver) inSLS(pattern string) (members []*node) {
 		for i := range r.nodes {
 			n := &r.nodes[i]
 			r.bySLS[n.SLS] = append(r.bySLS[n.SLS], n)
-			if r.job.Version() >= settings.Salt3008 {
+			if r.job.Version() >= settings.Salt3007 {
 				for _, includer := range n.Includers() {
 					r.bySLS[includer] = append(r.bySLS[includer], n)
 				}
@@ -208,6 +211,10 @@ func (r *Resolver) inSLS(pattern string) (members []*node) {
 		if glob.Match(pattern, name) {
 			members = append(members, nodes...)
 		}
+	}
+	if r.job.Version() < settings.Salt3008 {
+		// Only 3008 tries a glob on the includers too.
+		members = slices.DeleteFunc(members, func(n *node) bool { return !glob.Match(pattern, n.SLS) })
 	}
 	return members
 }
@@ -257,8 +264,16 @@ func (r *Resolver) connectAll(n *node, k kind, arg *highstate.Arg) {
 		}
 		if g := r.group(module, target); len(g.members) > 0 {
 			r.edges = append(r.edges, edge{k, arg.Key, ref, g})
-		} else if r.job.Version() < settings.Salt3008 || (k != prerequired && (module != "sls" || !glob.IsPattern(target))) {
+		} else if !r.mayBeEmpty(k, module, target) {
 			r.reportMissing(n, arg.Key, ref, module, target)
 		}
 	}
+}
+
+// mayBeEmpty reports whether the minion's Salt lets a requisite name no state at all.
+func (r *Resolver) mayBeEmpty(k kind, module, target string) bool {
+	if r.job.Version() >= settings.Salt3008 {
+		return k == prerequired || (module == "sls" && glob.IsPattern(target))
+	}
+	return module == "sls" && r.job.Patched() && r.context.HasSLS(target)
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/saltern/saltern/compiler/diag"
 	"github.com/saltern/saltern/compiler/internal/finding"
 	"github.com/saltern/saltern/compiler/internal/highstate"
+	"github.com/saltern/saltern/compiler/internal/settings"
 	"github.com/saltern/saltern/compiler/internal/value"
 	"github.com/saltern/saltern/internal/glob"
 	"github.com/saltern/saltern/internal/spell"
@@ -70,7 +71,9 @@ func (r *Resolver) reportMissing(n *node, key string, ref *highstate.Ref, module
 		f.Hint = "write " + strings.Replace(key, "listen", "watch", 1) + ", or name each state"
 	case module == "sls" && r.context.HasSLS(target):
 		f.Message = fmt.Sprintf("%s names the SLS %s, which declares no state of its own for this minion", key, target)
-		f.Hint = "Salt 3006 does not count what an SLS includes; name the included SLS, or add a test.nop state"
+		if f.Hint = "Salt 3006 does not count what an SLS includes; name the included SLS, or add a test.nop state"; r.job.Version() >= settings.Salt3008 {
+			f.Hint = "Salt 3008 refuses an SLS without states; add a test.nop state to it, or drop the requisite where it is empty"
+		}
 	case module == "sls" && strings.HasPrefix(target, "."):
 		f.Hint = "a requisite takes the SLS's full name; {{ sls }} and {{ tpldot }} can build it"
 	case module == "sls":
@@ -153,6 +156,9 @@ func (r *Resolver) reportCycle(cycle []step) {
 	if len(cycle) == 1 {
 		f.Message = fmt.Sprintf("'%s' waits for itself, since %s covers it too", start.node.ID, value.Repr(start.edge.ref.Target))
 		f.Hint = "narrow the requisite, or move the state to another SLS or name"
+		if start.edge.ref.Module == "sls" && start.node.NamedByIncluder {
+			f.Hint = "from Salt 3007, an SLS counts with all that it includes; name its states instead, or drop its include of " + start.node.SLS
+		}
 	}
 	for _, s := range cycle[1:min(len(cycle), 50)] {
 		f.Also(s.edge.ref.At.Pos(), fmt.Sprintf("'%s' waits by %s", s.node.ID, s.edge.key))

@@ -6,6 +6,7 @@ import (
 	"github.com/saltern/saltern/compiler/diag"
 	"github.com/saltern/saltern/compiler/internal/finding"
 	"github.com/saltern/saltern/compiler/internal/highstate"
+	"github.com/saltern/saltern/compiler/internal/settings"
 	"github.com/saltern/saltern/compiler/internal/value"
 )
 
@@ -127,7 +128,9 @@ func (s *run) attempt(n *node) (again bool) {
 		if !n.onTrial {
 			return true
 		}
-		n.onTrial, n.tag.tried = false, true
+		// The later releases of 3006 skip the trial of a state whose own prereq has found nothing, and it stays on trial.
+		skipped := s.job.Version() == settings.Salt3006 && s.job.Patched() && n.has(prereq) && n.waitingOn() == nil
+		n.onTrial, n.tag.tried = skipped, true
 	case n.has(prereq):
 		n.tag.tried = true
 		s.settle(n)

@@ -13,12 +13,13 @@ import (
 // vertex is a chunk, or a prereq's dry run of one, in Salt 3008's graph.
 type vertex struct {
 	*node
-	index    int
-	isTrial  bool
-	trial    *vertex
-	in, out  []arc
-	waiting  int
-	priority float64
+	isTrial bool
+	// trial is the vertex of the chunk's dry run, if it has one, and real that of its run.
+	trial, real *vertex
+	in, out     []arc
+	waiting     int
+	priority    float64
+	outcome
 }
 
 type arc struct {
@@ -46,8 +47,8 @@ func (g *graph) link(from, to *vertex, weight int, e *edge) {
 }
 
 func (g *graph) add(n *node, isTrial bool) *vertex {
-	v := &vertex{node: n, index: len(g.vertices), isTrial: isTrial}
-	g.vertices = append(g.vertices, v)
+	v := &vertex{node: n, isTrial: isTrial}
+	v.real, g.vertices = v, append(g.vertices, v)
 	return v
 }
 
@@ -61,6 +62,7 @@ func (g *graph) connect(v *vertex, e *edge, target *vertex) {
 	}
 	if target.trial == nil {
 		target.trial = g.add(target.node, true)
+		target.trial.real = target
 		for _, a := range target.in {
 			if a.weight != weights[prereq] {
 				g.link(a.other, target.trial, a.weight, a.edge)
@@ -69,6 +71,9 @@ func (g *graph) connect(v *vertex, e *edge, target *vertex) {
 	}
 	g.link(target.trial, v, weights[prereq], e)
 	g.link(v, target, weights[require], e)
+	if v.trial != nil {
+		g.link(target.trial, v.trial, weights[prereq], e)
+	}
 }
 
 // sortGraph orders the chunks as Salt 3008 does: a topological sort that takes
@@ -96,12 +101,10 @@ func (r *Resolver) sortGraph() []*highstate.Chunk {
 	for _, v := range g.vertices {
 		ready.offer(v)
 	}
-	var order []*highstate.Chunk
+	sorted := make([]*vertex, 0, len(g.vertices))
 	for len(ready) > 0 {
 		v := heap.Pop(&ready).(*vertex)
-		if !v.isTrial {
-			order = append(order, v.Chunk)
-		}
+		sorted = append(sorted, v)
 		for _, a := range v.out {
 			if isLast(v.node) && !isLast(a.other.node) && a.weight != weights[prereq] && a.edge.kind != prereq {
 				r.reportPulled(v.node, a.other.node, a.edge)
@@ -111,7 +114,7 @@ func (r *Resolver) sortGraph() []*highstate.Chunk {
 		}
 	}
 	r.reportLeftOver(&g)
-	return order
+	return runSorted(sorted)
 }
 
 // reportLeftOver walks back from a state that never became ready until it comes round.
@@ -131,9 +134,6 @@ func (r *Resolver) reportLeftOver(g *graph) {
 	}
 }
 
-// rank is Rank as 3008 has it, where an entry of names keeps its place even without an order.
-func (n *node) rank() float64 { return n.Rank + float64(n.NameOrder)/10000 }
-
 // byDependent puts the arcs to one vertex together, where the first of them stands.
 func byDependent(arcs []arc) []arc {
 	if len(arcs) < 3 {
@@ -152,7 +152,7 @@ func (q *queue) offer(v *vertex) {
 	if v.waiting > 0 {
 		return
 	}
-	v.priority, v.ranked = v.rank(), true
+	v.priority, v.ranked = v.Rank, true
 	heaviest := 0
 	for _, a := range byDependent(v.out) {
 		if a.weight < heaviest {
@@ -161,7 +161,7 @@ func (q *queue) offer(v *vertex) {
 		// Until a dependent is ready itself, its order counts as it was written.
 		rank := a.other.WrittenRank
 		if a.other.ranked {
-			rank = a.other.rank()
+			rank = a.other.Rank
 		}
 		heaviest, v.priority = a.weight, min(v.priority, rank)
 	}
@@ -180,8 +180,11 @@ func (q *queue) Pop() any {
 
 func (q *queue) Less(i, j int) bool {
 	a, b := (*q)[i], (*q)[j]
-	if order := cmp.Or(cmp.Compare(a.priority, b.priority), cmp.Compare(a.rank(), b.rank())); order != 0 {
+	if order := cmp.Or(cmp.Compare(a.priority, b.priority), cmp.Compare(a.Rank, b.Rank)); order != 0 {
 		return order < 0
 	}
-	return cmp.Or(strings.Compare(a.Label(), b.Label()), a.index-b.index) < 0
+	if order := strings.Compare(a.Label(), b.Label()); order != 0 {
+		return order < 0
+	}
+	return a.Tag() < b.Tag() || (a.node == b.node && b.isTrial)
 }

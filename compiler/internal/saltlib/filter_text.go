@@ -9,6 +9,7 @@ import (
 
 	"github.com/saltern/saltern/compiler/internal/jinja"
 	"github.com/saltern/saltern/compiler/internal/pyre"
+	"github.com/saltern/saltern/compiler/internal/settings"
 	"github.com/saltern/saltern/compiler/internal/value"
 	"github.com/saltern/saltern/internal/glob"
 )
@@ -21,10 +22,15 @@ func regexOf(c value.Call, flags int, anchored bool) *pyre.Regexp {
 func addRegexFilters(add adder) {
 	for name, anchored := range map[string]bool{"regex_search": false, "regex_match": true} {
 		add(name+"(txt, rgx, ignorecase=False, multiline=False)", func(c value.Call) Value {
-			if groups := regexOf(c, 2, anchored).Groups(c.Text(0)); groups != nil {
+			re := regexOf(c, 2, anchored)
+			switch groups := re.Groups(c.Text(0)); {
+			case groups == nil:
+				return nil
+			case len(groups.Items) == 0 && since(c, settings.Salt3007):
+				return value.NewTuple(re.Find(c.Text(0)))
+			default:
 				return groups
 			}
-			return nil
 		})
 	}
 	add("regex_replace(txt, rgx, val, ignorecase=False, multiline=False)", func(c value.Call) Value {

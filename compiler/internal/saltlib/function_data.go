@@ -1,9 +1,12 @@
 package saltlib
 
 import (
+	"slices"
+
 	"github.com/saltern/saltern/compiler/internal/data"
 	"github.com/saltern/saltern/compiler/internal/jinja"
 	"github.com/saltern/saltern/compiler/internal/memo"
+	"github.com/saltern/saltern/compiler/internal/settings"
 	"github.com/saltern/saltern/compiler/internal/value"
 	"github.com/saltern/saltern/internal/glob"
 )
@@ -36,8 +39,8 @@ func deepCopy(c value.Call, v Value) Value {
 
 func pillarGet(c value.Call) Value {
 	key, fallback, delimiter := c.Args[0], c.Args[1], c.Args[4]
-	if c.Args[5] != nil || c.Args[6] != nil {
-		return ask(c, "pillar.get", "default", "merge", "merge_nested_lists", "delimiter", "pillarenv", "saltenv")
+	if masks(c, c.Args[7]) || c.Args[5] != nil || c.Args[6] != nil {
+		return ask(c, "pillar.get", "default", "merge", "merge_nested_lists", "delimiter", "pillarenv", "saltenv", "unmask")
 	}
 	options := hostOf(c).Settings()
 	if u, ok := fallback.(*value.Undefined); ok {
@@ -88,6 +91,9 @@ func itemsOf(c value.Call, view memo.View) *value.Dict {
 
 // pillarItems compiles pillar afresh in Salt, so it shows no template's changes.
 func pillarItems(c value.Call) Value {
+	if since(c, settings.Salt3008) {
+		c.Keywords = slices.DeleteFunc(slices.Clone(c.Keywords), func(k value.Keyword) bool { return k.Name == "unmask" && !masks(c, k.Val) })
+	}
 	switch {
 	case len(c.Rest) > 0:
 		c.Keywords = nil
@@ -117,17 +123,24 @@ func obfuscate(v Value) Value {
 }
 
 func addPillarFunctions(add adder) {
-	add("pillar.get(key, default=..., merge=False, merge_nested_lists=None, delimiter=':', pillarenv=None, saltenv=None)", pillarGet, "pillar.fetch")
+	add("pillar.get(key, default=..., merge=False, merge_nested_lists=None, delimiter=':', pillarenv=None, saltenv=None, unmask=None)", pillarGet, "pillar.fetch")
 	add("pillar.items(*args, **kwargs)", pillarItems, "pillar.data")
 	add("pillar.ls(*args)", func(c value.Call) Value { return value.NewList(value.Mapping(pillarItems(c)).Keys()) })
 	add("pillar.obfuscate(*args, **kwargs)", func(c value.Call) Value { return obfuscate(deepCopy(c, pillarItems(c))) })
 	add("pillar.item(*args, **kwargs)", func(c value.Call) Value {
-		if c.Keyword("pillarenv", nil) != nil || c.Keyword("saltenv", nil) != nil {
+		if c.Keyword("pillarenv", nil) != nil || c.Keyword("saltenv", nil) != nil || (since(c, settings.Salt3008) && masks(c, c.Keyword("unmask", nil))) {
 			return ask(c, "pillar.item")
+		}
+		if since(c, settings.Salt3007) {
+			// None has come to mean the usual default and delimiter.
+			c.Keywords = slices.DeleteFunc(slices.Clone(c.Keywords), func(k value.Keyword) bool { return k.Val == nil })
 		}
 		return itemsOf(c, memo.FunctionPillar)
 	})
-	add("pillar.raw(key=None)", func(c value.Call) Value {
+	add("pillar.raw(key=None, unmask=None)", func(c value.Call) Value {
+		if masks(c, c.Args[1]) {
+			return ask(c, "pillar.raw", "key", "unmask")
+		}
 		if !c.Bool(0) {
 			return dictOf(c, memo.FunctionPillar).Copy(0)
 		}
@@ -183,7 +196,8 @@ func addGrainsFunctions(add adder) {
 }
 
 // chooseRow returns the first row, other than None, whose key is a glob for one of the wanted values.
-func chooseRow(table *value.Dict, wanted Value) Value {
+// With literally, a key that equals the value fits too, whatever brackets it has.
+func chooseRow(table *value.Dict, wanted Value, literally bool) Value {
 	candidates := []Value{wanted}
 	if list, ok := value.AsList(wanted); ok {
 		candidates = list.Items
@@ -191,7 +205,7 @@ func chooseRow(table *value.Dict, wanted Value) Value {
 	for _, candidate := range candidates {
 		text := value.Str(candidate)
 		for _, row := range table.Entries() {
-			if glob.Match(value.Str(row.Key), text) {
+			if key := value.Str(row.Key); glob.Match(key, text) || (literally && key == text) {
 				if row.Val != nil {
 					return row.Val
 				}
@@ -207,7 +221,7 @@ func filterBy(view memo.View) func(value.Call) Value {
 		table := c.Dict(0)
 		var row Value
 		if wanted, ok := lookup(c, view, c.Args[1], ":"); ok {
-			row = chooseRow(table, wanted)
+			row = chooseRow(table, wanted, hostOf(c).Patched() && !since(c, settings.Salt3008))
 		}
 		if row == nil {
 			row, _ = table.Lookup(c.Args[3])

@@ -5,7 +5,6 @@ import (
 
 	"github.com/saltern/saltern/compiler/internal/match"
 	"github.com/saltern/saltern/compiler/internal/memo"
-	"github.com/saltern/saltern/compiler/internal/settings"
 	"github.com/saltern/saltern/compiler/internal/value"
 )
 
@@ -14,7 +13,7 @@ func matches(c value.Call, matcher string, target, minionID, delimiter Value) (m
 	host := hostOf(c)
 	minion := match.Minion{
 		ID: host.Door().ID, Grains: dictOf(c, memo.FunctionGrains), Pillar: dictOf(c, memo.FunctionPillar),
-		Nodegroups: host.Settings().Nodegroups, MatchKeys: host.Version() >= settings.Salt3008,
+		Nodegroups: host.Settings().Nodegroups, MatchKeys: host.Patched(),
 	}
 	if value.Truth(minionID) {
 		minion.ID = func() string { return value.Str(minionID) }

@@ -23,6 +23,8 @@ type Host interface {
 	Door() *memo.Door
 	Settings() *settings.Settings
 	Version() settings.Version
+	// Patched reports whether Salt has the fixes of 3006.26.
+	Patched() bool
 	// InPillar reports whether pillar is being rendered, which happens on the master.
 	InPillar() bool
 	// Ask returns the node's answer to a call. Without one it returns an unknown, or in a run ends the render.
@@ -63,9 +65,6 @@ var nodeFilters = []string{
 // IsNodeFilter reports whether only a node can apply a filter.
 func IsNodeFilter(name string) bool { return name == "lipsum" || slices.Contains(nodeFilters, name) }
 
-// filtersOf3008 are left to Salt's own Python.
-var filtersOf3008 = []string{"to_entries", "from_entries"}
-
 func askFilter(c value.Call, name string, args []Value) Value {
 	return hostOf(c).Ask(FactFilter, slices.Concat([]Value{name}, args), c.Keywords)
 }
@@ -75,21 +74,14 @@ var Library = sync.OnceValue(func() *jinja.Library {
 	lib := jinja.NewLibrary()
 	for _, add := range []func(adder){
 		addSerializerFilters, addTextFilters, addRegexFilters, addHashFilters,
-		addListFilters, addDictFilters, addIteratorFilters, addNetworkFilters,
+		addListFilters, addDictFilters, addIteratorFilters, addNetworkFilters, addEntryFilters,
 	} {
 		add(lib.Filters.Add)
 	}
 	for _, name := range nodeFilters {
 		lib.Filters.Add(name+"(*args, **kwargs)", func(c value.Call) Value { return askFilter(c, name, c.Rest) })
 	}
-	for _, name := range filtersOf3008 {
-		lib.Filters.Add(name+"(*args, **kwargs)", func(c value.Call) Value {
-			if hostOf(c).Version() < settings.Salt3008 {
-				panic(value.Errorf(jinja.SyntaxError, "there is no filter '%s' before Salt 3008", name))
-			}
-			return askFilter(c, name, c.Rest)
-		})
-	}
+	followReleases(lib.Filters)
 	lib.Total["yaml"] = true
 	for _, format := range []string{"yaml", "json", "text"} {
 		lib.Tags["import_"+format] = jinja.Tag{Shape: jinja.ImportTag, Filter: "load_" + format}

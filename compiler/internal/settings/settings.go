@@ -26,19 +26,6 @@ var (
 // ModuleDefaults is the last place where config.get looks. It is frozen.
 var ModuleDefaults = sync.OnceValue(func() *value.Dict { return value.ParseJSON(moduleDefaults, false).(*value.Dict) })
 
-// Version is a major version of Salt.
-type Version int
-
-// The versions whose behaviour is known.
-const (
-	Salt3006 Version = 3006
-	Salt3007 Version = 3007
-	Salt3008 Version = 3008
-)
-
-// Versions lists them, the oldest first.
-var Versions = []Version{Salt3006, Salt3007, Salt3008}
-
 // Settings is immutable.
 type Settings struct {
 	// Opts is what templates see as opts, less the minion's own id, grains and pillar.

@@ -45,7 +45,7 @@ func (m *module) names() (names []string) {
 var catalogs = func() map[settings.Version]func() map[string]*module {
 	all := map[settings.Version]func() map[string]*module{}
 	for _, version := range settings.Versions {
-		all[version] = sync.OnceValue(func() map[string]*module { return readCatalog(catalog.Of(version, catalog.States)) })
+		all[version] = sync.OnceValue(func() map[string]*module { return readCatalog(version) })
 	}
 	return all
 }()
@@ -53,8 +53,8 @@ var catalogs = func() map[settings.Version]func() map[string]*module {
 // addedBySUSE lists the state functions that only SUSE's packages of Salt have.
 var addedBySUSE = map[string][]string{"pkgrepo": {"migrated"}, "support": {"collected", "taken"}}
 
-func readCatalog(table *catalog.Table) map[string]*module {
-	modules := map[string]*module{}
+func readCatalog(version settings.Version) map[string]*module {
+	table, modules := catalog.Of(version, catalog.States), map[string]*module{}
 	add := func(name, function string, read func() *signature) {
 		if modules[name] == nil {
 			modules[name] = &module{functions: map[string]func() *signature{}}
@@ -64,10 +64,14 @@ func readCatalog(table *catalog.Table) map[string]*module {
 	for _, name := range table.Names() {
 		for _, function := range table.Module(name).Names() {
 			add(name, function, func() *signature {
-				if s := table.Module(name).Loosest(function); s != nil {
-					return &signature{s.Required, s.Optional, s.AnyKeyword}
+				s := table.Module(name).Loosest(function)
+				if s == nil {
+					return nil
+				} else if version >= settings.Salt3008 {
+					// The state system takes it for itself, whatever the function.
+					s.Optional = append(s.Optional, "no_log")
 				}
-				return nil
+				return &signature{s.Required, s.Optional, s.AnyKeyword}
 			})
 		}
 	}

@@ -52,25 +52,13 @@ func serializerOf(c *highstate.Chunk) syntax.Format {
 	return syntax.YAML
 }
 
-// contentsText is what file.managed writes for contents: each item, or else the value, as whole lines.
-func contentsText(contents value.Value) string {
-	var text strings.Builder
-	for _, item := range argrule.Entries(contents) {
-		for _, line := range value.SplitLines(value.Str(item), false) {
-			text.WriteString(line + "\n")
-		}
-	}
-	return text.String()
-}
-
 // checkContents parses contents that are no template.
 func (v *Validator) checkContents(c *highstate.Chunk, arg *highstate.Arg, contents value.Value) {
 	format := v.formatOf(c, value.Str(c.Name))
-	// The items of a list in contents_pillar are joined, so one alone need not parse.
-	if _, isBytes := contents.(value.Bytes); format == 0 || (arg.Key != "contents" && !value.IsScalar(arg.Val)) || isBytes || argrule.IsSlot(contents) || value.HoldsUnknown(contents) {
+	if _, isBytes := contents.(value.Bytes); format == 0 || isBytes || argrule.IsSlot(contents) || value.HoldsUnknown(contents) {
 		return
 	}
-	text := contentsText(contents)
+	text := writtenContents(c, contents)
 	if !v.parses(format, value.SumText(text), func() string { return text }) {
 		v.report(c, syntax.Check(format, text, func(offset int) source.Pos { return placeWithin(arg, text, offset) }))
 	}

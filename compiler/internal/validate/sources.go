@@ -15,7 +15,6 @@ import (
 	"github.com/saltern/saltern/compiler/internal/syntax"
 	"github.com/saltern/saltern/compiler/internal/tree"
 	"github.com/saltern/saltern/compiler/internal/value"
-	"github.com/saltern/saltern/internal/part"
 	"github.com/saltern/saltern/internal/spell"
 )
 
@@ -261,19 +260,18 @@ func (v *Validator) checkData(c *highstate.Chunk, known *checked, key string, vi
 	if other := given(c, "contents_delimiter"); other != nil && value.Truth(other.Val) {
 		delimiter = value.Str(other.Val)
 	}
+	var parts []value.Value
 	for _, path := range texts(arg.Val) {
 		found, ok := data.Traverse(v.job.Door().Current(view), path, delimiter)
-		if ok && value.HoldsUnknown(found) {
-			continue
-		} else if ok {
-			if v.job.KeepTexts && engineOf(c, known) == "" {
-				v.Deployed = append(v.Deployed, Deployed{ID: c.ID + " " + path, SLS: c.SLS, Destination: value.Str(c.Name), Text: part.New([]byte(strings.TrimSuffix(value.Str(found), "\n") + "\n"))})
-			}
-			v.renderInline(c, known, arg, found)
+		if ok {
+			parts = append(parts, found)
 			continue
 		}
 		v.report(c, finding.New(diag.PillarKeyMissing, arg.At.Pos(), "%s names '%s', which is not in the minion's %s", key, path, view).
 			WithHint(v.adviseKey(view, path, delimiter)))
+	}
+	if len(parts) > 0 && len(parts) == len(texts(arg.Val)) {
+		v.deployData(c, known, arg, parts)
 	}
 }
 

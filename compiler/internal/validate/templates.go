@@ -14,7 +14,6 @@ import (
 	"github.com/saltern/saltern/compiler/internal/partial"
 	"github.com/saltern/saltern/compiler/internal/pyre"
 	"github.com/saltern/saltern/compiler/internal/render"
-	"github.com/saltern/saltern/compiler/internal/saltlib"
 	"github.com/saltern/saltern/compiler/internal/source"
 	"github.com/saltern/saltern/compiler/internal/tree"
 	"github.com/saltern/saltern/compiler/internal/value"
@@ -110,7 +109,7 @@ func (v *Validator) renderInline(c *highstate.Chunk, known *checked, arg *highst
 	if engine != "jinja" || argrule.IsSlot(contents) || value.HoldsUnknown(contents) {
 		return
 	}
-	text, format := strings.Join(texts(contents), "\n"), v.formatOf(c, value.Str(c.Name))
+	text, format := writtenContents(c, contents), v.formatOf(c, value.Str(c.Name))
 	if !strings.Contains(text, "{") && (!v.job.KeepTexts || arg.Key == "contents") {
 		v.checkContents(c, arg, contents)
 		return
@@ -141,24 +140,7 @@ func (k *checked) context(c *highstate.Chunk, destination, url string) *value.Di
 	}
 	d := value.NewDict(12)
 	if url != "" {
-		for _, arg := range c.Args {
-			if !k.signature.takes(arg.Key) && !slices.Contains(globalArguments, arg.Key) && !value.IsPattern(arg.Key) {
-				d.Set(arg.Key, arg.Val)
-			}
-		}
-		d.Set("name", value.FromText(destination))
-		d.Set("source", url)
-		for _, key := range []string{"user", "group", "attrs", "mode"} {
-			if d.Set(key, nil); c.Arg(key) != nil {
-				d.Set(key, c.Arg(key).Val)
-			}
-		}
-		if mode := c.Arg("file_mode"); mode != nil && mode.Val != nil && c.Function == "recurse" {
-			d.Set("mode", mode.Val)
-		}
-		if !value.HoldsUnknown(d.At("mode")) {
-			d.Set("mode", saltlib.NormalMode(d.At("mode")))
-		}
+		k.setFileVariables(d, c, destination, url)
 	}
 	for _, key := range []string{"defaults", "context"} {
 		if arg := c.Arg(key); arg != nil {

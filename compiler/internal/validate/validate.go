@@ -13,6 +13,7 @@ import (
 
 	"github.com/saltern/saltern/compiler/diag"
 	"github.com/saltern/saltern/compiler/internal/argrule"
+	"github.com/saltern/saltern/compiler/internal/catalog"
 	"github.com/saltern/saltern/compiler/internal/finding"
 	"github.com/saltern/saltern/compiler/internal/highstate"
 	"github.com/saltern/saltern/compiler/internal/memo"
@@ -54,6 +55,7 @@ type Validator struct {
 
 	job         *render.Job
 	builtin     map[string]*module
+	seenModules []string
 	custom      []map[string]*module
 	customByEnv map[[2]string]map[string]*module
 	// calls holds the verdict on each function that a template has called.
@@ -70,7 +72,7 @@ type Validator struct {
 
 // Start turns the validator to a minion, which loads custom modules from the given saltenvs.
 func (v *Validator) Start(job *render.Job, envs []string) {
-	v.job, v.builtin = job, catalogs[job.Version()]()
+	v.job, v.builtin, v.seenModules = job, catalogs[job.Version()](), v.seenModules[:0]
 	v.Sources, v.Deployed, v.custom = v.Sources[:0], v.Deployed[:0], v.custom[:0]
 	v.envs, v.executable = envs, v.executable[:0]
 	v.platform = argrule.Platform{Version: job.Version(), Windows: job.Door().Current(memo.FunctionGrains).At("kernel") == "Windows"}
@@ -144,6 +146,8 @@ func (v *Validator) check(c *highstate.Chunk) {
 	m, s, found := v.lookup(c.State, c.Function)
 	if !found && !value.IsPattern(c.State) && (m == nil || !value.IsPattern(c.Function)) {
 		v.report(c, v.unknown(c, m))
+	} else if found && m.file == "" {
+		v.checkRelease(c)
 	}
 	known, _ := c.Checked.Load().(*checked)
 	name, _ := c.Name.(string)
@@ -183,7 +187,7 @@ func (v *Validator) unknown(c *highstate.Chunk, m *module) *finding.Finding {
 	newer := catalogs[settings.Salt3008]()[c.State]
 	switch f.Hint = spell.Hint(c.Function, m.names()); {
 	case m.file == "" && newer != nil && newer.functions[c.Function] != nil:
-		f.Hint = "it came after Salt 3006; set salt_version if the minion runs 3008"
+		f.Hint = "it came with a later release; set salt_version if the minion runs one"
 	case usualFunctions[c.State+"."+c.Function] != "":
 		f.Hint = "did you mean '" + usualFunctions[c.State+"."+c.Function] + "'?"
 	case f.Hint == "":
@@ -201,8 +205,10 @@ var usualFunctions = map[string]string{
 
 func (v *Validator) unknownModule(c *highstate.Chunk) *finding.Finding {
 	f := finding.New(diag.UnknownModule, c.FunctionAt.Pos(), "there is no state module '%s' in Salt %d or in _states", c.State, v.job.Version())
-	if catalogs[settings.Salt3006]()[c.State] != nil {
-		return f.WithHint("it has left Salt's core; the minion needs its extension")
+	if catalog.HasLeft(v.job.Version(), catalog.States, c.State) {
+		return finding.NewDeparted(f.At, finding.Departed{Module: "state module " + c.State, Extension: catalog.Extension(c.State)})
+	} else if catalog.Last(catalog.States, c.State) != nil {
+		return f.WithHint("it came with a later release; set salt_version if the minion runs one")
 	}
 	if meant := v.alike(c.State, c.Function); meant != "" {
 		return f.As(diag.Error).WithHint("did you mean '" + meant + "." + c.Function + "'?")

@@ -128,6 +128,17 @@ func parseDefault(literal string) Value {
 	return ToFloat(literal)
 }
 
+// Before gives each call to a function first. If that returns a value other than nil, it is the result.
+func (b *Builtin) Before(first func(Call) Value) {
+	run := b.run
+	b.run = func(c Call) Value {
+		if result := first(c); result != nil {
+			return result
+		}
+		return run(c)
+	}
+}
+
 // TypeName implements Object.
 func (b *Builtin) TypeName() string { return "function" }
 

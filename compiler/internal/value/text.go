@@ -12,12 +12,13 @@ import (
 func IsSpace(r rune) bool { return unicode.IsSpace(r) || (r >= 0x1c && r <= 0x1f) }
 
 // Str is Python's str(v).
-func Str(v Value) string { return text(v, false) }
+func Str(v Value) string { return text(v, false, nil) }
 
 // Output is v as {{ v }} prints it under Salt, where an OrderedDict looks like a dict.
-func Output(v Value) string { return text(v, true) }
+// quoteLines, if set, quotes a dict's values that hold a line break or a tab.
+func Output(v Value, quoteLines func(string) string) string { return text(v, true, quoteLines) }
 
-func text(v Value, plainDicts bool) string {
+func text(v Value, plainDicts bool, quoteLines func(string) string) string {
 	switch v := v.(type) {
 	case string:
 		return v
@@ -31,7 +32,7 @@ func text(v Value, plainDicts bool) string {
 	case fmt.Stringer:
 		return v.String()
 	}
-	p := printer{plainDicts: plainDicts}
+	p := printer{plainDicts: plainDicts, quoteLines: quoteLines}
 	if d, ok := v.(*Dict); ok && plainDicts {
 		p.dict(d, 0, true)
 	} else {
@@ -50,6 +51,7 @@ func Repr(v Value) string {
 type printer struct {
 	out        []byte
 	plainDicts bool
+	quoteLines func(string) string
 }
 
 func (p *printer) write(text string) { p.out = append(p.out, text...) }
@@ -160,6 +162,11 @@ func (p *printer) dict(d *Dict, depth int, direct bool) {
 			if direct {
 				CheckDepth(depth)
 				p.dict(val, depth+1, true)
+				continue
+			}
+		case string:
+			if p.plainDicts && p.quoteLines != nil && strings.ContainsAny(val, "\n\r\t") {
+				p.write(p.quoteLines(val))
 				continue
 			}
 		case *Undefined, DateTime:

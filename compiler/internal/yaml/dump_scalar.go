@@ -174,6 +174,14 @@ func DoubleQuote(text string) string {
 	return string(e.out)
 }
 
+// DoubleQuoteUnicode is DoubleQuote, but leaves printable characters as they are.
+func DoubleQuoteUnicode(text string) string {
+	e := oneLine()
+	e.ASCII = false
+	e.doubleQuoted(text, false)
+	return string(e.out)
+}
+
 // SingleQuote writes text as a single-quoted scalar.
 func SingleQuote(text string) string {
 	e := oneLine()
