@@ -155,11 +155,7 @@ func (v *Validator) inlineFile(c *highstate.Chunk, known *checked) *tree.File {
 	} else if value.HoldsUnknown(contents) || argrule.IsSlot(contents) || isUnknown(c, "contents_newline") {
 		return nil
 	}
-	text := contentsText(contents)
-	if isFalse(c, "contents_newline") {
-		text = strings.TrimRight(text, "\n")
-	}
-	switch file := tree.Inline(inlineName, text); engineOf(c, known) {
+	switch file := tree.Inline(inlineName, writtenContents(c, contents)); engineOf(c, known) {
 	case "":
 		return file
 	case "jinja":

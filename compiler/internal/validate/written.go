@@ -25,7 +25,7 @@ func writtenContents(c *highstate.Chunk, contents value.Value) string {
 			text.WriteString(line + "\n")
 		}
 	}
-	if arg := c.Arg("contents_newline"); arg != nil && !mayBeTrue(c, "contents_newline") {
+	if isFalse(c, "contents_newline") {
 		return strings.TrimRight(text.String(), "\n")
 	}
 	return text.String()
