@@ -111,10 +111,10 @@ func TestDiffNeverPassesWhatItCouldNotCheck(t *testing.T) {
 	}
 }
 
-func TestAStandInShowsThatASecretChangedAndNoMore(t *testing.T) {
+func TestADiffShowsThatASecretChangedAndNoMore(t *testing.T) {
 	before := oneSLS("a:\n  test.nop: [x: {{ pillar.db.password }}]\n", "db: {password: first-secret}\n")
 	got := outline(diffOf(t, before, testsite.Files{"pillar/data.sls": "db: {password: second-secret}\n"}).Groups)
-	if strings.Count(got, "stand-in-") != 2 || strings.Contains(got, "secret") {
+	if strings.Count(got, "(hidden ") != 2 || strings.Contains(got, "secret") {
 		t.Errorf("the diff is %s", got)
 	}
 }

@@ -97,6 +97,7 @@ func (w *worker) start(id string, facts map[string]value.Value, version settings
 	w.session.Start(id, facts, version, !w.build.options.NoCache)
 	w.session.Door().Blind, w.Blind = blind, blind
 	w.job = render.Job{Session: w.session, Findings: w.job.Findings[:0]}
+	w.job.Unsure = w.replacer.hidesOpts
 	w.content, w.targets, w.waits, w.unsure = encode.Content{Pillar: value.NewDict(0)}, w.targets[:0], false, false
 	w.secrets, w.saltenvs, w.lacks, w.sources, w.grains = secrets{}, nil, false, w.sources[:0], nil
 }
@@ -190,6 +191,9 @@ func (w *worker) settle() plan.Status {
 		// All that is not known is a stand-in.
 		w.content.Partial = true
 		return plan.Assumed
+	case w.lacksOnlyHidden():
+		w.content.Partial = true
+		return plan.OK
 	case w.build.options.OneRun:
 		w.content = encode.Content{Pillar: w.content.Pillar}
 	}
@@ -229,7 +233,8 @@ func (w *worker) run(r *record) {
 	if (w.waits && w.build.options.OneRun) || job.Findings.Failed() {
 		return
 	}
-	w.content.Pillar, job.Partial, job.Incomplete, job.Unsure = minion.Pillar, false, false, w.waits
+	w.content.Hides = w.hides(r, minion.Pillar)
+	w.content.Pillar, job.Partial, job.Incomplete, job.Unsure = minion.Pillar, false, false, w.waits || w.content.Hides
 	job.Door().SetData(r.grains, minion.Pillar, options.Opts)
 	matches := w.matches(&minion)
 	envs := make([]string, len(matches))

@@ -49,7 +49,7 @@ func (w *worker) pillar(minion match.Minion, r *record) (compiled *value.Dict) {
 		var findings []*finding.Finding
 		compiled, findings = tree.Fill(outside.Supplied{Own: r.pillar, Fills: r.fills, Trusted: w.build.options.OneRun})
 		job.Findings.Add(nil, findings...)
-		w.waits = job.Unsure && value.HoldsUnknown(compiled)
+		w.waits = job.Unsure && value.HoldsUnsure(compiled)
 	case tree.Foreign:
 		compiled, w.waits = w.opened(tree.Pillar), true
 	default:

@@ -3,18 +3,22 @@ package compiler
 import (
 	"fmt"
 	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 
+	"github.com/saltern/saltern/compiler/diag"
+	"github.com/saltern/saltern/compiler/internal/finding"
 	"github.com/saltern/saltern/compiler/internal/secret"
-	"github.com/saltern/saltern/compiler/internal/standin"
 	"github.com/saltern/saltern/compiler/internal/value"
 )
 
 // SecretKeys is the usual expression for keys whose values are secret.
 const SecretKeys = `(?i)pass(word|wd|phrase)?$|password|pass(wd|phrase)?[_-]?hash|secret|token|credential|(priv(ate)?|api|access)[_-]?key|pwd?$|(^|[_-])(key|pwd?[_-]?hash|psk|pin)$`
 
-// StandIns says which values states and templates never see. Masking output cannot beat
-// an encoding, so a preview is compiled without the secrets instead.
+// StandIns says which values states and templates never see. Masking output cannot beat an encoding, so a preview is
+// compiled without the secrets instead. Each is an unknown of which only the type is known, and shows as "(hidden 3fa2b1)".
+// A plan that is ok has only PartialStates if such a value decides which states it has.
 type StandIns struct {
 	// Encrypted replaces pillar's gpg blocks, OutsidePillar all its texts, and Facts all theirs.
 	Encrypted, OutsidePillar, Facts bool
@@ -22,7 +26,7 @@ type StandIns struct {
 	Keys string
 }
 
-// replacer makes stand-ins. It belongs to one goroutine.
+// replacer hides values. It belongs to one goroutine.
 type replacer struct {
 	encrypted bool
 	keys      *regexp.Regexp
@@ -30,7 +34,11 @@ type replacer struct {
 	done      map[visit]value.Value
 	// keepKeys is set for data that has yet to be merged by its keys.
 	keepKeys bool
-	reused   reused
+	// hidesOpts says that the settings hold a hidden value.
+	hidesOpts bool
+	// path leads to the value that is being visited.
+	path   []string
+	reused reused
 }
 
 type visit struct {
@@ -43,7 +51,7 @@ type reach uint8
 
 const (
 	secretsOnly reach = iota
-	// Texts from outside cannot change in a push, so their stand-ins are all alike.
+	// Texts from outside cannot change in a push, so they are told apart by their paths, which minions have in common.
 	allTexts
 	allTextsAndNumbers
 	underSecretKey
@@ -74,7 +82,7 @@ func (r *replacer) withinPath(path string) (how reach) {
 	return how
 }
 
-// replace returns frozen data with stand-ins. What holds no secret is shared with the original.
+// replace returns frozen data with its secrets hidden. What holds no secret is shared with the original.
 func (r *replacer) replace(v value.Value, how reach) value.Value {
 	r.done = map[visit]value.Value{}
 	return r.visit(v, how)
@@ -85,17 +93,24 @@ func (r *replacer) visit(v value.Value, how reach) value.Value {
 	case nil, bool:
 		return v
 	case *value.Unknown:
-		if own.Text == "" || (how == secretsOnly && r.reused.replace(own.Text) == own.Text) {
+		if own.Text == "" || (value.IsHidden(v) && how != secretsOnly && len(value.Blank(own.Text)) == value.MarkSize) || (how == secretsOnly && !r.reused.isIn(own.Text)) {
 			return v
 		}
-		return &value.Unknown{}
+		return value.Computed(v)
 	case *value.Dict, *value.List:
 		if r.done[visit{v, how}] == nil {
 			r.done[visit{v, how}] = r.container(v, how)
 		}
 		return r.done[visit{v, how}]
+	case value.Bytes:
+		if marked := value.HideStandIns(string(own)); marked != string(own) {
+			return value.Computed(value.FromText(marked))
+		}
 	case string:
 		// A path in the tree is no secret, and a stand-in for one would be a missing file.
+		if marked := value.HideStandIns(own); marked != own {
+			return r.visit(value.FromText(marked), how)
+		}
 		if own == "" || (how == underSecretKey && secret.IsExempt(own)) {
 			return v
 		}
@@ -108,19 +123,37 @@ func (r *replacer) visit(v value.Value, how reach) value.Value {
 		return r.reused.replace(v)
 	case how == allTexts && value.IsNumber(v):
 		return v
-	case value.IsNumber(v):
-		return 1
 	case how != underSecretKey:
-		return standin.Text
+		return hide(v, strings.Join(r.path, "\x00"))
 	}
-	return standin.Of(value.Str(v))
+	return hide(v, value.Str(v))
+}
+
+// hide keeps of a scalar only its type, and whether it is zero.
+func hide(v value.Value, seed string) value.Value {
+	switch _, isFloat := v.(float64); {
+	case !value.IsNumber(v):
+		return value.Hide(value.HiddenText, seed)
+	case !value.Truth(v):
+		return v
+	case isFloat:
+		return value.Hide(value.HiddenFloat, seed)
+	}
+	return value.Hide(value.HiddenInt, seed)
+}
+
+// below visits a container's item.
+func (r *replacer) below(step string, v value.Value, how reach) value.Value {
+	r.path = append(r.path, step)
+	defer func() { r.path = r.path[:len(r.path)-1] }()
+	return r.visit(v, how)
 }
 
 func (r *replacer) container(v value.Value, how reach) value.Value {
 	if list, ok := v.(*value.List); ok {
 		made, same := &value.List{Tuple: list.Tuple, Items: make([]value.Value, len(list.Items))}, true
 		for i, item := range list.Items {
-			made.Items[i] = r.visit(item, how)
+			made.Items[i] = r.below(strconv.Itoa(i), item, how)
 			same = same && made.Items[i] == item
 		}
 		if made.Shared = list.Shared; same {
@@ -132,7 +165,7 @@ func (r *replacer) container(v value.Value, how reach) value.Value {
 	entries := original.Entries()
 	var made *value.Dict
 	for i, e := range entries {
-		key, item := r.key(e.Key, how), r.visit(e.Val, r.within(e.Key, how))
+		key, item := r.key(e.Key, how), r.below(keyText(e.Key), e.Val, r.within(e.Key, how))
 		if made == nil && (key != e.Key || item != e.Val) {
 			made = value.NewDict(len(entries))
 			made.Ordered, made.Shared = original.Ordered, original.Shared
@@ -153,10 +186,10 @@ func (r *replacer) container(v value.Value, how reach) value.Value {
 // key replaces a key under a secret key, since a table of tokens has its secrets there.
 func (r *replacer) key(key value.Value, how reach) value.Value {
 	name, _ := key.(string)
-	if r.keepKeys || how == secretsOnly || how == allTexts || value.IsUnknown(key) || standin.Is(name) {
+	if r.keepKeys || how == secretsOnly || how == allTexts || value.IsUnknown(key) || value.IsMarked(name) {
 		return key
 	}
-	return standin.Of(value.Str(key))
+	return value.HiddenKey(value.Str(key))
 }
 
 // reused holds the values under a pillar's secret keys, to find them where an anchor or a variable has also put them.
@@ -176,7 +209,7 @@ func newReused(texts []string) reused {
 			long = append(long, text)
 		}
 	}
-	r.parts = secret.NewReplacer(long, standin.Of)
+	r.parts = secret.NewReplacer(long, value.HiddenMark)
 	return r
 }
 
@@ -186,18 +219,18 @@ func (r reused) replace(v value.Value) value.Value {
 	}
 	text, isText := v.(string)
 	switch {
-	case r.whole[value.Str(v)] && value.IsNumber(v):
-		return 1
 	case r.whole[value.Str(v)]:
-		return standin.Of(value.Str(v))
+		return hide(v, value.Str(v))
 	case isText && !secret.IsExempt(text):
-		return r.parts.Replace(text)
+		return value.FromText(r.parts.Replace(text))
 	}
 	return v
 }
 
+func (r reused) isIn(text string) bool { return len(r.whole) > 0 && r.parts.Replace(text) != text }
+
 func (b *Build) newReplacer() *replacer {
-	return &replacer{encrypted: b.options.StandIns.Encrypted, keys: b.secretKeys, isSecret: map[string]bool{}}
+	return &replacer{encrypted: b.options.StandIns.Encrypted, keys: b.secretKeys, isSecret: map[string]bool{}, hidesOpts: b.secretKeys != nil && value.HoldsUnknown(b.settings.Opts)}
 }
 
 // prepareStandIns takes the secrets out of what templates see as opts.
@@ -229,15 +262,36 @@ func (w *worker) hideInputs(r *record) {
 	}
 	for key, answer := range r.facts {
 		if w.build.options.StandIns.Facts {
+			w.replacer.path = []string{key}
 			r.facts[key], r.factTexts[key] = w.replacer.replace(answer, allTexts), "null"
+			w.replacer.path = nil
 		}
 	}
+}
+
+// lacksKey reports whether some gpg block has been left closed. A run never gets a stand-in for one.
+func (w *worker) lacksKey() bool {
+	return !w.build.options.OneRun && slices.ContainsFunc(w.job.Findings, func(met finding.Met) bool { return met.Code == diag.Encrypted })
+}
+
+// hides reports whether a minion's templates can come to a hidden value.
+func (w *worker) hides(r *record, pillar *value.Dict) bool {
+	chosen := w.build.options.StandIns
+	return (chosen != StandIns{} || w.lacksKey()) && (w.replacer.hidesOpts || (chosen.Facts && len(r.facts) > 0) || value.HoldsUnknown(pillar))
+}
+
+// lacksOnlyHidden reports whether a plan that is not known in full has been checked in full: hidden values
+// decide some of its conditions, and both sides of each were compiled.
+func (w *worker) lacksOnlyHidden() bool {
+	job := &w.job
+	isForPeople := w.build.options.StandIns != StandIns{} && !(w.build.options.Deployable && w.lacksKey())
+	return isForPeople && w.content.Hides && !w.waits && len(job.Pending) == 0 && !job.Partial && !job.Guessed && !w.lacksStates()
 }
 
 // hidePillar replaces each top-level value once for all the minions that have it.
 func (w *worker) hidePillar(pillar *value.Dict) *value.Dict {
 	chosen, known := w.build.options.StandIns, &w.session.Cache.Derived
-	if !chosen.Encrypted && chosen.Keys == "" {
+	if !chosen.Encrypted && chosen.Keys == "" && !w.lacksKey() {
 		return pillar
 	}
 	texts, sum := w.secretTexts(pillar)

@@ -187,7 +187,7 @@ func TestGPGWithoutTheKey(t *testing.T) {
 	for pillar, use := range map[string]string{"#!yaml|gpg\npw: " + block: "{{ pillar.pw }} {{ pillar.pw | base64_decode }}", "#!gpg|yaml\npw: !!binary " + block: "{{ pillar.pw.decode() }}"} {
 		release := oneSLS("a:\n  test.nop:\n    - v: pw="+use, pillar).Release("")
 		p := planOf(t, release, web1, compiler.Options{})
-		if p.Status != plan.OK || !strings.Contains(string(p.States[0]), `"v":"pw=stand-in-`) || !slices.Equal(codesOf(p.Diagnostics), []diag.Code{diag.Encrypted}) {
+		if p.Status != plan.OK || !strings.Contains(string(p.States[0]), `"v":"pw=(hidden `) || !slices.Equal(codesOf(p.Diagnostics), []diag.Code{diag.Encrypted}) {
 			t.Errorf("%q gives %s", pillar, encode(p))
 		}
 		if p := planOf(t, release, web1, compiler.Options{Deployable: true}); p.Status != plan.Incomplete {

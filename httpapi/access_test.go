@@ -205,7 +205,7 @@ func TestSecretsAreOpenedOnlyForServedPlansAndNeverStoredInTheClear(t *testing.T
 	h.Push(files{"states/web.sls": "{{ raise(pillar.port ~ pillar.api_token) }}"})
 	h.PushBranch("peek", files{"states/web.sls": "{{ raise(pillar.port | upper) }}"})
 	h.sync()
-	shown := h.holds("/v1/report", "jinja-error").body + h.holds("/v1/report?saltenv=peek", "STAND-IN-").body + h.get("/v1/envs").body + h.get("/v1/audit").body +
+	shown := h.holds("/v1/report", "jinja-error").body + h.holds("/v1/report?saltenv=peek", "(hidden ").body + h.get("/v1/envs").body + h.get("/v1/audit").body +
 		h.get("/v1/minions/web1").body + h.get("/metrics").body + h.get("/v1/backup").body
 	h.waitForCachedPlans()
 	h.stop()

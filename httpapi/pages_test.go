@@ -151,7 +151,7 @@ func TestEveryPageKeepsTextAsTextAndSecretsOut(t *testing.T) {
 		}
 	}
 	contains(t, pages["minion?id=web1"], "&lt;img/src=x", "behind", `id="graph"`)
-	contains(t, h.holds("/v1/minions/web1/explain?state="+url.QueryEscape(markup), `"key":"password","value":"\"stand-in`).body, `"file":"pillar/own.sls","line":2`)
+	contains(t, h.holds("/v1/minions/web1/explain?state="+url.QueryEscape(markup), `"key":"password","value":"\"(hidden `).body, `"file":"pillar/own.sls","line":2`)
 }
 
 func TestThePagesOfAHeldPush(t *testing.T) {

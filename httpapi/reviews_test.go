@@ -355,8 +355,8 @@ func TestAPullRequestRevealsNoSecret(t *testing.T) {
 		pushed := r.status(head, "saltern/push", "success", "failure")
 		told.WriteString(textOf(pushed, "description") + r.report(pushed))
 	}
-	if !strings.Contains(told.String(), "stand-in") {
-		t.Error("no stand-in shows, so nothing was tried")
+	if !strings.Contains(told.String(), "(hidden ") {
+		t.Error("no hidden value shows, so nothing was tried")
 	}
 	for _, secret := range []string{"secret-of-web1", "outside-value", "918273", "setting-value"} {
 		backwards := []byte(secret)

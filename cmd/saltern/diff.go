@@ -21,7 +21,7 @@ func diffCommand() *cobra.Command {
 		Short: "Show what a change does to the minions",
 		Long: `Compare two revisions of a git checkout: the states and managed files that change, grouped by
 minion, and the errors that are new or fixed. The first REF defaults to HEAD, and the second to the
-working tree. Secrets are replaced by stand-ins. It exits 1 if the change brings an error.`,
+working tree. Secrets are hidden. It exits 1 if the change brings an error.`,
 		Example: `  saltern diff --inventory inventory.json
   saltern diff origin/main HEAD --inventory inventory.json --format markdown`,
 		Args: cobra.MaximumNArgs(2),

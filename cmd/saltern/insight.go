@@ -25,7 +25,7 @@ type questionFlags struct {
 const whereAsked = `
 
 It asks the tree here, or the server that --server names. SALTERN_SERVER counts too, unless --config or
---inventory is given. A server answers for its served release, with stand-ins for secrets.`
+--inventory is given. A server answers for its served release, with secrets hidden.`
 
 func (f *questionFlags) register(cmd *cobra.Command) {
 	f.treeFlags.register(cmd)

@@ -24,6 +24,8 @@ type Content struct {
 	Pending []render.Waiting
 	// Partial says that the plan is incomplete. Its states are then written under keys of their own, where nothing that runs plans looks.
 	Partial bool
+	// Hides says that it may hold hidden values.
+	Hides bool
 }
 
 // Encoder writes plans, one at a time.
@@ -31,11 +33,11 @@ type Encoder struct {
 	// Tagged keeps the types that JSON lacks. What is written so is not shared with other plans.
 	Tagged bool
 
-	cache   *render.Cache
-	text    []byte
-	parts   []*part.Part
-	files   map[validate.Source]bool
-	partial bool
+	cache          *render.Cache
+	text           []byte
+	parts          []*part.Part
+	files          map[validate.Source]bool
+	partial, hides bool
 	// place and within say which member, and which SLS or key, is being written.
 	place  value.Sum
 	within string
@@ -47,6 +49,7 @@ const minPart = 600
 // Encode returns a plan's parts.
 func (e *Encoder) Encode(cache *render.Cache, content *Content) []*part.Part {
 	e.cache, e.text, e.parts, e.partial = cache, e.text[:0], e.parts[:0], content.Partial && len(content.States) > 0
+	e.hides = content.Hides
 	prefix, after := "", ""
 	if e.partial {
 		prefix, after = "partial_", `],"states":[],"run_order":[`
@@ -137,7 +140,7 @@ func (e *Encoder) chunks(chunks []*highstate.Chunk, write func(*highstate.Chunk)
 		e.comma(i)
 		e.within = c.SLS
 		start := len(e.text)
-		if write(c); e.partial {
+		if write(c); e.partial || e.hides {
 			e.text = append(e.text[:start], value.Show(string(e.text[start:]))...)
 		}
 	}

@@ -116,6 +116,10 @@ func (b *builder) Absent(f *finding.Finding, module, target string) *finding.Fin
 	if !mayBeThere && !b.Partial && !b.alone {
 		return f
 	}
+	// The same hidden value in both names is no guess.
+	if mayBeThere && !slices.ContainsFunc(patterns, func(d declared) bool { return d.name == target && !value.IsUnsure(target) }) {
+		b.Incomplete, b.Guessed = true, true
+	}
 	doubt := &finding.Doubt{Kind: finding.State, Name: target, Saltenv: b.firstEnv(), Alone: !mayBeThere && !b.Partial}
 	if b.nearSearches++; !mayBeThere && b.nearSearches <= maxNearSearches {
 		var names []string

@@ -212,7 +212,7 @@ func (p *slsParser) declaration(key, v Value, at source.Loc, extends bool) *decl
 		p.open = true
 		return nil
 	}
-	id, ok := value.Pattern(key)
+	id, ok := value.TaggedPattern(key)
 	if !ok {
 		_, typed := at.Line()
 		typed, _, _ = strings.Cut(typed, ":")

@@ -78,7 +78,7 @@ func unknownItem(at source.Loc) item {
 
 // asText returns a string as it is, and an unknown as a text with placeholders. Any other value stays too.
 func asText(v Value) Value {
-	if pattern, ok := value.Pattern(v); ok && value.IsUnknown(v) {
+	if pattern, ok := value.TaggedPattern(v); ok && value.IsUnknown(v) {
 		return pattern
 	}
 	return v

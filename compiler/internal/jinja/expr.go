@@ -199,7 +199,7 @@ func (e *compareExpr) eval(f *frame) Value {
 			f.Host.Globbed(spelling(e.first))
 		}
 		if !known {
-			return &value.Unknown{}
+			return value.Computed(c.op, left, right)
 		}
 		if len(e.rest) == 1 && holds == (c.op == "!=" || c.op == "not") && !(is[string](left) && is[string](right)) {
 			f.noteMismatch(e, left, right)
@@ -308,7 +308,7 @@ func (e *sliceExpr) eval(f *frame) Value {
 	}
 	f.at = e.at
 	if f.Unsure && (value.IsUnknown(owner) || value.IsOpen(owner) || slices.ContainsFunc(bounds[:], value.IsUnknown)) {
-		return f.unknownOf(value.Defined(owner))
+		return f.computedOf(bounds[:], value.Defined(owner))
 	}
 	return f.made(value.Slice(owner, bounds[0], bounds[1], bounds[2]))
 }

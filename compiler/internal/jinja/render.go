@@ -229,6 +229,9 @@ func (r *Render) remember(text string) *source.Text {
 func (r *Render) captureValue(run func()) Value {
 	text := r.capture(run).Text
 	if r.Unsure && value.IsMarked(text) {
+		if !value.IsUnsure(text) {
+			return value.FromText(text)
+		}
 		return &value.Unknown{Text: text}
 	}
 	if r.escaping {

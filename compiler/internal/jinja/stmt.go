@@ -155,8 +155,8 @@ func (t *target) assign(f *frame, v Value) {
 		f.journal.Save(ns.Dict, false)
 		ns.Set(t.attr, v)
 	case f.Unsure && (value.IsUnknown(v) || value.IsOpen(v)):
-		for _, part := range t.parts {
-			part.assign(f, f.unknownOf(v))
+		for i, part := range t.parts {
+			part.assign(f, f.computedOf([]Value{i}, v))
 		}
 	default:
 		items := value.Items(v)

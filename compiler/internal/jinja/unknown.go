@@ -24,7 +24,8 @@ func setFlows() {
 	filters.SetFlow(value.Formats, "format join indent trim lower upper safe")
 	filters.SetFlow(value.Serializes, "string pprint")
 	globals.SetFlow(value.Always, "dict namespace")
-	tests.SetFlow(value.Shallow, "defined undefined none true false boolean integer float number string mapping sequence iterable callable")
+	filters.SetFlow(value.Rearranges, "dictsort sort reverse batch slice map selectattr rejectattr groupby")
+	tests.SetFlow(value.OfType, "defined undefined none true false boolean integer float number string mapping sequence iterable callable")
 }
 
 // changesOwner reports whether a method of this name may change the value that it is called on.
@@ -38,7 +39,11 @@ func (a *attribute) changesOwner() bool {
 func (r *Render) callUnsure(callee Value, args []Value, keywords []value.Keyword) (result Value, handled bool) {
 	switch callee := callee.(type) {
 	case *value.Unknown:
-		return r.unknownOf(append(args, callee)...), true
+		how := make([]Value, len(keywords))
+		for i, k := range keywords {
+			how[i] = k.Val
+		}
+		return r.computedOf(how, append(args, callee)...), true
 	case *boundMethod:
 		return r.callBuiltin(callee.method, slices.Insert(args, 0, callee.owner), keywords), true
 	case Deaf:
@@ -73,11 +78,13 @@ func (r *Render) callBuiltin(b *value.Builtin, args []Value, keywords []value.Ke
 		u.Use()
 	} else if text, ok := runOnMarks(b, c, all); ok {
 		return r.made(value.FromText(text))
+	} else if result, ok := runOnHidden(b, c, all); ok {
+		return r.made(result)
 	}
 	if b.Change != value.ChangesNothing {
 		r.forget(all[0], b.Change == value.ChangesDeeply)
 	}
-	return r.unknownOf(all...)
+	return r.computedOf([]Value{b.Name}, all...)
 }
 
 // isStoppedBy reports whether a builtin cannot be run as it is on these arguments.
@@ -87,7 +94,7 @@ func isStoppedBy(flow value.Flow, args []Value) bool {
 		return false
 	case value.Carries:
 		return value.IsUnknown(args[0])
-	case value.Shallow:
+	case value.Shallow, value.OfType:
 		return slices.ContainsFunc(args, value.IsUnknown)
 	case value.Counts:
 		return slices.ContainsFunc(args, value.IsUnknown) || slices.ContainsFunc(args, value.IsOpen)
@@ -152,7 +159,10 @@ func (r *Render) concatUnsure(values []Value) Value {
 
 // binaryUnsure applies an operator whose operands may hold an unknown.
 func (r *Render) binaryUnsure(op string, a, b Value) Value {
-	isText := func(v Value) bool { u, ok := v.(*value.Unknown); return isString(v) || (ok && u.Text != "") }
+	isText := func(v Value) bool {
+		u, ok := v.(*value.Unknown)
+		return isString(v) || isString(value.Sample(v)) || (ok && u.Text != "" && !value.IsHidden(u))
+	}
 	list, isList := a.(*value.List)
 	switch someUnknown := value.IsUnknown(a) || value.IsUnknown(b); {
 	case op == "%" && isString(a) && value.HoldsUnknown(b):
@@ -168,7 +178,7 @@ func (r *Render) binaryUnsure(op string, a, b Value) Value {
 	case op == "+" && (isText(a) || isText(b)):
 		return r.concatUnsure([]Value{value.Defined(a), value.Defined(b)})
 	}
-	return r.unknownOf(value.Defined(a), value.Defined(b))
+	return r.computedOf([]Value{op}, value.Defined(a), value.Defined(b))
 }
 
 // compareUnsure applies a comparison whose operands may hold an unknown.
@@ -186,6 +196,9 @@ func compareUnsure(op string, left, right Value) (result, known bool) {
 		if b, ok := value.Pattern(right); ok && !value.IsUnknown(left) && !value.IsUnknown(right) {
 			return (a == b) == (op == "=="), true
 		}
+	}
+	if (op == "==" || op == "!=") && (cannotEqual(left, right) || cannotEqual(right, left)) {
+		return op == "!=", true
 	}
 	// A dict is neither None nor a text, whatever it holds.
 	isMixed := (op == "==" || op == "!=") && !value.IsUnknown(left) && !value.IsUnknown(right) && value.IsScalar(left) != value.IsScalar(right)
@@ -226,6 +239,9 @@ func containsUnsure(container, item Value) (contains, known bool) {
 
 // lookUpUnsure is owner[key] or owner.key. handled is false where unknowns do not come into it.
 func (r *Render) lookUpUnsure(owner, key Value) (result Value, handled bool) {
+	if v, ok := r.lookUpHidden(owner, key); ok {
+		return v, true
+	}
 	name, isName := key.(string)
 	switch o := owner.(type) {
 	case *value.Undefined:
@@ -255,12 +271,12 @@ func (r *Render) lookUpUnsure(owner, key Value) (result Value, handled bool) {
 			return nil, false
 		}
 	}
-	if isName && stringMethods[name] == nil && listMethods[name] == nil && dictMethods[name] == nil {
+	if isName && !value.IsHidden(owner) && stringMethods[name] == nil && listMethods[name] == nil && dictMethods[name] == nil {
 		r.Host.Guessed(name)
 	}
 	if _, isDict := owner.(*value.Dict); isDict && !value.IsUnknown(key) {
 		// What the dict is not known to hold is none of its known parts.
 		return &value.Unknown{}, true
 	}
-	return r.unknownOf(owner), true
+	return r.computedOf([]Value{key}, owner), true
 }

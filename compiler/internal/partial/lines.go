@@ -26,7 +26,7 @@ func splitLines(text string) (lines []line) {
 }
 
 func (l line) isUnknown() bool {
-	return l.text != "" && strings.Trim(l.text, " "+value.Placeholder+value.RestMark) == ""
+	return l.text != "" && strings.Trim(value.Blank(l.text), " "+value.Placeholder+value.RestMark) == ""
 }
 
 func (l line) isBlank() bool { return l.text == "" || l.text[0] == '#' || l.text == "---" }
@@ -73,7 +73,7 @@ func placeUnknownLines(text *source.Text) (placed *source.Text, open bool) {
 		// A run of such lines is one unknown.
 		end := l.end
 		for ; i+1 < len(p.lines) && (p.lines[i+1].isUnknown() || p.lines[i+1].text == ""); i++ {
-			end = p.lines[i+1].end
+			end, l.text = p.lines[i+1].end, l.text+p.lines[i+1].text
 			p.open = p.open || (p.lines[i+1].indent == 0 && p.lines[i+1].text != "")
 		}
 		b.Copy(copied, l.start, 0)
@@ -129,18 +129,21 @@ func (p *placer) replacement(l, next line) string {
 		p.open = true
 		return ""
 	}
-	last := p.above[len(p.above)-1]
+	last, whole := p.above[len(p.above)-1], value.Placeholder
+	if !value.IsUnsure(l.text) {
+		whole = l.text
+	}
 	hasChildren := next.indent > last.keyIndent() || (next.indent == last.keyIndent() && next.isItem())
 	switch {
 	case p.block != nil && p.blockIndent > 0:
-		return indented(p.blockIndent, value.Placeholder)
+		return indented(p.blockIndent, whole)
 	case p.block != nil && hasChildren:
 		p.blockIndent = next.indent
-		return indented(next.indent, value.Placeholder)
+		return indented(next.indent, whole)
 	case p.block == nil && strings.HasSuffix(last.text, ":") && hasChildren:
 		return beside(next)
 	case p.block != nil || strings.HasSuffix(last.text, ":") || last.text == "-":
-		return indented(last.keyIndent()+2, value.Placeholder)
+		return indented(last.keyIndent()+2, whole)
 	}
 	for i := len(p.above) - 1; i >= 0; i-- {
 		sibling := p.above[i]

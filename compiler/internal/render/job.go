@@ -20,6 +20,8 @@ type Job struct {
 	Partial bool
 	// Incomplete says that what has been compiled rests on some unknown.
 	Incomplete bool
+	// Guessed says that a state which was not found is taken to be one whose name is not known.
+	Guessed bool
 }
 
 // Waiting is a call without an answer, with the way to its file.

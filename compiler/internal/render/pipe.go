@@ -156,7 +156,7 @@ func (h *host) renderFile(req Request, key value.Sum) (*Document, int) {
 // show returns Jinja's output as people see it.
 func (h *host) show(req Request, output []byte) []byte {
 	if h.isMarked(output) {
-		h.unsure, output = true, []byte(value.Show(string(output)))
+		h.unsure, output = h.unsure || value.IsUnsure(string(output)), []byte(value.Show(string(output)))
 	}
 	if h.OnText != nil {
 		h.OnText(req, string(output))

@@ -137,7 +137,9 @@ func (h *host) parsePartial(text *source.Text, format string, dialect yaml.Diale
 // partialDocument is document for a text with unknowns, or one that only some answers lead to.
 func (h *host) partialDocument(format string, text *source.Text) (*Document, int) {
 	parsed := h.parsePartial(text, format, yaml.Renderer, h.request.Branch)
-	if len(parsed.Data) == 0 {
+	// A hidden value that fills a line may be any part of the data.
+	if h.unsure = h.unsure || parsed.Open || (len(parsed.Data) > 0 && value.HoldsUnsure(parsed.Data[0].Value)); len(parsed.Data) == 0 {
+		h.unsure = true
 		return nil, 0
 	}
 	var all []*Document
@@ -209,14 +211,17 @@ func (d *Document) Via(via *finding.Link, in finding.VersionSet) *finding.Link {
 // LoadPartial implements saltlib.Host.
 func (h *host) LoadPartial(text, format string, origin *source.Text) Value {
 	h.jinja.Made(len(text) / 8)
-	if h.unsure = true; origin == nil {
+	if origin == nil {
 		at := h.jinja.Pos()
 		origin = &source.Text{Text: text, Segments: []source.Segment{{File: at.File, Offset: at.Offset}}}
 	}
 	parsed := h.parsePartial(origin, format, yaml.Filter, 0)
+	h.unsure = h.unsure || value.IsUnsure(text) || parsed.Open || len(parsed.Data) != 1
 	data := make([]Value, len(parsed.Data))
 	for i, v := range parsed.Data {
 		data[i] = v.Value
 	}
-	return value.Thaw(partial.Common(data, parsed.Open))
+	loaded := value.Thaw(partial.Common(data, parsed.Open))
+	value.RestoreHiddenKeys(loaded)
+	return loaded
 }

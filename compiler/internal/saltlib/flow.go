@@ -14,8 +14,9 @@ func setLibraryFlows(lib *jinja.Library) {
 	lib.Filters.SetFlow(value.Formats, "yaml_dquote yaml_squote yaml_encode")
 	lib.Filters.SetFlow(value.Always, "load_yaml load_json load_text")
 	lib.Filters.SetFlow(value.Carries, "traverse")
-	lib.Filters.SetFlow(value.Shallow, "is_list is_iter sequence")
-	lib.Tests.SetFlow(value.Shallow, "list")
+	lib.Filters.SetFlow(value.OfType, "is_list is_iter")
+	lib.Filters.SetFlow(value.Shallow, "sequence")
+	lib.Tests.SetFlow(value.OfType, "list")
 	lib.Globals.SetFlow(value.Always, "odict raise")
 }
 

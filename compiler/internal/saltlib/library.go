@@ -102,6 +102,9 @@ type adder func(signature string, run func(value.Call) Value, aliases ...string)
 func addGlobals(add adder) {
 	add("raise(msg)", func(c value.Call) Value {
 		message := value.Shown
+		if u, ok := c.Args[0].(*value.Unknown); ok {
+			message = value.Show(u.Marked())
+		}
 		value.Try(func() { message = c.Str(0) }, value.UnknownError)
 		panic(value.Errorf(Raised, "the template raised: %s", message))
 	})

@@ -79,7 +79,7 @@ func Walk(root value.Value, secret bool, isSecret func(key value.Value) bool, vi
 		switch v := s.Value.(type) {
 		case nil, bool:
 		case *value.Unknown:
-			for part := range strings.SplitSeq(v.Text, value.Placeholder) {
+			for part := range strings.SplitSeq(value.Blank(v.Text), value.Placeholder) {
 				walk(Scalar{part, s.IsKey, s.Secret})
 			}
 		case *value.List:

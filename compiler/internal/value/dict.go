@@ -6,8 +6,6 @@ import (
 	"math/big"
 	"math/bits"
 	"slices"
-
-	"github.com/saltern/saltern/compiler/internal/standin"
 )
 
 // Entry is one item of a Dict.
@@ -170,7 +168,7 @@ func (d *Dict) GetString(key string) (Value, bool) {
 	}
 	i := d.findString(key)
 	if i < 0 && d.hidesKeys() {
-		i = d.findString(standin.Of(key))
+		i = d.findString(HiddenKey(key))
 	}
 	if i >= 0 {
 		return d.entries[i].Val, true
@@ -196,19 +194,9 @@ func (d *Dict) Has(key Value) bool {
 func (d *Dict) Find(key Value) int {
 	i := d.find(key)
 	if i < 0 && d.hidesKeys() && IsScalar(key) && !IsUnknown(key) {
-		return d.findString(standin.Of(Str(key)))
+		return d.findString(HiddenKey(Str(key)))
 	}
 	return i
-}
-
-// hidesKeys reports whether the keys have given way to stand-ins. A template that knows a real key
-// can still look it up, but none can list them. The first key tells, so that every copy does the same.
-func (d *Dict) hidesKeys() bool {
-	if len(d.entries) == 0 {
-		return false
-	}
-	first, _ := d.entries[0].Key.(string)
-	return standin.Is(first)
 }
 
 func (d *Dict) find(key Value) int {

@@ -22,6 +22,10 @@ const (
 	Serializes
 	// Formats makes text of texts, in which it leaves placeholders as they are.
 	Formats
+	// OfType is Shallow, and looks only at the type of its first argument, which a hidden value has.
+	OfType
+	// Rearranges is Opaque, but runs on containers whose only unknowns are hidden, and fails if it needs one.
+	Rearranges
 )
 
 // Change says how far a builtin may change its first argument.

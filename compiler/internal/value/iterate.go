@@ -66,11 +66,11 @@ func (v *View) Of(e Entry) Value {
 	}
 	switch v.Kind {
 	case KeysView:
-		return e.Key
+		return listed(e.Key)
 	case ValuesView:
 		return e.Val
 	}
-	return NewTuple(e.Key, e.Val)
+	return NewTuple(listed(e.Key), e.Val)
 }
 
 // Range is Python's range.
@@ -168,6 +168,9 @@ func Items(v Value) []Value {
 	case *List:
 		return v.Items
 	case *Dict:
+		if v.Entries(); v.hidesKeys() {
+			return Items(&View{v, KeysView})
+		}
 		return v.Keys()
 	case *Set:
 		return v.ordered()

@@ -94,7 +94,7 @@ func (s *JSONStyle) append(out []byte, v Value, depth int) []byte {
 }
 
 func (s *JSONStyle) key(key Value) string {
-	if u, ok := key.(*Unknown); ok && s.Strict {
+	if u, ok := listed(key).(*Unknown); ok && s.Strict {
 		return Show(u.Marked())
 	}
 	if _, text := AsString(key); s.Strict && !text && key != nil && !IsNumber(key) {

@@ -41,7 +41,7 @@ var (
 func Unescape(text string) string { return unescaper.Replace(text) }
 
 // Show replaces a text's marks with words.
-func Show(text string) string { return shower.Replace(text) }
+func Show(text string) string { return shower.Replace(showTags(text)) }
 
 // FromText returns the value that a text stands for: itself, or an unknown if it holds a mark.
 func FromText(text string) Value {
@@ -51,7 +51,9 @@ func FromText(text string) Value {
 	case text == Placeholder:
 		return &Unknown{}
 	case IsMarked(text):
-		return &Unknown{Text: text}
+		u := &Unknown{Text: text}
+		u.Truthy = Sample(u) != nil && (isHiddenMark(text) || withoutTags(text) != "")
+		return u
 	}
 	return text
 }
@@ -66,6 +68,15 @@ func (u *Unknown) Marked() string {
 
 // Pattern returns a string, or an unknown as a text with placeholders.
 func Pattern(v Value) (string, bool) {
+	text, ok := TaggedPattern(v)
+	if IsUnknown(v) {
+		text = Blank(text)
+	}
+	return text, ok
+}
+
+// TaggedPattern is Pattern for a text that people will see, in which hidden values keep their tags.
+func TaggedPattern(v Value) (string, bool) {
 	if u, ok := v.(*Unknown); ok {
 		return strings.ReplaceAll(u.Marked(), RestMark, Placeholder), true
 	}
@@ -78,7 +89,7 @@ func IsPattern(text string) bool { return strings.Contains(text, Placeholder) }
 
 // MayEqual reports whether some answers make two texts with placeholders equal.
 func MayEqual(a, b string) bool {
-	if !IsPattern(a) {
+	if a, b = Blank(a), Blank(b); !IsPattern(a) {
 		a, b = b, a
 	}
 	head, rest, isPattern := strings.Cut(a, Placeholder)

@@ -59,32 +59,34 @@ func IsOpen(v Value) bool {
 // HoldsUnknown reports whether v is unknown, or holds an unknown at any depth.
 func HoldsUnknown(v Value) bool {
 	budget := MaxItems
-	return holdsUnknown(v, 0, &budget)
+	return holdsUnknown(v, 0, &budget, true)
 }
 
 // Past a limit the search gives up, and the operation that asked reports the limit.
-func holdsUnknown(v Value, depth int, budget *int) bool {
+func holdsUnknown(v Value, depth int, budget *int, orHidden bool) bool {
 	if *budget--; depth > MaxDepth || *budget < 0 {
 		*budget = -1
 		return false
 	}
 	switch v := v.(type) {
 	case *Unknown:
-		return true
+		return orHidden || !IsHidden(v)
 	case *List:
 		for i := 0; i < len(v.Items) && *budget >= 0; i++ {
-			if holdsUnknown(v.Items[i], depth+1, budget) {
+			if holdsUnknown(v.Items[i], depth+1, budget, orHidden) {
 				return true
 			}
 		}
 	case *Dict:
 		for i := 0; i < v.Len() && *budget >= 0; i++ {
-			if v.open || holdsUnknown(v.entries[i].Val, depth+1, budget) {
+			if (orHidden && (v.open || (i == 0 && v.hidesKeys()))) || (v.open && holdsUnknown(v.entries[i].Key, depth+1, budget, orHidden)) ||
+				holdsUnknown(v.entries[i].Val, depth+1, budget, orHidden) {
 				return true
 			}
 		}
+		return orHidden && v.open
 	case *View:
-		return holdsUnknown(v.Dict, depth+1, budget)
+		return holdsUnknown(v.Dict, depth+1, budget, orHidden)
 	}
 	return IsOpen(v)
 }
@@ -109,7 +111,9 @@ func Decide(v Value) (truth, known bool) {
 
 // Lookup is Get for a template. A key that may be there gives an unknown.
 func (d *Dict) Lookup(key Value) (Value, bool) {
-	if IsUnknown(key) {
+	if v, ok := d.ByHiddenKey(key); ok {
+		return v, true
+	} else if IsUnknown(key) {
 		return &Unknown{}, true
 	}
 	if v, ok := d.Get(key); ok || !d.MayHaveMore() {

@@ -22,6 +22,8 @@ import (
 func (j *Judge) masked(r *releases.Release) compiler.Options {
 	o := j.Options(r)
 	o.StandIns = compiler.StandIns{Encrypted: true, OutsidePillar: true, Facts: true, Keys: j.SecretKeys()}
+	// A gpg block leaves the real plan incomplete only if the server has no key.
+	o.Deployable = j.Keys == nil
 	return o
 }
 
@@ -85,7 +87,7 @@ func (j *Judge) asCompiled(ctx context.Context, r *releases.Release, inventory *
 	return r.AsBase(j.Config.UsualSaltenv()), nil
 }
 
-// Trace compiles a minion with stand-ins for secrets, and returns the release's id too. saltenv and release default to what it is served.
+// Trace compiles a minion with secrets hidden, and returns the release's id too. saltenv and release default to what it is served.
 func (j *Judge) Trace(ctx context.Context, id, saltenv, releaseID string) (t *compiler.Trace, _ string, err error) {
 	m, err := j.Fleet.Get(id)
 	if err != nil {

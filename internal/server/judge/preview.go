@@ -15,7 +15,7 @@ import (
 	"github.com/saltern/saltern/internal/server/releases"
 )
 
-// previews are builds with stand-ins for secrets. They are never served, and run one at a time.
+// previews are builds with secrets hidden. They are never served, and run one at a time.
 type previews struct {
 	turn chan struct{}
 	// standing holds the last "before" of each saltenv that has minions, so that the next costs only what changed.
@@ -175,7 +175,7 @@ func joined(all, more *plan.Diff) *plan.Diff {
 	}
 }
 
-// WarmPreviews builds the usual head with stand-ins once it has been judged, so that the next pull request need not.
+// WarmPreviews builds the usual head with secrets hidden once it has been judged, so that the next pull request need not.
 func (j *Judge) WarmPreviews(ctx context.Context) error {
 	return j.withPreviewTurn(ctx, func() error {
 		e := j.Saltenvs.Now().Envs[j.Config.UsualSaltenv()]
