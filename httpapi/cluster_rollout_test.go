@@ -37,7 +37,8 @@ func (c *trial) checkRollout() {
 	}
 	good := push(1)
 	for _, id := range []string{"staged1", "staged2", "staged3"} {
-		h.assign(id, "staged")
+		_, err := c.PatchMinion(c.t.Context(), id, api.MinionPatch{Grains: []byte(`{"id": "` + id + `"}`), Saltenv: new("staged")})
+		must(c.t, err)
 		h.token(api.RoleMinion, id)
 	}
 	h.expect("staged", good, "")
