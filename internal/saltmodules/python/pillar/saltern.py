@@ -55,6 +55,6 @@ def ext_pillar(
         from_git = merge(from_git, render(layer, layer[0]["name"]))
     if sources == "git":
         return from_git
-    if opts["ext_pillar_first"]:
+    if opts.get("ext_pillar_first"):
         return merge(from_git, render(roots, opts["saltenv"], pillar=merge(pillar, from_git)))
     return merge(render(roots, opts["saltenv"]), from_git)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import datetime
+import time
 from collections.abc import Iterator
 from typing import Any
 
@@ -27,7 +28,7 @@ class Exporter:
         self.has_split_banks = salt.version.__saltstack_version__.major >= 3008
         self.cache = salt.cache.factory(opts)
         if self.has_split_banks:
-            self.pillar_cache = salt.cache.factory(opts, driver=opts["pillar.cache_driver"])
+            self.pillar_cache = salt.cache.factory(opts, driver=opts.get("pillar.cache_driver"))
 
     def minions(self, ids: list[str]) -> Iterator[tuple[str, dict[str, Any]]]:
         for start in range(0, len(ids), MINIONS_AT_ONCE):
@@ -75,12 +76,14 @@ class Exporter:
         if not self.has_split_banks:
             return self.cache.fetch(f"minions/{name}", "data").get("pillar"), None
         if not pillarenv:
-            pillarenv = saltenv if self.opts["pillarenv_from_saltenv"] else self.opts["pillarenv"]
+            pillarenv = saltenv if self.opts.get("pillarenv_from_saltenv") else self.opts["pillarenv"]
         key = f"{name}:{pillarenv}" if pillarenv else name
         if not self.pillar_cache.contains("pillar", key):
             return None, None
+        pillar, updated = self.pillar_cache.fetch("pillar", key), self.pillar_cache.updated("pillar", key)
         # Pillar that has passed pillar_cache_ttl reads as empty, and must not replace what was exported.
-        return self.pillar_cache.fetch("pillar", key) or None, self.pillar_cache.updated("pillar", key)
+        has_expired = not pillar and time.time() - (updated or 0) >= self.opts["pillar_cache_ttl"]
+        return None if has_expired else pillar, updated
 
 
 def age(updated: int | None) -> dict[str, Any]:
