@@ -13,6 +13,7 @@ import (
 
 	"github.com/saltern/saltern/compiler/internal/jinja"
 	"github.com/saltern/saltern/compiler/internal/ledger"
+	"github.com/saltern/saltern/compiler/internal/policy"
 	"github.com/saltern/saltern/compiler/internal/render"
 	"github.com/saltern/saltern/compiler/internal/settings"
 	"github.com/saltern/saltern/compiler/internal/top"
@@ -53,6 +54,8 @@ type Build struct {
 	scopes     scopes
 	reader     *ledger.Reader
 	secretKeys *regexp.Regexp
+	rules      []*policy.Rule
+	schemas    []*policy.Schema
 	// pillarFiles tells the files of pillar by the names that diagnostics show.
 	pillarFiles func() map[string]bool
 	// secretSources holds a *secret.Source for the sum of each text of pillar that has a diagnostic.
@@ -168,7 +171,7 @@ func newBuild(release *Release, options Options) (*Build, error) {
 	b.layers, b.scopes.pillarLayout = release.layers()
 	b.reader = &ledger.Reader{Layers: b.layers, Severities: options.Severities}
 	b.pillarFiles = sync.OnceValue(b.listPillarFiles)
-	return b, b.prepareStandIns()
+	return b, cmp.Or(b.prepareStandIns(), b.prepareRules())
 }
 
 // CheckSettings reports what is wrong with a Release's Settings.

@@ -83,5 +83,7 @@ func (w *worker) inspectStates(req render.Request, doc *render.Document) {
 	}
 	chunks := w.CompileAlone(job, req, doc)
 	w.CheckRun(w.resolver.Order(job, &w.stages, chunks))
-	w.Check(slices.DeleteFunc(chunks, func(c *highstate.Chunk) bool { return c.Includers() != nil }))
+	own := slices.DeleteFunc(chunks, func(c *highstate.Chunk) bool { return c.Includers() != nil })
+	w.Check(own)
+	w.checkRules(nil, own)
 }

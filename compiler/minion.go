@@ -13,6 +13,7 @@ import (
 	"github.com/saltern/saltern/compiler/internal/memo"
 	"github.com/saltern/saltern/compiler/internal/outside"
 	"github.com/saltern/saltern/compiler/internal/pillar"
+	"github.com/saltern/saltern/compiler/internal/policy"
 	"github.com/saltern/saltern/compiler/internal/render"
 	"github.com/saltern/saltern/compiler/internal/requisite"
 	"github.com/saltern/saltern/compiler/internal/settings"
@@ -30,9 +31,10 @@ type worker struct {
 	session *render.Session
 	job     render.Job
 	stages
-	resolver requisite.Resolver
-	encoder  encode.Encoder
-	recorder ledger.Recorder
+	resolver    requisite.Resolver
+	encoder     encode.Encoder
+	recorder    ledger.Recorder
+	ruleChecker policy.Checker
 
 	content              encode.Content
 	targets, lastTargets []*top.Target
@@ -233,6 +235,7 @@ func (w *worker) run(r *record) {
 	if (w.waits && w.build.options.OneRun) || job.Findings.Failed() {
 		return
 	}
+	w.checkSchemas(&minion)
 	w.content.Hides = w.hides(r, minion.Pillar)
 	w.content.Pillar, job.Partial, job.Incomplete, job.Unsure = minion.Pillar, false, false, w.waits || w.content.Hides
 	job.Door().SetData(r.grains, minion.Pillar, options.Opts)
@@ -253,6 +256,7 @@ func (w *worker) run(r *record) {
 	w.Check(w.content.States)
 	w.CheckRun(w.content.RunOrder)
 	w.CheckPillar(w.compiled, func(keys []string) (source.Loc, bool) { return pillar.Setter(w.sources, w.compiled, keys) })
+	w.checkRules(&minion, w.content.States)
 	w.content.Files = w.Sources
 }
 

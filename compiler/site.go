@@ -34,6 +34,9 @@ type Site struct {
 	Mounts []Mount
 	// Dir is where the relative paths of Python start.
 	Dir string
+	// Rules and PillarSchemas are the team's own checks.
+	Rules         []Rule
+	PillarSchemas []PillarSchema
 }
 
 // Assumption is an answer that the operator gives in place of a node or a master.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/saltern/saltern/compiler"
 	"github.com/saltern/saltern/compiler/diag"
+	"github.com/saltern/saltern/internal/config"
 	"github.com/saltern/saltern/internal/testsite"
 )
 
@@ -110,7 +111,9 @@ func TestEveryCodeHasAWrongAndARightExample(t *testing.T) {
 		for i := 0; example != nil && i < 2; i++ {
 			files := exampleTree(example[1], "-+"[i])
 			minion := compiler.Minion{ID: "web1", Grains: `{"id": "web1", "os": "Debian"}`, Facts: files["facts.json"], Pillar: files["pillar.json"]}
-			b, err := new(compiler.Compiler).Build(t.Context(), files.Release(files["saltern.yaml"]), []compiler.Minion{minion}, compiler.Options{WholeTree: true}, nil)
+			c, err := config.Parse("file_roots: {base: [states]}\n"+files["saltern.yaml"], ".")
+			must(t, err)
+			b, err := new(compiler.Compiler).Build(t.Context(), files.Release(files["saltern.yaml"]), []compiler.Minion{minion}, compiler.Options{WholeTree: true, Site: c.Site}, nil)
 			must(t, err)
 			got := b.Report().Diagnostics
 			if i == 0 && !slices.ContainsFunc(got, func(d diag.Diagnostic) bool { return d.Code == rule.Code }) {

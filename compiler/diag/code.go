@@ -62,6 +62,7 @@ const (
 	PrintedNone         Code = "printed-none"
 	PathEscape          Code = "path-escape"
 	MisleadingTarget    Code = "misleading-target"
+	PillarSchema        Code = "pillar-schema"
 	PythonError         Code = "python-error"
 	AssumedAnswer       Code = "assumed"
 	NeedsFact           Code = "needs-fact"
@@ -136,6 +137,7 @@ var rules = []Rule{
 	{PrintedNone, Warning, "A null is printed as the word None"},
 	{PathEscape, Warning, "A backslash in a Windows path is read as an escape"},
 	{MisleadingTarget, Warning, "A target selects other minions than it seems to"},
+	{PillarSchema, Error, "Pillar does not fit the team's schema"},
 	{PythonError, Error, "The site's own Python fails"},
 	{AssumedAnswer, Note, "A plan rests on an assumed answer"},
 	{NeedsFact, Warning, "A plan waits for a node's answer"},

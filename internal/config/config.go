@@ -121,7 +121,13 @@ func (r *reader) parse(text string) (*Config, error) {
 	if c.Pillarenv == "" && r.flag(top.get("pillarenv_from_saltenv"), false) {
 		c.Pillarenv = FromSaltenv
 	}
-	return c, compiler.CheckSettings(c.Salt)
+	if err := compiler.CheckSettings(c.Salt); err != nil {
+		return nil, err
+	}
+	if r.rules(r.mapping(top.get("saltern"), "saltern"), c); r.err != nil {
+		return nil, r.err
+	}
+	return c, nil
 }
 
 // FromSaltenv is Salt's stand-in for the environment that a minion asks for.

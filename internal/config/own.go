@@ -69,7 +69,7 @@ type Own struct {
 var ownKeys = strings.Fields(`inventory pillar facts outside_pillar salt_version severity listen data_dir poll_interval fetch_timeout promote
 	tls_cert tls_key gpg_key gpg_passphrase_file secret_key keep_releases keep_for cache_mb compile_rate log_format log_level
 	forges public_url hook_secret hook_secret_env hook_secret_file previews cluster saltenvs notify
-	python python_in_pull_requests assume external skip absolute_paths`)
+	python python_in_pull_requests assume external skip absolute_paths rules pillar_schemas`)
 
 func (r *reader) own(node *yaml.Node) Own {
 	m := r.mapping(node, "saltern")
@@ -78,7 +78,7 @@ func (r *reader) own(node *yaml.Node) Own {
 	o := Own{
 		Inventory:     inventory.Files{Grains: r.path(m.get("inventory")), Pillar: r.path(m.get("pillar")), Facts: r.path(m.get("facts"))},
 		ReplacePillar: r.choice(m.get("outside_pillar"), "merge", "replace") == "replace",
-		SaltVersion:   3006, VersionFromGrains: version == "grains", Severities: r.severities(m.get("severity")),
+		SaltVersion:   3006, VersionFromGrains: version == "grains", Severities: r.severities(m.get("severity"), r.ruleNames(m)),
 		Listen:       cmp.Or(r.text(m.get("listen")), "127.0.0.1:4580"),
 		DataDir:      cmp.Or(r.path(m.get("data_dir")), r.absolute("data")),
 		PollInterval: r.duration(m.get("poll_interval"), 30*time.Second), FetchTimeout: r.duration(m.get("fetch_timeout"), 5*time.Minute),
@@ -104,15 +104,14 @@ func (r *reader) own(node *yaml.Node) Own {
 	return o
 }
 
-func (r *reader) severities(node *yaml.Node) map[diag.Code]diag.Severity {
+func (r *reader) severities(node *yaml.Node, codes []string) map[diag.Code]diag.Severity {
 	m, chosen := r.mapping(node, "severity"), map[diag.Code]diag.Severity{}
-	var codes []string
 	for _, rule := range diag.Rules() {
 		codes = append(codes, string(rule.Code))
 	}
 	r.only(m, "under severity", codes)
 	for i, key := range m.keys {
-		chosen[diag.Code(key.Value)] = diag.Severity(r.choice(m.values[i], "error", "warning", "note", "off"))
+		chosen[diag.Code(key.Value)] = r.severity(m.values[i])
 	}
 	return chosen
 }

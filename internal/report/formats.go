@@ -112,7 +112,14 @@ func GitLab(r *diag.Report) any {
 // SARIF returns a SARIF 2.1.0 log.
 func SARIF(r *diag.Report, version string) any {
 	rules, index := []object{}, map[diag.Code]int{}
-	for i, rule := range diag.Rules() {
+	known := diag.Rules()
+	for _, d := range r.Diagnostics {
+		// A team's own rule is known only by what it reports.
+		if !slices.ContainsFunc(known, func(rule diag.Rule) bool { return rule.Code == d.Code }) {
+			known = append(known, diag.Rule{Code: d.Code, Severity: d.Severity, Title: "The team's rule " + string(d.Code)})
+		}
+	}
+	for i, rule := range known {
 		index[rule.Code] = i
 		rules = append(rules, object{"id": rule.Code, "shortDescription": object{"text": rule.Title}, "defaultConfiguration": object{"level": rule.Severity}})
 	}

@@ -71,7 +71,9 @@ func sourceRules() []section {
 		{"git.latest", []rule{
 			nonEmpty("remote"),
 			refused("force_reset", "force_reset is neither true, false nor remote-changes", "write one of them without quotes", written("force_reset"),
-				where("force_reset", func(v value.Value) bool { return !slices.Contains([]value.Value{true, false, 0, 1, 0.0, 1.0, "remote-changes"}, v) })),
+				where("force_reset", func(v value.Value) bool {
+					return !slices.Contains([]value.Value{true, false, 0, 1, 0.0, 1.0, "remote-changes"}, v)
+				})),
 			refused("rev", "git.latest takes no rev for a bare or mirror clone", "remove one", truthy("rev"), where("rev", outside("HEAD")), either(truthy("bare"), truthy("mirror"))),
 		}},
 		{"git.config_set", []rule{exclusive(given, "value", "multivar"), needed("value", "a value or a multivar", "add one", unset("value"), unset("multivar"))}},

@@ -41,6 +41,9 @@ type Reference struct {
 	Certain bool
 }
 
+// FreeNames lists the variables that the template may take from its context.
+func (t *Template) FreeNames() []string { return slices.Clone(t.free) }
+
 // IsStatic reports whether the template is plain text.
 func (t *Template) IsStatic() bool { return t.static != nil }
 
