@@ -41,6 +41,21 @@ func isCopiedPillar(c *config.Config, r config.PillarRemote) bool {
 	return r.Env == "base" || ((r.Env == "" || r.Env == config.FromSaltenv) && isUsual)
 }
 
+// CopiedRoots lists the folders of the working copy that hold states or pillar.
+func CopiedRoots(c *config.Config) (roots []string) {
+	for _, r := range c.Remotes {
+		if isCopied(c, r.Remote) {
+			roots = append(roots, r.Root)
+		}
+	}
+	for _, r := range slices.Concat(c.GitPillar...) {
+		if isCopiedPillar(c, r) {
+			roots = append(roots, r.Root)
+		}
+	}
+	return roots
+}
+
 var topSection = regexp.MustCompile(`(?m)^['"]?([\w./-]+)['"]?:`)
 
 // needsFetch reports whether a remote may give something that the working copy does not.

@@ -11,7 +11,7 @@ import (
 
 // Diff compares two revisions of the checkout, of which "" is the working tree.
 func (w *Workspace) Diff(ctx context.Context, before, after string) (*plan.Diff, error) {
-	repo, err := checkout.Open(w.Config.Dir)
+	repo, err := checkout.Open(ctx, w.Config.Dir)
 	if err == nil {
 		err = w.needScratch()
 	}
@@ -22,14 +22,12 @@ func (w *Workspace) Diff(ctx context.Context, before, after string) (*plan.Diff,
 	var shared compiler.Compiler
 	var builds [3]*compiler.Build
 	for i, revision := range []string{before, after} {
-		if w.Config = local; revision != "" {
-			dir, err := os.MkdirTemp(w.scratch, "")
-			if err == nil {
-				w.Config, err = repo.At(revision, local, dir)
-			}
-			if err != nil {
-				return nil, err
-			}
+		dir, err := os.MkdirTemp(w.scratch, "")
+		if err == nil {
+			w.Config, err = repo.At(revision, local, dir)
+		}
+		if err != nil {
+			return nil, err
 		}
 		if err := w.Read(ctx); err != nil {
 			return nil, err

@@ -61,7 +61,7 @@ func Open(ctx context.Context, r Request) (*Workspace, error) {
 func OpenWith(ctx context.Context, c *config.Config, r Request) (w *Workspace, err error) {
 	w = &Workspace{Config: c, request: r}
 	if len(c.Remotes)+len(c.GitPillar) > 0 && !r.Pushed && cmp.Or(r.Saltenv, c.UsualSaltenv()) == "base" {
-		w.useWorkingCopy()
+		w.useWorkingCopy(ctx)
 	}
 	if err := w.loadMinions(ctx); err != nil {
 		return nil, err
@@ -87,8 +87,8 @@ func (w *Workspace) Close() {
 }
 
 // useWorkingCopy puts the checkout in place of the remote that it is a clone of, if any.
-func (w *Workspace) useWorkingCopy() {
-	repo, err := checkout.Open(w.request.Dir)
+func (w *Workspace) useWorkingCopy(ctx context.Context) {
+	repo, err := checkout.Open(ctx, w.request.Dir)
 	if err != nil {
 		return
 	}
