@@ -2,8 +2,8 @@
 name: saltern
 
 x-saltern: &saltern
+  # It names no image, so each service builds a tag of its own. Builds that run at once cannot share one.
   build: .
-  image: saltern
   restart: unless-stopped
   read_only: true
   cap_drop: [ALL]

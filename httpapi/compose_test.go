@@ -22,7 +22,7 @@ import (
 )
 
 type service struct {
-	Image                        string
+	Image, Build                 string
 	Entrypoint, Command, Volumes []string
 	Environment                  map[string]string
 	Healthcheck                  struct{ Test []string }
@@ -120,7 +120,9 @@ func (c *composed) up(names ...string) (stop func()) {
 		}
 		words, health := slices.Concat(s.Entrypoint, s.Command), s.Healthcheck.Test[min(len(s.Healthcheck.Test), 1):]
 		switch s.isRunning, s.workdir = true, c.dir; {
-		case s.Image == "saltern":
+		case s.Build != "" && s.Image != "":
+			c.t.Fatalf("%s builds the tag %s, which another service may build at the same time", name, s.Image)
+		case s.Build != "":
 			words, health = slices.Concat(fromDockerfile(c.t, "ENTRYPOINT"), fromDockerfile(c.t, "CMD")), fromDockerfile(c.t, "HEALTHCHECK")
 			s.workdir = filepath.Join(c.dir, name, "etc", "saltern")
 		case strings.HasPrefix(s.Image, "nats:"):

@@ -1,15 +1,18 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
 
 	"github.com/saltern/saltern/compiler/diag"
+	"github.com/saltern/saltern/internal/checkout"
 	"github.com/saltern/saltern/internal/inventory"
 	"github.com/saltern/saltern/internal/report"
 	"github.com/saltern/saltern/internal/textfile"
@@ -57,7 +60,7 @@ the checks that need no minion and reads "unverified". It exits 1 if there is an
 			if baseline != nil {
 				report.DropKnown(r, baseline)
 			}
-			if err := t.write(cmd.OutOrStdout(), r, *format); err != nil {
+			if err := t.write(cmd.Context(), cmd.OutOrStdout(), r, *format); err != nil {
 				return err
 			}
 			// A plan that failed for a known error does not count against --strict.
@@ -86,15 +89,22 @@ func readBaseline(path string) (*diag.Report, error) {
 	return &baseline, nil
 }
 
-func (t *tree) write(out io.Writer, r *diag.Report, format string) (err error) {
+func (t *tree) write(ctx context.Context, out io.Writer, r *diag.Report, format string) (err error) {
 	if format == "json" {
 		return report.WriteJSON(out, r)
 	}
-	fallback := filepath.ToSlash(t.Config.Path)
-	if format == "text" {
-		fallback = ""
+	here, _ := os.Getwd()
+	fallback := ""
+	if format != "text" {
+		// A forge looks for a path from the top of the repository, wherever the command was run.
+		if repo, err := checkout.Open(ctx, here); err == nil {
+			here = repo.Top
+		}
+		if configured, err := filepath.Abs(t.Config.Path); err == nil && t.Config.Path != "" {
+			fallback = relativeTo(here, configured)
+		}
 	}
-	switch report.Rebase(r, t.pathsStart(), fallback); format {
+	switch report.Rebase(r, t.pathsStart(here), fallback); format {
 	case "sarif":
 		return report.WriteJSON(out, report.SARIF(r, version.Name()))
 	case "gitlab":

@@ -29,20 +29,21 @@ func TestTheCIScripts(t *testing.T) {
 	}
 	repo := testsite.NewRepo(t)
 	base := repo.Push(testsite.Files{"salt/top.sls": "base: {'*': [a]}\n", "salt/a.sls": "a: test.nop\n", "an inventory.json": `{"web1": {}}`})
+	var workingDirectory, pullHead string
 	run := func(script string, wantCode int, output, want string) {
 		t.Helper()
 		cmd := exec.CommandContext(t.Context(), "bash", "-eo", "pipefail", "-c", script)
-		cmd.Dir, cmd.Env = repo.Work, append(os.Environ(), "RUNNER_TEMP="+filepath.Dir(program), "INVENTORY=an inventory.json", "BASELINE=", "STRICT=false", "AGAINST="+base,
+		cmd.Dir, cmd.Env = filepath.Join(repo.Work, workingDirectory), append(os.Environ(), "RUNNER_TEMP="+filepath.Dir(program), "INVENTORY="+filepath.Join(repo.Work, "an inventory.json"), "PULL_BASE="+base, "PULL_HEAD="+pullHead, "BASELINE=", "STRICT=false", "AGAINST="+base,
 			"GITHUB_STEP_SUMMARY=summary", "SALTERN_INVENTORY=an inventory.json", "CI_MERGE_REQUEST_DIFF_BASE_SHA="+base)
 		printed, _ := cmd.CombinedOutput()
-		written, _ := os.ReadFile(filepath.Join(repo.Work, output))
+		written, _ := os.ReadFile(filepath.Join(cmd.Dir, output))
 		if cmd.ProcessState.ExitCode() != wantCode || !strings.Contains(string(printed)+string(written), want) {
 			t.Errorf("%s\nexits %d with %s%s\nwant %d and %q", script, cmd.ProcessState.ExitCode(), printed, written, wantCode, want)
 		}
 	}
 	github := action.Runs.Steps[len(action.Runs.Steps)-1].Run
 	check, diff := strings.Join(jobs["saltern check"].Script, "\n"), strings.Join(jobs["saltern diff"].Script, "\n")
-	repo.Push(testsite.Files{"salt/a.sls": "a: test.nop\nb: test.nop\n"})
+	pullHead = repo.Push(testsite.Files{"salt/a.sls": "a: test.nop\nb: test.nop\n"})
 	run(github, 0, "summary", "+ test.nop b")
 	run(check, 0, "", "passed")
 	run(diff, 0, "", "+ test.nop b")
@@ -50,4 +51,15 @@ func TestTheCIScripts(t *testing.T) {
 	run(github, 1, "", "::error file=salt/a.sls,line=2")
 	run(check, 1, "saltern-quality.json", `"fingerprint"`)
 	run(diff, 1, "", "1 new error")
+	workingDirectory = "salt"
+	run(github, 1, "", "::error file=salt/a.sls,line=2")
+	run(`saltern check --format=sarif --inventory="$INVENTORY"`, 1, "", `"uri": "salt/a.sls"`)
+
+	// GitHub checks out a merge with the target's tip, which has gained a state since the event's base.
+	workingDirectory = ""
+	repo.Git("reset", "-q", "--hard", base)
+	pullHead = repo.PushBranch("change", testsite.Files{"README": "words\n"})
+	repo.Push(testsite.Files{"salt/a.sls": "a: test.nop\nc: test.nop\n"})
+	repo.Git("merge", "-q", "--no-ff", "change")
+	run(github, 0, "summary", "0 of 1 minion changed")
 }

@@ -134,11 +134,17 @@ func progress(to io.Writer) (update func(done, total int), finish func()) {
 	return update, func() { update(0, 0) }
 }
 
-// pathsStart returns where diagnostics' paths start, as seen from the working folder.
-func (t *tree) pathsStart() string {
-	here, _ := os.Getwd()
-	relative, err := filepath.Rel(here, t.Config.Dir)
-	if err != nil || (len(t.Config.Remotes) > 0 && t.Config.WorkingCopy.Dir == "") {
+// pathsStart returns where diagnostics' paths start, as seen from a folder.
+func (t *tree) pathsStart(from string) string {
+	if len(t.Config.Remotes) > 0 && t.Config.WorkingCopy.Dir == "" {
+		return "."
+	}
+	return relativeTo(from, t.Config.Dir)
+}
+
+func relativeTo(dir, path string) string {
+	relative, err := filepath.Rel(dir, path)
+	if err != nil {
 		return "."
 	}
 	return filepath.ToSlash(relative)

@@ -127,17 +127,15 @@ func SARIF(r *diag.Report, version string) any {
 	escape := strings.NewReplacer("{", "{{", "}", "}}", "[", `\[`, "]", `\]`)
 	location := func(p diag.Place) object {
 		return object{"physicalLocation": object{
-			"artifactLocation": object{"uri": (&url.URL{Path: p.File}).String()},
+			"artifactLocation": object{"uri": (&url.URL{Path: cmp.Or(p.File, ".")}).String()},
 			"region":           object{"startLine": max(p.Line, 1), "startColumn": max(p.Column, 1)},
 		}}
 	}
 	results := []object{}
 	for i, fingerprint := range fingerprints(r.Diagnostics) {
 		d := &r.Diagnostics[i]
-		locations, related := []object{}, []object{}
-		if d.File != "" {
-			locations = append(locations, location(d.Place))
-		}
+		// GitHub refuses the whole log if a result has no location.
+		locations, related := []object{location(d.Place)}, []object{}
 		for j, p := range slices.Concat(d.Related, d.Chain) {
 			related = append(related, location(p))
 			related[j]["id"], related[j]["message"] = j, object{"text": escape.Replace(p.Label)}
