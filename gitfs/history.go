@@ -29,6 +29,26 @@ func (v *View) History(tips []string, known map[string]bool) map[string]bool {
 	return reached
 }
 
+// Descends reports whether a commit is another, or comes after it. The search goes by distance, so a plain push costs only its own commits.
+func (v *View) Descends(commit, from string) bool {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	wanted, seen := plumbing.NewHash(from), map[plumbing.Hash]bool{}
+	for queue := []plumbing.Hash{plumbing.NewHash(commit)}; len(queue) > 0; queue = queue[1:] {
+		if queue[0] == wanted {
+			return true
+		}
+		if seen[queue[0]] {
+			continue
+		}
+		seen[queue[0]] = true
+		if c, err := object.GetCommit(v.storage, queue[0]); err == nil {
+			queue = append(queue, c.ParentHashes...)
+		}
+	}
+	return false
+}
+
 // keepDefaultBranch keeps a deleted default branch from being replaced by a guess, which may be a stale one. It remembers across restarts.
 func (m *Mirror) keepDefaultBranch(v *View) {
 	path := m.dir + ".default"

@@ -71,14 +71,3 @@ func (s peelingSession) AdvertisedReferencesContext(ctx context.Context) (*packp
 	}
 	return refs, nil
 }
-
-// explainOwnership restores git's advice, of which go-git passes on only the first line.
-func explainOwnership(err error) error {
-	if err == nil {
-		return nil
-	}
-	if _, path, found := strings.Cut(err.Error(), "detected dubious ownership in repository at "); found {
-		return fmt.Errorf("git refuses it, since another user owns it; if you trust that user, run as root: git config --system --add safe.directory %s", path)
-	}
-	return err
-}

@@ -88,6 +88,10 @@ func (m *Mirror) Fetch(ctx context.Context) (*View, error) {
 	if _, unreachable := errors.AsType[unreachableError](err); err != nil && !fresh && !unreachable && !isFull(err) && ctx.Err() == nil {
 		view, err = m.fetch(ctx, true)
 	}
+	if err != nil && ctx.Err() != nil {
+		// go-git reports the context's error, or only the broken stream that came of it.
+		err = context.Cause(ctx)
+	}
 	if err != nil {
 		return nil, fetchError{m.remote.String(), err}
 	}
@@ -127,11 +131,6 @@ func (m *Mirror) connect(ctx context.Context) (transport.UploadPackSession, *pac
 	if err != nil {
 		return nil, nil, err
 	}
-	endpoint, err := transport.NewEndpoint(a.url)
-	if err != nil {
-		return nil, nil, err
-	}
-	endpoint.CaBundle, endpoint.InsecureSkipTLS = a.ca, m.remote.SkipVerify
 	type result struct {
 		session transport.UploadPackSession
 		refs    *packp.AdvRefs
@@ -141,7 +140,7 @@ func (m *Mirror) connect(ctx context.Context) (transport.UploadPackSession, *pac
 	done := make(chan result)
 	go func() {
 		var r result
-		if r.session, r.err = openSession(endpoint, a.auth); r.err == nil {
+		if r.session, r.err = openSession(a.endpoint, a.auth); r.err == nil {
 			if r.refs, r.err = r.session.AdvertisedReferencesContext(ctx); r.err != nil {
 				_ = r.session.Close()
 			}
@@ -156,10 +155,10 @@ func (m *Mirror) connect(ctx context.Context) (transport.UploadPackSession, *pac
 	}()
 	select {
 	case r := <-done:
-		if errors.Is(r.err, transport.ErrEmptyRemoteRepository) {
-			r.err = ErrEmpty
+		if r.err == nil {
+			limitAcks(a.endpoint, r.refs.Capabilities)
 		}
-		return r.session, r.refs, explainOwnership(r.err)
+		return r.session, r.refs, explain(r.err)
 	case <-ctx.Done():
 		return nil, nil, context.Cause(ctx)
 	}

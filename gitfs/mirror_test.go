@@ -122,12 +122,16 @@ func refuses(t *testing.T, remote Remote, want string) {
 	}
 }
 
+func httpBackend(t *testing.T, bare string) http.Handler {
+	git, err := exec.LookPath("git")
+	must(t, err)
+	return &cgi.Handler{Path: git, Args: []string{"http-backend"}, Env: []string{"GIT_PROJECT_ROOT=" + filepath.Dir(bare), "GIT_HTTP_EXPORT_ALL=1"}}
+}
+
 func TestHTTPSWithATokenAndAPrivateAuthority(t *testing.T) {
 	repo, certificate := testsite.NewRepo(t), testsite.NewCertificate(t)
 	repo.Push(files{"a": "1"})
-	git, err := exec.LookPath("git")
-	must(t, err)
-	backend := &cgi.Handler{Path: git, Args: []string{"http-backend"}, Env: []string{"GIT_PROJECT_ROOT=" + filepath.Dir(repo.Bare), "GIT_HTTP_EXPORT_ALL=1"}}
+	backend := httpBackend(t, repo.Bare)
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if _, password, _ := r.BasicAuth(); password != "s3cret" {
 			w.WriteHeader(http.StatusUnauthorized)

@@ -10,6 +10,7 @@ import (
 	"net"
 	"os"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing/transport"
@@ -36,9 +37,8 @@ func (r Remote) String() string { return userInfo.ReplaceAllString(r.URL, "$1") 
 
 // access is what go-git needs for a connection. It is made anew for each, so that changed files count.
 type access struct {
-	url  string
-	auth transport.AuthMethod
-	ca   []byte
+	endpoint *transport.Endpoint
+	auth     transport.AuthMethod
 }
 
 func (r Remote) access() (a access, err error) {
@@ -46,15 +46,15 @@ func (r Remote) access() (a access, err error) {
 	if err != nil {
 		return a, errors.New("it is not a valid URL")
 	}
-	if a.url = r.URL; r.CAFile != "" {
-		if a.ca, err = os.ReadFile(r.CAFile); err != nil {
+	if a.endpoint, endpoint.InsecureSkipTLS = endpoint, r.SkipVerify; r.CAFile != "" {
+		if endpoint.CaBundle, err = os.ReadFile(r.CAFile); err != nil {
 			return a, err
 		}
 	}
 	switch endpoint.Protocol {
 	case "http", "https":
 		user, password := cmp.Or(r.User, endpoint.User), cmp.Or(r.Password, endpoint.Password)
-		if a.url = r.String(); user+password == "" {
+		if endpoint.User, endpoint.Password = "", ""; user+password == "" {
 			return a, nil
 		}
 		isLoopback := endpoint.Host == "localhost" || net.ParseIP(strings.Trim(endpoint.Host, "[]")).IsLoopback()
@@ -63,12 +63,25 @@ func (r Remote) access() (a access, err error) {
 		}
 		a.auth = &http.BasicAuth{Username: cmp.Or(user, "saltern"), Password: password}
 	case "ssh":
-		a.auth, err = r.sshAuth(cmp.Or(endpoint.User, r.User, "git"))
+		resolveAlias(endpoint, r.URL)
+		a.auth, err = r.sshAuth(endpoint)
 	}
 	return a, err
 }
 
-func (r Remote) sshAuth(user string) (transport.AuthMethod, error) {
+// resolveAlias puts ssh_config's Hostname and Port into an endpoint, so that the host keys are those of the host that is dialled.
+func resolveAlias(endpoint *transport.Endpoint, url string) {
+	alias := endpoint.Host
+	// As in ssh, the URL's own port comes first. go-git gives the short form, user@host:path, the port 22.
+	namesPort := endpoint.Port != 0 && (endpoint.Port != ssh.DefaultPort || strings.Contains(url, "://"))
+	if port, err := strconv.Atoi(ssh.DefaultSSHConfig.Get(alias, "Port")); err == nil && !namesPort {
+		endpoint.Port = port
+	}
+	endpoint.Host = cmp.Or(strings.ReplaceAll(ssh.DefaultSSHConfig.Get(alias, "Hostname"), "%h", alias), alias)
+}
+
+func (r Remote) sshAuth(endpoint *transport.Endpoint) (transport.AuthMethod, error) {
+	user := cmp.Or(endpoint.User, r.User, "git")
 	var hosts ssh.HostKeyCallbackHelper
 	var files []string
 	if r.KnownHosts != "" {
@@ -78,7 +91,6 @@ func (r Remote) sshAuth(user string) (transport.AuthMethod, error) {
 	if err != nil {
 		return nil, fmt.Errorf("its host key cannot be checked; set known_hosts to a file that holds it (%w)", err)
 	}
-	endpoint, _ := transport.NewEndpoint(r.URL)
 	hosts.HostKeyCallback = known.HostKeyCallback()
 	hosts.HostKeyAlgorithms = known.HostKeyAlgorithms(net.JoinHostPort(strings.Trim(endpoint.Host, "[]"), fmt.Sprint(cmp.Or(endpoint.Port, 22))))
 	if r.PrivateKey == "" {

@@ -119,3 +119,23 @@ func TestACommitPushedDuringAPinSaysThatItIsNotServed(t *testing.T) {
 	r.act((*api.Client).Unfreeze, api.Action{}, http.StatusOK)
 	r.says(pushed, pushContext, "success", "passed: ")
 }
+
+func TestAForcePushIsAuditedAsOne(t *testing.T) {
+	t.Parallel()
+	pillar := testsite.NewRepo(t)
+	pillar.Push(files{"top.sls": smallSite["pillar/top.sls"], "own.sls": "port: 80\n"})
+	h := prepare(t, smallSite, "gitfs_remotes: [REPO: [root: states]]\next_pillar: [git: [__env__ "+pillar.Bare+"]]\n", "")
+	h.start()
+	for count, repo := range []*testsite.Repo{h.Repo, pillar} {
+		dropped := repo.Push(files{"README": "one\n"})
+		h.sync()
+		if audit := h.get("/v1/audit").body; strings.Count(audit, "force-push") != count {
+			t.Fatalf("a plain push gives %s", audit)
+		}
+		repo.Git("reset", "-q", "--hard", "HEAD^")
+		forced := repo.Push(files{"README": "two\n"})
+		h.start()
+		h.sync()
+		h.holds("/v1/audit", `"action":"force-push","subject":"base","detail":"`+forced[:12]+" takes the place of "+dropped[:12])
+	}
+}

@@ -53,6 +53,7 @@ const (
 	UnderIndented       Code = "under-indented"
 	SourceMissing       Code = "source-missing"
 	PillarKeyMissing    Code = "pillar-key-missing"
+	LFSPointer          Code = "lfs-pointer"
 	TemplateFlag        Code = "template-flag"
 	PillarReadsPillar   Code = "pillar-reads-pillar"
 	PillarIncludedTwice Code = "pillar-included-twice"
@@ -128,6 +129,7 @@ var rules = []Rule{
 	{UnderIndented, Warning, "An argument's contents line up with the argument itself"},
 	{SourceMissing, Error, "A salt:// source does not exist"},
 	{PillarKeyMissing, Error, "A state reads a pillar key or grain that the minion does not have"},
+	{LFSPointer, Warning, "A source is a Git LFS pointer"},
 	{TemplateFlag, Warning, "A Jinja template is deployed without being rendered"},
 	{PillarReadsPillar, Warning, "A pillar file reads pillar, which is still empty"},
 	{PillarIncludedTwice, Warning, "A pillar file is included twice with different defaults"},

@@ -63,7 +63,7 @@ func (s *Site) Discard() {
 // Fetch looks at every source. A remote that fails stands as it was last fetched, so
 // there may be both a State and an error. The State is nil if some remote has never been fetched.
 func (s *Site) Fetch(ctx context.Context) (*State, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, s.config.FetchTimeout, fmt.Errorf("no answer within the fetch_timeout of %s", s.config.FetchTimeout))
+	ctx, cancel := context.WithTimeoutCause(ctx, s.config.FetchTimeout, fmt.Errorf("it did not finish within the fetch_timeout of %s; check that the remote answers, or allow a large one more time", s.config.FetchTimeout))
 	defer cancel()
 	var group sync.WaitGroup
 	var mu sync.Mutex

@@ -149,6 +149,7 @@ func (v *Validator) resolve(c *highstate.Chunk, known *checked, u *use) {
 				return
 			}
 		} else if file := door.File(env, option.path); file != nil {
+			v.checkLFSPointer(c, u, file)
 			if v.Sources = append(v.Sources, Source{env.Name, file}); u.deployed {
 				v.deploy(c, known, u, env, file, value.Str(c.Name), option.url)
 			}
@@ -246,6 +247,7 @@ func (v *Validator) recurse(c *highstate.Chunk, known *checked, env tree.Env, di
 			continue
 		}
 		v.Sources = append(v.Sources, Source{env.Name, v.job.Door().File(env, file.Path)})
+		v.checkLFSPointer(c, &known.uses[0], file)
 		if v.job.KeepTexts || given(c, "template") != nil || syntax.Of(relative) != 0 {
 			v.deploy(c, known, &known.uses[0], env, file, strings.TrimSuffix(value.Str(c.Name), "/")+"/"+relative, "salt://"+file.Path+"?saltenv="+env.Name)
 		}

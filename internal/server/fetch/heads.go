@@ -66,10 +66,18 @@ func (f *Fetcher) moveHeads(in releases.Intake, c *Catalog, demanded ...string) 
 	if err := in.Write(made, c.shared); err != nil {
 		return err
 	}
+	var events []records.Event
 	for _, r := range made {
-		moves[r.Saltenv] = records.Pointer{Release: r.ID, Commit: r.Commit}
+		// Other branches are rebased all day.
+		if moves[r.Saltenv] = (records.Pointer{Release: r.ID, Commit: r.Commit}); hasMinions(r.Saltenv) {
+			own, err := f.forcePushes(c, s.Envs[r.Saltenv], r)
+			if err != nil {
+				return err
+			}
+			events = append(events, own...)
+		}
 	}
-	return f.move(c.term, moves, hasMinions)
+	return f.move(c.term, moves, hasMinions, events...)
 }
 
 // dropHead takes away the head of a saltenv that nothing else can be fetched without. The gate then holds it as deleted.
@@ -80,13 +88,14 @@ func (f *Fetcher) dropHead(name string) error {
 	return f.move(f.term, map[string]records.Pointer{name: {}}, func(string) bool { return true })
 }
 
-func (f *Fetcher) move(term context.Context, moves map[string]records.Pointer, hasMinions func(string) bool) error {
+func (f *Fetcher) move(term context.Context, moves map[string]records.Pointer, hasMinions func(string) bool, events ...records.Event) error {
 	names := slices.Sorted(maps.Keys(moves))
 	defer f.OnMove(moves, slices.ContainsFunc(names, hasMinions))
 	return f.Saltenvs.Update(func(e *saltenvs.Edit) error {
 		if term.Err() != nil {
 			return cluster.ErrDeposed
 		}
+		e.Events = append(e.Events, events...)
 		for _, name := range names {
 			own := e.Env(name)
 			own.Head, own.HeadCommit, own.Moves = moves[name].Release, moves[name].Commit, own.Moves+1
