@@ -13,6 +13,7 @@ import (
 	"github.com/saltern/saltern/compiler/internal/pillar"
 	"github.com/saltern/saltern/compiler/internal/secret"
 	"github.com/saltern/saltern/compiler/internal/source"
+	"github.com/saltern/saltern/compiler/internal/tree"
 	"github.com/saltern/saltern/compiler/internal/value"
 )
 
@@ -84,12 +85,12 @@ func (w *worker) redact(d *diag.Diagnostic, met finding.Met) (aboutSecret bool) 
 	}
 	var sources []*secret.Source
 	for _, at := range placesOf(met) {
-		if at.File != nil && w.build.pillarFiles()[at.File.Name] && !slices.Contains(quotesNoValue, d.Code) {
+		if w.build.mayBePillar(at.File) && !slices.Contains(quotesNoValue, d.Code) {
 			s := w.build.secretsIn(at.File.Sum(), at.File.Text)
 			sources, aboutSecret = append(sources, s), aboutSecret || s.Covers(int(at.Offset))
 		}
 	}
-	inPillar, typed := w.build.pillarFiles()[d.File], ""
+	inPillar, typed := w.build.mayBePillar(met.At.File), ""
 	if inPillar && !aboutSecret && met.Output.Text != nil {
 		// Jinja may have computed the key, and an include with a key may put a whole file such as secrets.sls under one.
 		output := met.Output.Text.Text
@@ -164,6 +165,16 @@ func (b *Build) secretsIn(sum uint64, text string) *secret.Source {
 		known, _ = b.secretSources.LoadOrStore(sum, secret.Scan(text, b.isSecretKey))
 	}
 	return known.(*secret.Source)
+}
+
+// mayBePillar goes by a file's name, unless the file is known to be of a repository in which pillar has no such file. file may be nil.
+func (b *Build) mayBePillar(file *source.File) bool {
+	if file == nil || !b.pillarFiles()[file.Name] {
+		return false
+	}
+	return file.Origin == source.Origin{} || slices.ContainsFunc(b.layers[pillar.Roots:], func(roots *tree.Roots) bool {
+		return slices.ContainsFunc(roots.Names, func(env string) bool { return roots.Tree(env).Named(file.Name, file.Origin.Repository) != nil })
+	})
 }
 
 func (b *Build) listPillarFiles() map[string]bool {

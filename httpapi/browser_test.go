@@ -3,15 +3,9 @@
 package httpapi
 
 import (
-	"cmp"
-	"context"
 	"net/url"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
@@ -19,81 +13,16 @@ import (
 	"github.com/saltern/saltern/httpapi/api"
 )
 
-// browser is a real Chromium.
-type browser struct {
-	t       *testing.T
-	ctx     context.Context
-	console lockedBuffer
-}
-
-func startBrowser(t *testing.T) *browser {
-	program, err := exec.LookPath(cmp.Or(os.Getenv("SALTERN_TEST_CHROMIUM"), "chromium"))
-	if err != nil {
-		t.Fatalf("put chromium on the PATH, or name it in SALTERN_TEST_CHROMIUM: %v", err)
-	}
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(program), chromedp.DisableGPU, chromedp.Flag("disable-quic", true),
-		chromedp.Flag("disable-component-update", true), chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.UserDataDir(filepath.Join(t.TempDir(), "profile")))
-	ctx, timeOut := context.WithTimeout(context.Background(), 3*time.Minute)
-	ctx, stop := chromedp.NewExecAllocator(ctx, options...)
-	ctx, _ = chromedp.NewContext(ctx)
-	b := &browser{t: t, ctx: ctx}
-	t.Cleanup(func() { _ = chromedp.Cancel(ctx); stop(); timeOut() })
-	b.do(chromedp.EmulateViewport(1200, 800))
-	messages := chromedp.Console(ctx)
-	go func() {
-		for message, err := range messages {
-			if err != nil {
-				return
-			}
-			_, _ = b.console.Write([]byte(message.Text + "\n"))
-		}
-	}()
-	return b
-}
-
-func (b *browser) do(steps ...chromedp.Action[chromedp.Void]) {
-	b.t.Helper()
-	must(b.t, chromedp.Do(b.ctx, steps...))
-}
-
-func evaluate[T any](b *browser, expression string) T {
-	b.t.Helper()
-	result, err := chromedp.Run(b.ctx, chromedp.Evaluate[T](expression))
-	must(b.t, err)
-	return result
-}
-
-// sees waits until the page shows a text. It then checks that no text has become markup, and that the page fits a phone.
-func (b *browser) sees(text string) {
-	b.t.Helper()
-	eventually(b.t, "the page showed "+text, func() bool {
-		shown, _ := chromedp.Run(b.ctx, chromedp.Evaluate[string](`document.readyState == "complete" ? document.body.innerText : ""`))
-		return strings.Contains(shown, text)
-	})
-	if evaluate[bool](b, `document.querySelector("main img") != null`) {
-		b.t.Errorf("the page with %q has markup from the tree", text)
-	}
-	b.do(chromedp.EmulateViewport(360, 700))
-	if width := evaluate[int](b, "document.documentElement.scrollWidth"); width > 360 {
-		b.t.Errorf("the page with %q is %d pixels wide on a phone", text, width)
-	}
-	b.do(chromedp.EmulateViewport(1200, 800))
-}
-
-// press tabs to the first control whose text starts so, and presses Enter.
-func (b *browser) press(text string) {
-	b.t.Helper()
-	for range 200 {
-		if b.do(chromedp.KeyEvent(kb.Tab)); strings.HasPrefix(evaluate[string](b, `document.activeElement.matches("a, button, summary") ? document.activeElement.textContent : ""`), text) {
-			b.do(chromedp.KeyEvent(kb.Enter))
-			return
-		}
-	}
-	b.t.Fatalf("the keyboard does not reach %q in\n%s", text, evaluate[string](b, "document.body.innerText"))
-}
-
-// TestBrowser goes by keyboard alone.
 func TestBrowser(t *testing.T) {
+	t.Run("by keyboard alone", browseByKeyboard)
+	t.Run("two saltenvs and a pillar repository", browseSplitSite)
+	t.Run("operating", browseAsOperator)
+	t.Run("long and many", browseLargeThings)
+	t.Run("searching", browseSearches)
+	t.Run("pull requests", browsePulls)
+}
+
+func browseByKeyboard(t *testing.T) {
 	h := serve(t, smallSite, "")
 	first := h.env("base").Served
 	h.markedUp()
@@ -147,7 +76,8 @@ func TestBrowser(t *testing.T) {
 	b.press("base")
 	b.sees("What it has served")
 	b.press("Roll back")
-	b.do(chromedp.KeyEvent(kb.Tab + markup + kb.Enter))
+	b.sees("Served afterwards")
+	b.do(chromedp.SendKeys("[name=why]", markup+kb.Enter))
 	b.sees("Pinned by a rollback")
 	if e := h.env("base"); e.Served != first || *e.Freeze != (api.Freeze{Pinned: true, By: "admin", Why: markup, At: e.Freeze.At}) {
 		t.Errorf("after the rollback it serves %.8s with %+v", e.Served, e.Freeze)

@@ -90,7 +90,11 @@ func TestADiagnosticSaysWhichOfSeveralFilesOfOneNameItIsIn(t *testing.T) {
 		s.sync()
 		report, err := s.Report(t.Context(), "")
 		must(t, err)
-		if !slices.ContainsFunc(report.Diagnostics, func(d diag.Diagnostic) bool { d.Column = 0; return d.Place == want }) {
+		if !slices.ContainsFunc(report.Diagnostics, func(d diag.Diagnostic) bool {
+			d.Column = 0
+			// Pillar's lines are never shown, and the states' always.
+			return d.Place == want && (d.Source == "") == (want.Repository != "")
+		}) {
 			t.Errorf("got %+v, want one at %+v", report.Diagnostics, want)
 		}
 	}

@@ -149,7 +149,10 @@ func (f *localForge) listPulls(w http.ResponseWriter, r *http.Request, _ fields)
 		if f.kind == "gitlab" {
 			listed = append(listed, fields{"id": 9000 + p.number, "iid": p.number, "sha": p.head, "source_branch": p.source, "target_branch": p.target, "source_project_id": from, "target_project_id": 1})
 		} else {
-			listed = append(listed, fields{"number": p.number, "head": fields{"sha": p.head, "ref": p.source, "repo": fields{"id": from}}, "base": fields{"ref": p.target, "repo": fields{"id": 1}}})
+			listed = append(listed, fields{
+				"title": fmt.Sprint("Change ", p.number), "html_url": fmt.Sprint(f.URL, "/ops/site/pull/", p.number),
+				"number": p.number, "head": fields{"sha": p.head, "ref": p.source, "repo": fields{"id": from}}, "base": fields{"ref": p.target, "repo": fields{"id": 1}},
+			})
 		}
 	}
 	replyPage(w, r, listed)

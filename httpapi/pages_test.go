@@ -50,6 +50,9 @@ func (v *visitor) crawl(most int, first ...string) map[string]string {
 			continue
 		}
 		got := v.open(queue[0])
+		if got.header.Get("Content-Type") == "application/octet-stream" {
+			got.body = ""
+		}
 		if pages[queue[0]], kinds[kind] = got.body, kinds[kind]+1; got.status != http.StatusOK {
 			v.t.Errorf("%s gives %d: %s", queue[0], got.status, got.body)
 		}
@@ -140,12 +143,12 @@ func TestEveryPageKeepsTextAsTextAndSecretsOut(t *testing.T) {
 		kind, _, _ := strings.Cut(address, "?")
 		// A diff is a preview, and shows what this server lets previews show. The last is "secret-of" in base64.
 		for _, banned := range []string{"<img/src", "<b>odd", "<b>2", "secret-of", "c2VjcmV0LW9m"} {
-			if kinds[kind] = true; strings.Contains(body, banned) && (kind != "diff" || banned[0] == '<') {
+			if kinds[kind] = true; strings.Contains(body, banned) && ((kind != "diff" && kind != "rollback") || banned[0] == '<') {
 				t.Errorf("%s holds %s", address, banned)
 			}
 		}
 	}
-	for _, kind := range strings.Fields("saltenv report diff minions minion state who files pulls audit") {
+	for _, kind := range strings.Fields("saltenv report diff minions minion state who files download rollback pulls audit") {
 		if !kinds[kind] {
 			t.Errorf("no link leads to a page of the kind %s", kind)
 		}

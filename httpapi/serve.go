@@ -14,6 +14,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/gorilla/mux"
+
 	"github.com/saltern/saltern/httpapi/internal/web"
 	"github.com/saltern/saltern/internal/config"
 	"github.com/saltern/saltern/internal/pipeline"
@@ -76,7 +78,7 @@ func Serve(ctx context.Context, o Options) error {
 		case path == "/" || path+"/" == web.Prefix:
 			w.Header().Set("Location", web.Prefix[1:])
 			w.WriteHeader(http.StatusFound)
-		case strings.HasPrefix(path, web.Prefix):
+		case strings.HasPrefix(path, web.Prefix) || isLostBrowser(router, r):
 			pages.ServeHTTP(w, r)
 		default:
 			router.ServeHTTP(w, r)
@@ -103,6 +105,15 @@ func Serve(ctx context.Context, o Options) error {
 	}
 	running.Lock()
 	return errors.Join(err, p.Close())
+}
+
+// isLostBrowser reports whether a person has opened an address that is neither a page nor a route.
+func isLostBrowser(router *mux.Router, r *http.Request) bool {
+	if strings.HasPrefix(r.URL.Path, "/v1/") || !strings.Contains(r.Header.Get("Accept"), "text/html") {
+		return false
+	}
+	var match mux.RouteMatch
+	return !router.Match(r, &match) || errors.Is(match.MatchErr, mux.ErrNotFound)
 }
 
 func newLogger(c *config.Config, to io.Writer) *slog.Logger {

@@ -3,12 +3,10 @@ package pipeline
 import (
 	"cmp"
 	"errors"
-	"slices"
 
 	"github.com/saltern/saltern/compiler"
 	"github.com/saltern/saltern/httpapi/api"
 	"github.com/saltern/saltern/internal/server/records"
-	"github.com/saltern/saltern/internal/server/releases"
 )
 
 // Browse opens a saltenv's files in one of its releases, which may be a held head.
@@ -19,14 +17,6 @@ func (p *Pipeline) Browse(saltenv, releaseID string) (*Tree, error) {
 	}
 	t := &Tree{p: p, release: r, pinned: true}
 	return t, t.open(r.Saltenv)
-}
-
-// PathOf turns the name that diagnostics show into a path, or gives "" if it is not a file of this tree.
-func (t *Tree) PathOf(name string) string {
-	if i := slices.IndexFunc(t.files.Files, func(e releases.Entry) bool { return e.Name == name }); i >= 0 {
-		return t.files.Files[i].Path
-	}
-	return ""
 }
 
 // AsProblem makes a question without an answer the asker's fault.

@@ -3,7 +3,6 @@ package web
 import (
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/saltern/saltern/httpapi/api"
 	"github.com/saltern/saltern/internal/report"
@@ -24,7 +23,8 @@ type bar struct {
 
 const chartHeight, barStep, leastBars = 80, 12, 20
 
-func chartsOf(builds []api.Build) []chart {
+func (s *site) charts(saltenv string) []chart {
+	builds := s.Builds(saltenv)
 	if len(builds) == 0 {
 		return nil
 	}
@@ -37,7 +37,7 @@ func chartsOf(builds []api.Build) []chart {
 		for _, b := range slices.Backward(builds) {
 			// Even nothing gets a sliver, so that the build shows.
 			height := 2 + int(value(b)/max(top, 1e-9)*(chartHeight-2))
-			label := fmt.Sprintf("%.8s, %s: %s", b.Commit, b.At.Format(time.DateTime+" UTC"), format(value(b)))
+			label := fmt.Sprintf("%s\n%s\n%s", format(value(b)), s.release(saltenv, b.Release, ""), exactly(b.At))
 			c.Bars = append(c.Bars, bar{barStep * len(c.Bars), chartHeight - height, height, b.Held, label})
 		}
 		return c

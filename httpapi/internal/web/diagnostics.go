@@ -8,37 +8,7 @@ import (
 
 	"github.com/saltern/saltern/compiler/diag"
 	"github.com/saltern/saltern/internal/glob"
-	"github.com/saltern/saltern/internal/pipeline"
 )
-
-// place is a release whose files a page links to. The zero place links to none.
-type place struct {
-	Saltenv, Release string
-	tree             *pipeline.Tree
-}
-
-func (s *site) open(at place) place {
-	if at.Release != "" && at.tree == nil {
-		at.tree, _ = s.Browse(at.Saltenv, at.Release) // without it, there are only fewer links
-	}
-	return at
-}
-
-// source is a position with the address of its line, if it can be shown. Pillar's cannot.
-type source struct {
-	diag.Place
-	Link string
-}
-
-// Source links a position.
-func (at place) Source(p diag.Place) source {
-	if at.tree != nil {
-		if path := at.tree.PathOf(p.File); path != "" {
-			return source{p, link("files", "saltenv", at.Saltenv, "release", at.Release, "path", path, "line", p.Line) + "#line"}
-		}
-	}
-	return source{Place: p}
-}
 
 type shownDiagnostic struct {
 	*diag.Diagnostic
@@ -47,23 +17,19 @@ type shownDiagnostic struct {
 	Others  []source
 	Excerpt []line
 	Some    names
-	// Linked says that the visitor may follow a link to a minion.
-	Linked bool
 }
 
 type diagnostics []shownDiagnostic
 
-const maxOtherPlaces, maxNames, excerptLines = 8, 6, 2
+const maxOtherPlaces, excerptLines = 8, 2
 
-func (s *site) shown(all []diag.Diagnostic, at place) (shown diagnostics) {
+func (s *site) shown(v *view, all []diag.Diagnostic, at place) (shown diagnostics) {
 	at = s.open(at)
 	for i := range all {
 		d := &all[i]
-		one := shownDiagnostic{Diagnostic: d, At: at.Source(d.Place), Some: someOf(d.Minions, maxNames), Linked: at.tree != nil, Excerpt: at.excerpt(d)}
-		for _, other := range slices.Concat(d.Related, d.Chain) {
-			if len(one.Others) < maxOtherPlaces {
-				one.Others = append(one.Others, at.Source(other))
-			}
+		one := shownDiagnostic{Diagnostic: d, At: at.Source(d.Place), Some: v.someOf(d.Minions, at), Excerpt: at.excerpt(v, d)}
+		for _, other := range firstOf(v, slices.Concat(d.Related, d.Chain), maxOtherPlaces) {
+			one.Others = append(one.Others, at.Source(other))
 		}
 		shown = append(shown, one)
 	}
@@ -71,33 +37,43 @@ func (s *site) shown(all []diag.Diagnostic, at place) (shown diagnostics) {
 }
 
 func weighDiagnostic(d *diag.Diagnostic) int {
-	return 1000 + len(d.Message) + len(d.Hint) + 200*min(len(d.Related)+len(d.Chain), maxOtherPlaces) + someOf(d.Minions, maxNames).weight()
+	return 1000 + len(d.Message)*(1+len(d.Variants)) + len(d.Hint) + 200*min(len(d.Related)+len(d.Chain), maxOtherPlaces) + weighNames(d.Minions)
 }
 
-// excerpt gives the lines around a diagnostic's, or that line alone if the file cannot be shown.
-func (at place) excerpt(d *diag.Diagnostic) []line {
+// excerpt gives the lines around a diagnostic's. It gives that line alone if the file cannot be shown, or has another line there.
+func (at place) excerpt(v *view, d *diag.Diagnostic) []line {
 	if d.Source == "" {
 		return nil
 	}
-	if at.tree != nil {
-		if lines, _ := linesOf(at.tree, at.tree.PathOf(d.File)); d.Line >= 1 && d.Line <= len(lines) {
-			around := lines[max(d.Line-1-excerptLines, 0):min(d.Line+excerptLines, len(lines))]
+	around := []line{{Number: d.Line, Text: d.Source, Marked: true}}
+	if tree, path := at.sources.Find(d.Place, ""); tree != nil {
+		if lines, _ := linesOf(tree, path); d.Line >= 1 && d.Line <= len(lines) && strings.HasPrefix(lines[d.Line-1].Text, strings.TrimSuffix(d.Source, "…")) {
+			around = lines[max(d.Line-1-excerptLines, 0):min(d.Line+excerptLines, len(lines))]
 			around[d.Line-around[0].Number].Marked = true
-			return around
 		}
 	}
-	return []line{{Number: d.Line, Text: d.Source, Marked: true}}
+	for i := 0; i < len(around) && !v.isWhole(); i++ {
+		if text := unmarked(clip(400, around[i].Text)); text != around[i].Text {
+			around[i].Text, v.isCut = text, true
+		}
+	}
+	return around
 }
 
 type reportPage struct {
-	Saltenv, Commit string
+	Saltenv string
+	Release release
+	// OfServed says that it is of the served release, and HasBoth that the head is another.
+	OfServed, HasBoth bool
 	*diag.Report
-	Filter   filter
-	Codes    []diag.Code
-	Page     paged[diag.Diagnostic]
-	Shown    diagnostics
-	New      int
-	ReviewID string
+	Lost, Waiting names
+	Changed, Gaps []diag.Unchecked
+	Filter        filter
+	Codes         []diag.Code
+	Page          paged[diag.Diagnostic]
+	Shown         diagnostics
+	New           int
+	ReviewID      string
 }
 
 type filter struct{ Severity, Code, File, Minion string }
@@ -116,7 +92,11 @@ func (s *site) report(v *view) (string, any, error) {
 	v.Title, v.Section = "Report on "+e.Name, "saltenvs"
 	ctx, cancel := v.briefly()
 	defer cancel()
-	r, err := s.Judge.Report(ctx, e.Name)
+	ofServed, get := v.query.Get("of") == "served", s.Judge.Report
+	if ofServed {
+		get = s.Judge.ReportOnServed
+	}
+	r, err := get(ctx, e.Name)
 	if err == nil {
 		// Asking may have brought a branch up to date.
 		e, _, err = s.env(e.Name)
@@ -124,8 +104,13 @@ func (s *site) report(v *view) (string, any, error) {
 	if err != nil {
 		return "", nil, err
 	}
-	page := s.filtered(v, r, s.Judge.ServedReport(e.Name), place{Saltenv: e.Name, Release: e.HeadRelease})
-	page.Saltenv, page.Commit = e.Name, e.Head
+	at, before := place{Saltenv: e.Name, Release: e.HeadRelease}, s.Judge.ServedReport(e.Name)
+	if ofServed {
+		at.Release, before = e.ServedRelease, nil
+	}
+	page := s.filtered(v, r, before, at)
+	page.Saltenv, page.Release = e.Name, s.release(e.Name, at.Release, e.ServedRelease)
+	page.OfServed, page.HasBoth = ofServed, e.Minions > 0 && e.HeadRelease != e.ServedRelease && e.HeadRelease != ""
 	return "report", page, nil
 }
 
@@ -133,6 +118,9 @@ func (s *site) report(v *view) (string, any, error) {
 func (s *site) filtered(v *view, r, before *diag.Report, at place) reportPage {
 	get := func(name string) string { return strings.TrimSpace(v.query.Get(name)) }
 	page := reportPage{Report: r, Filter: filter{get("severity"), get("code"), get("file"), get("minion")}, ReviewID: v.query.Get("id")}
+	if page.Lost, page.Gaps = v.someOf(r.Emptied, at), firstOf(v, r.Unchecked, 100); r.Change != nil {
+		page.Waiting, page.Changed = v.someOf(r.Change.Incomplete, at), firstOf(v, r.Change.Unchecked, 20)
+	}
 	type mistake struct {
 		diag.Code
 		diag.Place
@@ -152,17 +140,25 @@ func (s *site) filtered(v *view, r, before *diag.Report, at place) reportPage {
 		}
 	}
 	rank := func(d *diag.Diagnostic) int {
-		severity := slices.Index([]diag.Severity{diag.Error, diag.Warning, diag.Note}, d.Severity)
 		if isNew(d) {
-			return severity
+			return rankOf(d.Severity)
 		}
-		return severity + 3
+		return rankOf(d.Severity) + 3
 	}
 	slices.SortStableFunc(admitted, func(a, b diag.Diagnostic) int { return rank(&a) - rank(&b) })
 	page.Codes, page.Page = slices.Sorted(maps.Keys(codes)), pageOf(v, admitted, 50, weighDiagnostic)
-	page.Shown = s.shown(page.Page.Items, at)
+	page.Shown = s.shown(v, page.Page.Items, at)
 	for i := range page.Shown {
 		page.Shown[i].IsNew = isNew(page.Shown[i].Diagnostic)
 	}
 	return page
+}
+
+func rankOf(severity diag.Severity) int {
+	return slices.Index([]diag.Severity{diag.Error, diag.Warning, diag.Note}, severity)
+}
+
+// worstFirst returns the errors, then the warnings, then the notes.
+func worstFirst(all []diag.Diagnostic) []diag.Diagnostic {
+	return slices.SortedStableFunc(slices.Values(all), func(a, b diag.Diagnostic) int { return rankOf(a.Severity) - rankOf(b.Severity) })
 }

@@ -2,12 +2,12 @@ package web
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"html/template"
-	"maps"
 	"net/url"
 	"slices"
-	"strconv"
+	"strings"
 	"time"
 	"unicode"
 	"unicode/utf8"
@@ -15,12 +15,27 @@ import (
 	"github.com/saltern/saltern/internal/report"
 )
 
-var functions = template.FuncMap{
-	"link": link, "ago": ago, "clip": clip, "count": report.Count, "seconds": seconds, "sentence": sentence,
-	"short": func(id string) string { return cmp.Or(id[:min(len(id), 8)], "none") },
-	"inc":   func(n int) int { return n + 1 },
-	"pair":  func(first, second any) any { return struct{ First, Second any }{first, second} },
+// functions returns the templates', with one of two ways to clip.
+func functions(clip func(int, string) string) template.FuncMap {
+	return template.FuncMap{
+		"link": link, "ago": ago, "exactly": exactly, "count": report.Count, "seconds": seconds, "short": short, "repository": repositoryName,
+		"clip":     func(limit int, text string) string { return report.Printable(clip(limit, text)) },
+		"sentence": func(text string) string { return sentence(report.Printable(clip(1000, text))) },
+		"value": func(encoded string) []string {
+			lines := strings.Split(clip(300, asBlock(encoded)), "\n")
+			for i := range lines {
+				lines[i] = report.Printable(lines[i])
+			}
+			return lines
+		},
+		// tabbed cuts a line of code at its tabs, which the page then draws.
+		"tabbed": func(text string) []string { return strings.Split(report.Visible(text), "\t") },
+		"inc":    func(n int) int { return n + 1 },
+		"pair":   func(first, second any) any { return struct{ First, Second any }{first, second} },
+	}
 }
+
+func short(id string) string { return cmp.Or(id[:min(len(id), 8)], "none") }
 
 // link makes a page's address from names and values in turn, and leaves out the empty ones.
 func link(page string, pairs ...any) string {
@@ -36,24 +51,55 @@ func link(page string, pairs ...any) string {
 	return page + "?" + query.Encode()
 }
 
-// clip shortens a text from a tree, and shows the characters that would hide or reorder others.
+// clipped ends a text that clip has shortened. Its invisible second character tells the page to offer the whole.
+const clipped = "…\u2060"
+
+// clip shortens a text to some characters.
 func clip(limit int, text string) string {
-	if len(text) > limit {
-		for limit > 0 && !utf8.RuneStart(text[limit]) {
-			limit--
+	for at := range text {
+		if limit--; limit < 0 {
+			return text[:at] + clipped
 		}
-		text = text[:limit] + "…"
+	}
+	return text
+}
+
+func unmarked(text string) string { return strings.ReplaceAll(text, clipped, "…") }
+
+// shorten is for a label, whose whole text is a click away.
+func shorten(limit int, text string) string {
+	return report.Printable(unmarked(clip(limit, text)))
+}
+
+// elide shortens a name in its middle, since paths and numbered names differ at their ends.
+func elide(limit int, text string) string {
+	if runes := []rune(text); len(runes) > limit {
+		text = string(runes[:limit/3]) + "…" + string(runes[len(runes)-(limit-limit/3-1):])
 	}
 	return report.Printable(text)
 }
 
+// asBlock writes a JSON text of several lines as YAML would. Any other value stays JSON.
+func asBlock(encoded string) string {
+	var text string
+	if !strings.Contains(encoded, `\n`) || json.Unmarshal([]byte(encoded), &text) != nil || !strings.Contains(strings.TrimSuffix(text, "\n"), "\n") {
+		return encoded
+	}
+	return "|\n" + strings.TrimSuffix(text, "\n")
+}
+
 func sentence(text string) string {
-	first, size := utf8.DecodeRuneInString(text)
-	if text == "" {
+	if text = strings.TrimSpace(text); text == "" {
 		return ""
 	}
-	return string(unicode.ToUpper(first)) + clip(1000, text[size:]) + "."
+	if last, _ := utf8.DecodeLastRuneInString(text); !strings.ContainsRune(".?!"+clipped, last) {
+		text += "."
+	}
+	first, size := utf8.DecodeRuneInString(text)
+	return string(unicode.ToUpper(first)) + text[size:]
 }
+
+func exactly(at time.Time) string { return at.UTC().Format(time.DateTime) + " UTC" }
 
 func ago(at time.Time) string {
 	switch age := time.Since(at); {
@@ -71,61 +117,8 @@ func ago(at time.Time) string {
 }
 
 func seconds(s float64) string {
-	if s < 1 {
+	if s < 0.9995 {
 		return fmt.Sprintf("%.3g ms", s*1000)
 	}
 	return fmt.Sprintf("%.1f s", s)
-}
-
-// paged is the part of a list that one page shows.
-type paged[T any] struct {
-	Items []T
-	// First counts from 0. Back and More are addresses, or "".
-	First, Last, Total int
-	Back, More         string
-}
-
-// pageBytes bounds the text of a page's items, which markup and escaping may triple.
-const pageBytes = 120 << 10
-
-// pageOf shows up to most items from the parameter from, and fewer if their weights pass pageBytes. weigh may be nil.
-func pageOf[T any](v *view, all []T, most int, weigh func(*T) int) paged[T] {
-	first, _ := strconv.Atoi(v.query.Get("from"))
-	p := paged[T]{First: max(min(first, len(all)-1), 0), Total: len(all)}
-	p.Last = p.First
-	for weight := 0; p.Last < min(len(all), p.First+most) && weight < pageBytes; p.Last++ {
-		if weigh != nil {
-			weight += weigh(&all[p.Last])
-		}
-	}
-	at := func(from int) string {
-		query := maps.Clone(v.query)
-		query.Set("from", strconv.Itoa(from))
-		return "?" + query.Encode()
-	}
-	if p.Items = all[p.First:p.Last]; p.First > 0 {
-		p.Back = at(max(p.First-most, 0))
-	}
-	if p.Last < len(all) {
-		p.More = at(p.Last)
-	}
-	return p
-}
-
-// names is the first few of some minions.
-type names struct {
-	Shown       []string
-	Total, Rest int
-}
-
-func someOf(all []string, most int) names {
-	shown := all[:min(len(all), most)]
-	return names{shown, len(all), len(all) - len(shown)}
-}
-
-func (n names) weight() (bytes int) {
-	for _, name := range n.Shown {
-		bytes += 2*len(name) + 15
-	}
-	return bytes
 }

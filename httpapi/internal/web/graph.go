@@ -20,22 +20,37 @@ type drawing struct {
 type box struct {
 	plan.State
 	X, Y int
-	Link string
+	// Label is the ID, or the name where an ID has several.
+	Link, Label string
 
 	position, column int
 	before, beside   []*box
 }
+
+// Heading is the function, cut to the box's width.
+func (b *box) Heading() string { return elide(maxLabel+2, b.Function) }
 
 type arrow struct{ Path, Kind, Label string }
 
 const (
 	boxWidth, boxHeight, columnStep, rowStep = 200, 40, 260, 56
 	maxBoxes, maxArrows                      = 120, 300
+	maxLabel                                 = 25
 )
 
 // draw shows the requisites of the states from first to last, with whatever they lead to. It gives nil if there are none.
-func draw(g *plan.Graph, first, last int, linkTo func(id string) string) *drawing {
+func draw(g *plan.Graph, first, last int, linkTo func(runs int) string) *drawing {
 	d, boxes := &drawing{}, map[int]*box{}
+	alike := map[[2]string]int{}
+	for _, s := range g.States {
+		alike[[2]string{s.ID, s.Function}]++
+	}
+	labelOf := func(s plan.State) string {
+		if alike[[2]string{s.ID, s.Function}] > 1 {
+			return elide(maxLabel, s.Name)
+		}
+		return elide(maxLabel, s.ID)
+	}
 	var edges []plan.Edge
 	for _, e := range g.Edges {
 		switch {
@@ -47,7 +62,7 @@ func draw(g *plan.Graph, first, last int, linkTo func(id string) string) *drawin
 		}
 		for _, i := range []int{e.From, e.To} {
 			if boxes[i] == nil {
-				boxes[i] = &box{State: g.States[i], Link: linkTo(g.States[i].ID), position: i}
+				boxes[i] = &box{State: g.States[i], Link: linkTo(i + 1), Label: labelOf(g.States[i]), position: i}
 				d.Boxes = append(d.Boxes, boxes[i])
 			}
 		}

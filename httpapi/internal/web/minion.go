@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"maps"
 	"net/http"
-	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -14,7 +13,6 @@ import (
 	"github.com/saltern/saltern/compiler/diag"
 	"github.com/saltern/saltern/compiler/plan"
 	"github.com/saltern/saltern/httpapi/api"
-	"github.com/saltern/saltern/internal/pipeline"
 )
 
 // traced is a minion compiled for one of its pages.
@@ -35,34 +33,34 @@ func (s *site) trace(v *view) (t traced, err error) {
 	v.Title, v.Section = m.ID, "minions"
 	t.Asked = place{Saltenv: v.query.Get("saltenv"), Release: v.query.Get("release")}
 	t.At.Saltenv = cmp.Or(t.Asked.Saltenv, m.Saltenv)
+	if s.Status().Stranded[t.At.Saltenv] > 0 && t.Asked.Saltenv == "" {
+		return t, api.Problemf(http.StatusNotFound, "the minion %s is assigned to the saltenv %s, which does not exist, so it can get no plan. Push that branch again, or run saltern minion assign", m.ID, m.Saltenv)
+	}
 	if err = s.AllowCompile(v.Token); err == nil {
 		t.trace, t.At.Release, err = s.Judge.Trace(v.r.Context(), m.ID, t.At.Saltenv, t.Asked.Release)
 	}
 	if err != nil {
 		return t, err
 	}
+	// The page shortens them, and can offer the rest.
+	t.trace.WholeValues = true
 	t.At, t.minionRow = s.open(t.At), minionRow{*m, t.trace.Graph.Status, isBehind(m, s.servedReleases()[m.Saltenv])}
 	t.Env, _, err = s.env(t.At.Saltenv)
 	return t, err
 }
 
-// StateLink is the address of a state's explanation.
-func (t traced) StateLink(id string) string {
-	return link("state", "id", t.ID, "saltenv", t.Asked.Saltenv, "release", t.Asked.Release, "state", id[:min(len(id), maxLinkedID)])
-}
-
-const maxLinkedID = 2000
-
 type stateRow struct {
 	plan.State
-	Runs      int
+	Runs int
+	// Arguments has the first few of Count.
 	Arguments []plan.Setting
+	Count     int
 }
 
 type minionPage struct {
 	traced
 	Diagnostics diagnostics
-	Unshown     int
+	Found       paged[diag.Diagnostic]
 	States      paged[stateRow]
 	Drawing     *drawing
 	Grains      []plan.Setting
@@ -79,24 +77,20 @@ func (s *site) minion(v *view) (string, any, error) {
 	for i, state := range t.trace.Graph.States {
 		rows[i] = stateRow{State: state, Runs: i + 1}
 	}
-	found := s.filtered(&view{query: url.Values{}}, &diag.Report{Diagnostics: t.trace.Diagnostics}, nil, t.At).Shown
-	page := minionPage{traced: t, Diagnostics: found[:min(len(found), maxOwnDiagnostics)], Grains: s.grains(t.Minion.Grains)}
-	page.Unshown = len(t.trace.Diagnostics) - len(page.Diagnostics)
+	found := pageBy(v, "diagnostic", worstFirst(t.trace.Diagnostics), maxOwnDiagnostics, nil)
+	page := minionPage{traced: t, Found: found, Diagnostics: s.shown(v, found.Items, t.At), Grains: s.grains(t.Minion.Grains)}
 	page.States = pageOf(v, rows, 250, func(row *stateRow) int {
-		if row.Arguments = t.trace.Arguments(row.Runs - 1); len(row.Arguments) > maxArguments {
-			row.Arguments = append(row.Arguments[:maxArguments], plan.Setting{Key: "…", Value: "its explanation has the rest"})
-		}
-		bytes := 300 + 2*min(len(row.ID), maxLinkedID) + 2*len(row.File)
+		all := t.trace.Arguments(row.Runs - 1)
+		row.Arguments, row.Count = all[:min(len(all), maxArguments)], len(all)
+		bytes := 300 + 3*v.length(row.ID, maxLinkedID) + 2*len(row.File)
 		for _, argument := range row.Arguments {
-			bytes += 20 + len(argument.Key) + len(argument.Value)
+			bytes += 20 + len(argument.Key) + v.length(argument.Value, 300)
 		}
 		return bytes
 	})
 	page.Drawing = draw(&t.trace.Graph, page.States.First, page.States.Last, t.StateLink)
 	return "minion", page, nil
 }
-
-const maxGrains = 150
 
 // grains lists a minion's by name, with those under secret-looking keys masked.
 func (s *site) grains(text json.RawMessage) (shown []plan.Setting) {
@@ -125,36 +119,12 @@ func (s *site) grains(text json.RawMessage) (shown []plan.Setting) {
 		}
 		return v
 	}
-	names := slices.Sorted(maps.Keys(all))
-	for _, name := range names[:min(len(names), maxGrains)] {
+	for _, name := range slices.Sorted(maps.Keys(all)) {
 		var value strings.Builder
 		encoder := json.NewEncoder(&value)
 		encoder.SetEscapeHTML(false)
 		_ = encoder.Encode(mask(name, all[name])) // it has been decoded
-		shown = append(shown, plan.Setting{Key: clip(60, name), Value: clip(120, strings.TrimSpace(value.String()))})
+		shown = append(shown, plan.Setting{Key: name, Value: strings.TrimSpace(value.String())})
 	}
 	return shown
-}
-
-type statePage struct {
-	traced
-	States paged[plan.Explanation]
-}
-
-func (s *site) state(v *view) (string, any, error) {
-	t, err := s.trace(v)
-	if err != nil {
-		return "", nil, err
-	}
-	all, err := t.trace.ExplainAll(v.query.Get("state"))
-	v.Title = clip(80, v.query.Get("state")) + " on " + t.ID
-	const most = 150
-	for i := range all {
-		e := &all[i]
-		e.Arguments, e.Reads = e.Arguments[:min(len(e.Arguments), most)], e.Reads[:min(len(e.Reads), most)]
-		e.Chain, e.Changes = e.Chain[:min(len(e.Chain), most)], e.Changes[:min(len(e.Changes), most)]
-	}
-	return "state", statePage{t, pageOf(v, all, 10, func(e *plan.Explanation) int {
-		return 400 * (len(e.Arguments) + len(e.Reads) + len(e.Chain) + len(e.Changes))
-	})}, pipeline.AsProblem(http.StatusNotFound, err)
 }

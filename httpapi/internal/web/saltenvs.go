@@ -2,10 +2,13 @@ package web
 
 import (
 	"cmp"
+	"context"
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/saltern/saltern/compiler/diag"
 	"github.com/saltern/saltern/httpapi/api"
 	"github.com/saltern/saltern/internal/pipeline"
 )
@@ -22,13 +25,20 @@ type envCard struct {
 	api.Env
 	Reporting, Behind, FailedRuns int
 	// Build is the head's. A new branch is served without one.
-	Build *api.Build
+	Build            *api.Build
+	HeadOf, ServedOf release
+}
+
+// HasFaults keeps a head that is served from looking healthy.
+func (e envCard) HasFaults() bool {
+	return (e.Plans != nil && e.Plans.Failed > 0) || (e.Build != nil && e.Build.Errors+e.Build.Emptied > 0)
 }
 
 func (s *site) cards(envs ...api.Env) []envCard {
 	cards, byName := make([]envCard, len(envs)), map[string]*envCard{}
 	for i, e := range envs {
 		cards[i].Env, byName[e.Name] = e, &cards[i]
+		cards[i].HeadOf, cards[i].ServedOf = s.release(e.Name, e.HeadRelease, e.ServedRelease), s.release(e.Name, e.ServedRelease, "")
 		if builds := s.Builds(e.Name); len(builds) > 0 && builds[0].Release == e.HeadRelease {
 			cards[i].Build = &builds[0]
 		}
@@ -69,7 +79,7 @@ func (s *site) saltenvs(v *view) (string, any, error) {
 		slices.SortStableFunc(envs, func(a, b api.Env) int { return strings.Compare(string(b.State), string(a.State)) })
 	}
 	cards := s.cards(slices.Concat(active, branches)...)
-	page.Active, page.Branches = cards[:len(active)], pageOf(v, cards[len(active):], 100, func(e *envCard) int { return 5 * len(e.Name) })
+	page.Active, page.Branches = cards[:len(active)], pageOf(v, cards[len(active):], 100, func(e *envCard) int { return 600 + 5*len(e.Name) })
 	return "saltenvs", page, nil
 }
 
@@ -86,9 +96,19 @@ type saltenvPage struct {
 	Usual      string
 	MayOperate bool
 	Building   []api.Progress
+	// Errors has the first of the head's, or with OfServed, of the served release's. MoreErrors counts the rest.
 	Errors     diagnostics
+	MoreErrors int
+	OfServed   bool
 	Charts     []chart
-	History    paged[api.Promotion]
+	History    paged[historyRow]
+}
+
+type historyRow struct {
+	api.Promotion
+	Of release
+	// IsServed holds for the newest alone, even if its release was served before too.
+	IsServed bool
 }
 
 func (s *site) saltenv(v *view) (string, any, error) {
@@ -97,20 +117,48 @@ func (s *site) saltenv(v *view) (string, any, error) {
 		return "", nil, err
 	}
 	v.Title, v.Section, v.Live = e.Name, "saltenvs", true
-	history, _ := s.History(e.Name) // there is none before the first release
 	page := saltenvPage{
-		Card: s.cards(e)[0], Usual: s.Usual(), MayOperate: pipeline.MayOperate(v.Token, e.Name), Charts: chartsOf(s.Builds(e.Name)), History: pageOf(v, history, 25, nil),
+		Card: s.cards(e)[0], Usual: s.Usual(), MayOperate: pipeline.MayOperate(v.Token, e.Name), Charts: s.charts(e.Name), History: s.history(v, e.Name),
 		Building: slices.DeleteFunc(status.Building, func(b api.Progress) bool { return b.Saltenv != e.Name }),
 	}
-	if e.Hold != nil {
-		errors := slices.Clone(e.Hold.Errors[:min(len(e.Hold.Errors), 3)])
+	errors, at := s.errorsOf(v, page.Card)
+	shown := errors[:min(len(errors), 3)]
+	page.Errors, page.MoreErrors, page.OfServed = s.shown(v, shown, at), len(errors)-len(shown), e.Plans != nil && at.Release == e.ServedRelease
+	return "saltenv", page, nil
+}
+
+// errorsOf returns those that hold a saltenv's head, or else those that its minions are served, or else a branch's.
+func (s *site) errorsOf(v *view, e envCard) (errors []diag.Diagnostic, at place) {
+	at, get := place{Saltenv: e.Name, Release: e.HeadRelease}, s.Judge.Report
+	switch {
+	case e.Hold != nil && e.Hold.Errors != nil:
+		errors = slices.Clone(e.Hold.Errors)
 		for i := range errors {
 			// A hold keeps only the first few minions, so a count of them would mislead.
 			errors[i].Minions = nil
 		}
-		page.Errors = s.shown(errors, place{Saltenv: e.Name, Release: e.HeadRelease})
+		return errors, at
+	case e.Plans != nil:
+		at.Release, get = e.ServedRelease, s.Judge.ReportOnServed
+	case e.Minions > 0 || e.HeadRelease == "" || e.Name == s.Usual():
+		return nil, at
 	}
-	return "saltenv", page, nil
+	// This starts the build of an unchecked branch. The page is live, and has the errors once they are known.
+	ctx, cancel := context.WithTimeout(v.r.Context(), 300*time.Millisecond)
+	defer cancel()
+	if r, err := get(ctx, e.Name); err == nil {
+		errors = slices.DeleteFunc(slices.Clone(r.Diagnostics), func(d diag.Diagnostic) bool { return !d.IsError() })
+	}
+	return errors, at
+}
+
+func (s *site) history(v *view, saltenv string) paged[historyRow] {
+	history, _ := s.History(saltenv) // there is none before the first release
+	page := pageOf(v, make([]historyRow, len(history)), 25, nil)
+	for i := page.First; i < page.Last; i++ {
+		page.Items[i-page.First] = historyRow{history[i], s.release(saltenv, history[i].Release, servedBefore(history, i)), i == 0 && history[i].Release != ""}
+	}
+	return page
 }
 
 func (s *site) act(v *view) (string, any, error) {
@@ -132,10 +180,4 @@ func (s *site) act(v *view) (string, any, error) {
 		return v.redirect("./")
 	}
 	return v.redirect(link("saltenv", "name", e.Name))
-}
-
-func (s *site) audit(v *view) (string, any, error) {
-	v.Title, v.Section = "Audit trail", "audit"
-	events, err := s.Audit(1000)
-	return "audit", pageOf(v, events, 100, func(e *api.Event) int { return len(e.Subject) + len(e.Detail) + len(e.Why) }), err
 }

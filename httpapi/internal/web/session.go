@@ -30,10 +30,13 @@ func (s *site) signedIn(h handler) handler {
 			return h(v)
 		}
 		next := strings.TrimPrefix(v.r.URL.RequestURI(), Prefix)
-		if v.r.Method != http.MethodGet || !ownPage.MatchString(next) {
+		if v.r.Method == http.MethodPost {
+			return v.redirect(link("sign-in", "next", link("saltenv", "name", v.r.PostFormValue("saltenv")), "undone", 1))
+		}
+		if !ownPage.MatchString(next) {
 			next = ""
 		}
-		return v.redirect(strings.Repeat("../", strings.Count(v.r.URL.Path, "/")-2) + link("sign-in", "next", next))
+		return v.redirect(link("sign-in", "next", next))
 	}
 }
 
@@ -44,14 +47,18 @@ type signInPage struct{ Next, Refusal string }
 
 func (s *site) signInForm(v *view) (string, any, error) {
 	v.Title = "Sign in"
-	return "sign-in", signInPage{Next: v.query.Get("next")}, nil
+	page := signInPage{Next: v.query.Get("next")}
+	if v.query.Has("undone") {
+		page.Refusal = "Your sign-in had ended, so nothing was done. Sign in, and then do it again."
+	}
+	return "sign-in", page, nil
 }
 
 func (s *site) signIn(v *view) (string, any, error) {
 	secret, page := strings.TrimSpace(v.r.PostFormValue("token")), signInPage{Next: v.r.PostFormValue("next")}
 	if t := s.Authenticate(secret); !mayRead(t) {
 		if page.Refusal = "That token is not known here, or has ended."; t != nil {
-			page.Refusal = "The pages need a token of the role admin or read-only."
+			page.Refusal = "The pages need a token of the role admin, operator or read-only."
 		}
 		v.Title, v.status = "Sign in", http.StatusForbidden
 		return "sign-in", page, nil

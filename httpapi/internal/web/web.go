@@ -26,9 +26,14 @@ const Prefix = "/ui/"
 //go:embed templates static
 var assets embed.FS
 
-var templates = sync.OnceValue(func() *template.Template {
-	return template.Must(template.New("").Funcs(functions).ParseFS(assets, "templates/*.html"))
-})
+// wholeTemplates are the same as templates, but shorten no text.
+var templates, wholeTemplates = parsed(clip), parsed(func(_ int, text string) string { return text })
+
+func parsed(clip func(int, string) string) func() *template.Template {
+	return sync.OnceValue(func() *template.Template {
+		return template.Must(template.New("").Funcs(functions(clip)).ParseFS(assets, "templates/*.html"))
+	})
+}
 
 const policy = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 
@@ -52,6 +57,23 @@ type view struct {
 	// Body is the page's own template, rendered.
 	Body   template.HTML
 	status int
+	// Whole is the address of the page with nothing left out, if isCut says that something is.
+	Whole string
+	isCut bool
+	// list is the minions that the address asks for in place of the page.
+	list *namesPage
+}
+
+// ShortTitle fits a browser's tab.
+func (v *view) ShortTitle() string { return shorten(100, v.Title) }
+
+// Root leads from the request's folder to that of the pages. It is "" but for an address that is no page.
+func (v *view) Root() string {
+	depth := strings.Count(v.r.URL.EscapedPath(), "/")
+	if strings.HasPrefix(v.r.URL.Path, Prefix) {
+		return strings.Repeat("../", depth-2)
+	}
+	return strings.Repeat("../", depth-1) + Prefix[1:]
 }
 
 // A handler returns the name of a template and its data, or "" if it has answered itself.
@@ -63,12 +85,11 @@ func New(p *pipeline.Pipeline, log *slog.Logger, publicURL string) http.Handler 
 	for pattern, h := range map[string]handler{
 		"GET {$}": s.saltenvs, "GET saltenv": s.saltenv, "POST act": s.act, "GET audit": s.audit, "GET report": s.report, "GET diff": s.diff, "GET pulls": s.pulls,
 		"GET minions": s.minions, "GET minion": s.minion, "GET state": s.state, "GET who": s.who, "GET files": s.files,
-		" ": func(*view) (string, any, error) {
-			return "", nil, api.Problemf(http.StatusNotFound, "there is no such page")
-		},
+		"GET download": s.download, "GET rollback": s.rollback,
 	} {
-		mux.Handle(strings.TrimSpace(strings.Replace(pattern, " ", " "+Prefix, 1)), s.serve(s.signedIn(h)))
+		mux.Handle(strings.Replace(pattern, " ", " "+Prefix, 1), s.serve(s.signedIn(h)))
 	}
+	mux.Handle("/", s.serve(noSuchPage))
 	mux.Handle("GET "+Prefix+"sign-in", s.serve(s.signInForm))
 	mux.Handle("POST "+Prefix+"sign-in", s.serve(s.signIn))
 	mux.Handle("POST "+Prefix+"sign-out", s.serve(s.signOut))
@@ -96,35 +117,66 @@ func New(p *pipeline.Pipeline, log *slog.Logger, publicURL string) http.Handler 
 
 const maxForm = 16 << 10
 
+func noSuchPage(*view) (string, any, error) {
+	return "", nil, api.Problemf(http.StatusNotFound, "there is no such page")
+}
+
+// expectedProblem returns the problem that an error stands for, or nil for a failure of the server's own.
+func expectedProblem(err error) *api.Problem {
+	problem, _ := errors.AsType[*api.Problem](pipeline.ClusterProblem(err))
+	return problem
+}
+
+// problemOf words any error for the visitor.
+func (s *site) problemOf(v *view, err error) *api.Problem {
+	if problem := expectedProblem(err); problem != nil {
+		return problem
+	}
+	s.log.Error("a page failed", "path", v.r.URL.Path, "cause", err)
+	return api.Problemf(http.StatusInternalServerError, "the server failed; its log has the cause")
+}
+
+type problemPage struct {
+	*api.Problem
+	Root string
+}
+
 func (s *site) serve(h handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		v := &view{w: w, r: r, query: r.URL.Query(), status: http.StatusOK, Token: s.tokenOf(r)}
 		name, data, err := h(v)
+		if v.list != nil {
+			name, data, v.Live = "all-names", v.list, false
+		}
 		if err == nil && name != "" {
 			err = v.render(name, data)
 		}
-		switch problem, expected := errors.AsType[*api.Problem](pipeline.ClusterProblem(err)); {
+		switch {
 		case err == nil || r.Context().Err() != nil:
 		case errors.Is(err, pipeline.ErrUnfinished):
 			v.Live, v.status = true, http.StatusAccepted
 			_ = v.render("waiting", s.Status()) // it cannot fail but for the client
 		default:
-			if !expected {
-				s.log.Error("a page failed", "path", r.URL.Path, "cause", err)
-				problem = api.Problemf(http.StatusInternalServerError, "the server failed; its log has the cause")
-			}
+			problem := s.problemOf(v, err)
 			v.Title, v.Live, v.status = problem.Title, false, problem.Status
-			_ = v.render("problem", problem) // the same
+			_ = v.render("problem", problemPage{problem, v.Root()}) // the same
 		}
 	})
 }
 
 func (v *view) render(name string, data any) error {
 	var body, page bytes.Buffer
-	if err := templates().ExecuteTemplate(&body, name, data); err != nil {
+	set := templates
+	if v.isWhole() {
+		set = wholeTemplates
+	}
+	if err := set().ExecuteTemplate(&body, name, data); err != nil {
 		return err
 	}
-	v.Body = template.HTML(body.String()) // it is the output of a template
+	if (v.isCut || bytes.Contains(body.Bytes(), []byte(clipped))) && v.r.Method == http.MethodGet && !v.isWhole() {
+		v.Whole = v.with("whole", "1")
+	}
+	v.Body = template.HTML(unmarked(body.String())) // it is the output of a template
 	if err := templates().ExecuteTemplate(&page, "layout", v); err != nil {
 		return err
 	}
