@@ -13,6 +13,7 @@ import (
 
 	"github.com/saltern/saltern/compiler/internal/jinja"
 	"github.com/saltern/saltern/compiler/internal/ledger"
+	"github.com/saltern/saltern/compiler/internal/orchestrate"
 	"github.com/saltern/saltern/compiler/internal/policy"
 	"github.com/saltern/saltern/compiler/internal/render"
 	"github.com/saltern/saltern/compiler/internal/settings"
@@ -88,6 +89,9 @@ type outcome struct {
 	kept     []*render.Kept
 	// saltenvs lists those that the top file matched, and is kept only for one run.
 	saltenvs []string
+	// scheduled lists the minion's jobs that apply SLS files. applied is nil if nothing could; its notes are the last of notes.
+	scheduled []*orchestrate.Step
+	applied   *applied
 }
 
 // isWhole reports whether the plan waits for nothing.
@@ -136,6 +140,9 @@ func (c *Compiler) Build(ctx context.Context, release *Release, minions []Minion
 	})
 	if err == nil && options.WholeTree {
 		err = b.checkWholeTree(ctx, cache, changes)
+	}
+	if err == nil {
+		err = b.checkApplied(ctx, cache, changes)
 	}
 	if err != nil {
 		return nil, err

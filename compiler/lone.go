@@ -8,6 +8,7 @@ import (
 	"github.com/saltern/saltern/compiler/internal/finding"
 	"github.com/saltern/saltern/compiler/internal/highstate"
 	"github.com/saltern/saltern/compiler/internal/ledger"
+	"github.com/saltern/saltern/compiler/internal/orchestrate"
 	"github.com/saltern/saltern/compiler/internal/pillar"
 	"github.com/saltern/saltern/compiler/internal/render"
 	"github.com/saltern/saltern/compiler/internal/tree"
@@ -21,25 +22,30 @@ type loneKey struct {
 // loneFile is what checking a file without a minion gave, with every grain and all of pillar unknown.
 type loneFile struct {
 	loneKey
-	notes  []*ledger.Note
-	inputs inputs
+	role render.Role
+	// isNamed says that the settings name it as a reactor.
+	isNamed bool
+	notes   []*ledger.Note
+	inputs  inputs
+	steps   []*orchestrate.Step
 }
 
 func (w *worker) inspect(f *loneFile) {
-	w.startBlind()
+	w.startAsMaster(f.role)
 	file := w.session.Door().File(f.env, f.path)
-	w.guard(func() { w.inspectFile(f.env, file) })
+	w.guard(func() { w.inspectFile(f, file) })
 	w.checkCalls()
 	w.job.Settle()
 	// An included file is checked on its own, or for the minions that get it.
 	own := slices.DeleteFunc(w.job.Findings, func(met finding.Met) bool { return met.IsIncluded(file.Name) })
-	f.notes, f.inputs = w.recorder.Record(withoutPlan(own)), w.inputs()
+	f.notes, f.inputs, f.steps = w.recorder.Record(withoutPlan(own)), w.inputs(), w.steps
 }
 
-func (w *worker) inspectFile(env tree.Env, file *tree.File) {
-	job := &w.job
+func (w *worker) inspectFile(f *loneFile, file *tree.File) {
+	job, env := &w.job, f.env
 	req := render.Request{Env: env, File: file, SLS: tree.SLSName(file.Path)}
 	switch {
+	case f.isNamed:
 	case path.Ext(file.Path) == ".py":
 		if f := job.InspectPython(env, file); f != nil {
 			job.Findings.Add(nil, f)
@@ -64,8 +70,12 @@ func (w *worker) inspectFile(env tree.Env, file *tree.File) {
 	case doc == nil:
 	case env.Layer != tree.States:
 		job.Findings.Add(nil, pillar.Inspect(doc)...)
+	case f.isNamed || orchestrate.HoldsReactions(doc):
+		w.Validator.Start(job, []string{env.Name})
+		w.mayLackSteps, w.steps = job.Partial, w.stepChecker(env.Name).Reactor(doc)
+		w.allSteps = w.steps
 	default:
-		// Data for import_yaml, reactors and example pillar are named .sls too.
+		// Data for import_yaml and example pillar are named .sls too.
 		if w.Validator.Start(job, []string{env.Name}); w.HoldsStates(doc) {
 			w.inspectStates(req, doc)
 		}
@@ -82,8 +92,13 @@ func (w *worker) inspectStates(req render.Request, doc *render.Document) {
 		}
 	}
 	chunks := w.CompileAlone(job, req, doc)
-	w.CheckRun(w.resolver.Order(job, &w.stages, chunks))
-	own := slices.DeleteFunc(chunks, func(c *highstate.Chunk) bool { return c.Includers() != nil })
+	order := w.resolver.Order(job, &w.stages, chunks)
+	w.CheckRun(order)
+	own := slices.DeleteFunc(slices.Clone(chunks), func(c *highstate.Chunk) bool { return c.Includers() != nil })
 	w.Check(own)
 	w.checkRules(nil, own)
+	if len(order) < len(chunks) {
+		order = chunks
+	}
+	w.checkSteps(req, order)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/saltern/saltern/compiler/internal/ledger"
 	"github.com/saltern/saltern/compiler/internal/match"
 	"github.com/saltern/saltern/compiler/internal/memo"
+	"github.com/saltern/saltern/compiler/internal/orchestrate"
 	"github.com/saltern/saltern/compiler/internal/outside"
 	"github.com/saltern/saltern/compiler/internal/pillar"
 	"github.com/saltern/saltern/compiler/internal/policy"
@@ -50,6 +51,9 @@ type worker struct {
 	grains  *value.Dict
 	secrets
 	replacer *replacer
+	// steps lists those of the orchestration or reactor at hand, and allSteps also those that it includes.
+	steps, allSteps []*orchestrate.Step
+	mayLackSteps    bool
 	// trace is nil, except in a Trace.
 	trace *Trace
 
@@ -101,6 +105,7 @@ func (w *worker) start(id string, facts map[string]value.Value, version settings
 	w.job = render.Job{Session: w.session, Findings: w.job.Findings[:0]}
 	w.job.Unsure = w.replacer.hidesOpts
 	w.content, w.targets, w.waits, w.unsure = encode.Content{Pillar: value.NewDict(0)}, w.targets[:0], false, false
+	w.steps, w.allSteps, w.mayLackSteps = nil, nil, true
 	w.secrets, w.saltenvs, w.lacks, w.sources, w.grains = secrets{}, nil, false, w.sources[:0], nil
 }
 
@@ -156,6 +161,9 @@ func (w *worker) compile(m Minion) (*outcome, error) {
 	}
 	if o.status != plan.Failed && len(w.content.States) > 0 {
 		o.deployed = slices.Clone(w.Deployed)
+	}
+	if w.build.options.WholeTree {
+		w.guard(func() { o.scheduled = w.scheduled() })
 	}
 	if w.build.options.OneRun {
 		o.saltenvs = w.saltenvs
@@ -251,13 +259,18 @@ func (w *worker) run(r *record) {
 		job.Incomplete = job.Incomplete || slices.ContainsFunc(job.Findings[inPillar:], isEncrypted) ||
 			(slices.ContainsFunc(job.Findings, isEncrypted) && outside.IsGap(minion.Pillar))
 	}
-	w.Validator.Start(job, envs)
-	w.content.RunOrder = w.resolver.Order(job, &w.stages, w.content.States)
-	w.Check(w.content.States)
-	w.CheckRun(w.content.RunOrder)
+	w.checkStates(&minion, envs, w.content.States)
 	w.CheckPillar(w.compiled, func(keys []string) (source.Loc, bool) { return pillar.Setter(w.sources, w.compiled, keys) })
-	w.checkRules(&minion, w.content.States)
 	w.content.Files = w.Sources
+}
+
+// checkStates puts a minion's lowstate into its run order, and validates it.
+func (w *worker) checkStates(minion *match.Minion, envs []string, chunks []*highstate.Chunk) {
+	w.Validator.Start(&w.job, envs)
+	w.content.RunOrder = w.resolver.Order(&w.job, &w.stages, chunks)
+	w.Check(chunks)
+	w.CheckRun(w.content.RunOrder)
+	w.checkRules(minion, chunks)
 }
 
 func (w *worker) matches(minion *match.Minion) []top.Match {

@@ -72,7 +72,7 @@ func (b *Build) Plan(id string) *plan.Encoded {
 		return nil
 	}
 	merger := ledger.Merger{Reader: b.reader}
-	merger.Add("", o.notes)
+	merger.Add("", o.planNotes())
 	return &plan.Encoded{Status: o.status, Parts: o.parts, Diagnostics: merger.Diagnostics()}
 }
 

@@ -15,9 +15,7 @@ import (
 	"github.com/saltern/saltern/compiler/internal/policy"
 	"github.com/saltern/saltern/compiler/internal/settings"
 	"github.com/saltern/saltern/compiler/internal/source"
-	"github.com/saltern/saltern/compiler/internal/standin"
 	"github.com/saltern/saltern/compiler/internal/tree"
-	"github.com/saltern/saltern/compiler/internal/value"
 	"github.com/saltern/saltern/internal/spell"
 )
 
@@ -166,11 +164,7 @@ func (w *worker) checkSchemas(minion *match.Minion) {
 	if w.build.schemas == nil {
 		return
 	}
-	p := policy.Pillar{Data: w.compiled, Sources: w.sources, IsSecretKey: w.build.isSecretKey, IsStandIn: func(v value.Value) bool {
-		// The stand-in for a number is 1.
-		text, _ := v.(string)
-		return standin.Is(text) || (v == 1 && w.build.options.StandIns.OutsidePillar)
-	}}
+	p := policy.Pillar{Data: w.compiled, Sources: w.sources, IsSecretKey: w.build.isSecretKey}
 	if len(w.targets) > 0 && w.targets[0].Env.Layer != tree.States {
 		p.Top = source.Pos{File: w.targets[0].At.Pos().File}
 	}

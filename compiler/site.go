@@ -37,6 +37,8 @@ type Site struct {
 	// Rules and PillarSchemas are the team's own checks.
 	Rules         []Rule
 	PillarSchemas []PillarSchema
+	// Places says where the configuration has each text of its reactor and schedule settings, which is the Label.
+	Places []diag.Place
 }
 
 // Assumption is an answer that the operator gives in place of a node or a master.

@@ -22,6 +22,7 @@ type usage struct {
 
 func (u *usage) add(b *Build) {
 	reached, named := b.reached(func(*outcome) bool { return true }), b.namedURLs()
+	b.addUsedBySteps(reached)
 	isNamed := func(path string) bool {
 		for end := len(path); end > 0; end = strings.LastIndexByte(path[:end], '/') {
 			if named[path[:end]] {

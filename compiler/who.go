@@ -29,6 +29,7 @@ type Question struct {
 var Kinds = []string{"sls", "state", "file", "pillar", "target", "unreached"}
 
 // Who answers a question for some minions. It calls build, which must keep its plans, only if it needs their states.
+// What orchestrations, reactors and schedules apply counts if that build is of the whole tree.
 func (c *Compiler) Who(ctx context.Context, release *Release, minions []Minion, options Options, q Question, build func() (*Build, error)) (r *plan.Reach, err error) {
 	defer catchFault(&err)
 	r = &plan.Reach{Total: len(minions)}
@@ -61,11 +62,12 @@ func (c *Compiler) Who(ctx context.Context, release *Release, minions []Minion, 
 
 // Beside returns the build for Who to answer from, together with the builds of other saltenvs, whose minions may use its files too.
 func (b *Build) Beside(others ...*Build) *Build {
-	return &Build{settings: b.settings, options: b.options, layers: b.layers, minions: b.minions, others: others}
+	return &Build{settings: b.settings, options: b.options, layers: b.layers, minions: b.minions, lone: b.lone, others: others}
 }
 
 func (b *Build) who(q Question) (*plan.Reach, error) {
 	r, minions, reaches := &plan.Reach{}, b.minions, func(*outcome) bool { return false }
+	mayReach := func(*outcome) bool { return false }
 	switch q.Kind {
 	case "unreached":
 		r.Files, r.Unreached = b.unreached()
@@ -73,17 +75,21 @@ func (b *Build) who(q Question) (*plan.Reach, error) {
 			minions = slices.Concat(minions, other.minions)
 		}
 	case "state":
-		reaches = hasState(q.Subject)
+		inPlan := hasState(q.Subject)
+		reaches = func(o *outcome) bool {
+			return inPlan(o) || (o.applied != nil && strings.Contains(o.applied.ids.Value(), "\n"+q.Subject+"\n"))
+		}
 	default:
 		found, err := b.filesOf(q)
 		if err != nil {
 			return nil, err
 		}
-		reaches = func(o *outcome) bool { return found.isModule || slices.ContainsFunc(found.deps, o.inputs.has) }
+		reaches = func(o *outcome) bool { return found.isModule || o.uses(found.deps) }
+		mayReach = b.mayApply(found.deps)
 		minions = slices.Clone(minions)
 		for _, other := range b.others {
 			for _, o := range other.minions {
-				if slices.ContainsFunc(found.ownDeps, o.inputs.has) {
+				if o.uses(found.ownDeps) {
 					minions = append(minions, o)
 				}
 			}
@@ -94,7 +100,7 @@ func (b *Build) who(q Question) (*plan.Reach, error) {
 	for _, o := range minions {
 		if counted[o.minion.ID] = true; reaches(o) {
 			reached[o.minion.ID] = true
-		} else if o.status != plan.OK {
+		} else if o.status != plan.OK || mayReach(o) {
 			r.Unverified = append(r.Unverified, o.minion.ID)
 		}
 	}
@@ -108,6 +114,12 @@ func (in *inputs) has(dep memo.Dep) bool {
 	found := in.found.Value()
 	i := sort.Search(len(found)/8, func(i int) bool { return depAt(found, i) >= dep })
 	return i < len(found)/8 && depAt(found, i) == dep
+}
+
+func (in *inputs) addTo(files map[memo.Dep]bool) {
+	for found, i := in.found.Value(), 0; i < len(found)/8; i++ {
+		files[depAt(found, i)] = true
+	}
 }
 
 // eachFile visits the files of the environments that the build is about.

@@ -10,6 +10,7 @@ import (
 	"github.com/saltern/saltern/compiler/diag"
 	"github.com/saltern/saltern/compiler/internal/finding"
 	"github.com/saltern/saltern/compiler/internal/memo"
+	"github.com/saltern/saltern/compiler/internal/orchestrate"
 	"github.com/saltern/saltern/compiler/internal/pillar"
 	"github.com/saltern/saltern/compiler/internal/render"
 	"github.com/saltern/saltern/compiler/internal/settings"
@@ -28,17 +29,25 @@ func (b *Build) checkWholeTree(ctx context.Context, cache *render.Cache, changes
 	}
 	// A plan that is not complete may have passed over any part of a file.
 	reached := b.reached(func(o *outcome) bool { return o.status == plan.OK })
+	w := b.newWorker(ctx, cache)
+	w.startBlind()
+	reactors := w.checkSettings()
 	var stale []*loneFile
 	for _, env := range b.checkedEnvs() {
 		for _, file := range b.layers[env.Layer].Tree(env.Name).Files {
 			extension, skip := path.Ext(file.Path), b.options.Site.Skip
-			isTemplate := (extension == ".sls" || extension == ".jinja" || extension == ".j2") && !reached[memo.FileDep(env, file.Path)]
-			if (!isTemplate && (b.options.Python == nil || !isPython(env, file))) || settings.Covers(skip, file.Name) || settings.Covers(skip, file.Path) {
+			isReached, isNamed := reached[memo.FileDep(env, file.Path)], slices.Contains(reactors, orchestrate.Located{Env: env, Path: file.Path})
+			role := render.Reactor
+			if !isNamed {
+				role = roleOf(env, file, isReached)
+			}
+			isTemplate := (extension == ".sls" || extension == ".jinja" || extension == ".j2") && !isReached
+			if (!isTemplate && role == render.OnMinion && (b.options.Python == nil || !isPython(env, file))) || settings.Covers(skip, file.Name) || settings.Covers(skip, file.Path) {
 				continue
 			}
 			f := earlier[loneKey{env, file.Path}]
-			if f == nil || changes.affect(&f.inputs) {
-				f = &loneFile{loneKey: loneKey{env, file.Path}}
+			if f == nil || f.role != role || f.isNamed != isNamed || changes.affect(&f.inputs) {
+				f = &loneFile{loneKey: loneKey{env, file.Path}, role: role, isNamed: isNamed}
 				stale = append(stale, f)
 			} else {
 				changes.reuse(&f.inputs)
@@ -49,8 +58,6 @@ func (b *Build) checkWholeTree(ctx context.Context, cache *render.Cache, changes
 	if err := b.inParallel(ctx, cache, len(stale), func(w *worker, i int) error { w.inspect(stale[i]); return nil }); err != nil {
 		return err
 	}
-	w := b.newWorker(ctx, cache)
-	w.startBlind()
 	w.guard(w.checkTops)
 	w.guard(w.checkLayout)
 	if w.job.Settle(); len(b.minions) > 0 {
@@ -108,9 +115,7 @@ func (b *Build) reached(counts func(*outcome) bool) map[memo.Dep]bool {
 	for _, o := range b.minions {
 		if !seen[o.inputs.found] && counts(o) {
 			seen[o.inputs.found] = true
-			for found, i := o.inputs.found.Value(), 0; i < len(found)/8; i++ {
-				reached[depAt(found, i)] = true
-			}
+			o.inputs.addTo(reached)
 		}
 	}
 	return reached

@@ -160,7 +160,7 @@ func whoCommand() *cobra.Command {
 			if err := t.choose(nil); err != nil {
 				return nil, err
 			}
-			t.Options.KeepPlans = true
+			t.Options.KeepPlans, t.Options.WholeTree = true, true
 			return new(compiler.Compiler).Who(cmd.Context(), t.Release, t.Minions, t.Options, q, func() (*compiler.Build, error) { return t.build(cmd) })
 		})
 		if err != nil {

@@ -25,14 +25,23 @@ func planCommand() *cobra.Command {
 The text format lists the states in the order in which they run. json adds the pillar, files
 and facts; lowstate is what state.show_lowstate prints. It exits 1 if a plan has an error.`,
 		Example: `  saltern plan --inventory inventory.json web1
-  saltern plan --inventory inventory.json 'db*' --sls postgres,backup --format lowstate`,
+  saltern plan --inventory inventory.json 'db*' --sls postgres,backup --format lowstate
+  saltern plan --inventory inventory.json --orchestrate orch.deploy --with-pillar '{"release": "1.2"}'`,
 	}
 	flags.register(cmd)
 	flags.registerTuning(cmd)
 	format := choiceFlag(cmd, "format", "the output", "text", "json", "lowstate")
 	cmd.Flags().StringSliceVar(&sls, "sls", nil, "apply these SLS `names` instead of the top file's")
+	var preview previewFlags
+	preview.register(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if err := preview.check(*format); err != nil {
+			return err
+		}
 		return flags.with(cmd, ".", func(t *tree) error {
+			if preview.sls != "" {
+				return preview.run(cmd, t, args, *format)
+			}
 			if err := t.choose(args); err != nil {
 				return err
 			}

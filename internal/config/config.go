@@ -73,7 +73,7 @@ func load(path string, lacksSecrets bool) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	c, err := (&reader{dir: dir, lacksSecrets: lacksSecrets}).parse(text)
+	c, err := (&reader{dir: dir, file: filepath.Base(path), lacksSecrets: lacksSecrets}).parse(text)
 	if err != nil {
 		return nil, fmt.Errorf("in %s, %w", path, err)
 	}
@@ -124,6 +124,7 @@ func (r *reader) parse(text string) (*Config, error) {
 	if err := compiler.CheckSettings(c.Salt); err != nil {
 		return nil, err
 	}
+	c.Site.Places = slices.Concat(r.places(top.get("reactor")), r.places(top.get("schedule")))
 	if r.rules(r.mapping(top.get("saltern"), "saltern"), c); r.err != nil {
 		return nil, r.err
 	}

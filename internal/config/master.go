@@ -18,7 +18,7 @@ var carried = strings.Fields(`file_roots pillar_roots gitfs_remotes ext_pillar e
 	nodegroups state_top state_top_saltenv top_file_merging_strategy env_order default_top renderer jinja_env jinja_sls_env
 	jinja_trim_blocks jinja_lstrip_blocks allow_undefined state_auto_order disabled_requisites saltenv pillarenv pillarenv_from_saltenv
 	pillar_source_merging_strategy pillar_merge_lists pillar_includes_override_sls pillar_raise_on_missing pillar_opts
-	decrypt_pillar decrypt_pillar_delimiter git_pillar_includes`)
+	decrypt_pillar decrypt_pillar_delimiter git_pillar_includes reactor schedule runner_dirs`)
 
 // unsupported holds the keys that would change a plan or a listing, and that saltern does not follow.
 var unsupported = map[string]string{

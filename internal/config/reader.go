@@ -16,8 +16,9 @@ import (
 
 // reader takes typed values from YAML nodes, and keeps the first mistake. A nil node is an absent setting.
 type reader struct {
-	dir string
-	err error
+	// file is the configuration's name within dir, or "".
+	dir, file string
+	err       error
 	// lacksSecrets says that a secret which is not there is no mistake.
 	lacksSecrets bool
 	// names holds the key above each value, for messages.

@@ -8,6 +8,7 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"github.com/saltern/saltern/compiler"
+	"github.com/saltern/saltern/compiler/diag"
 )
 
 // site reads the settings that say what lies outside the trees.
@@ -51,6 +52,19 @@ func (r *reader) assumption(entry *yaml.Node) compiler.Assumption {
 		r.fail(entry, "the entry for %s needs either a value or `stand_in: true`", a.Function)
 	}
 	return a
+}
+
+// places lists where each text within a setting stands.
+func (r *reader) places(node *yaml.Node) (all []diag.Place) {
+	if node == nil || r.file == "" {
+		return nil
+	} else if node.Kind == yaml.ScalarNode {
+		return []diag.Place{{File: r.file, Line: node.Line, Column: node.Column, Label: node.Value}}
+	}
+	for _, inner := range node.Content {
+		all = append(all, r.places(inner)...)
+	}
+	return all
 }
 
 // json reads a value with Salt's typing. It is "" for an absent one.

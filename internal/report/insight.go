@@ -58,7 +58,7 @@ func ReachSummary(r *plan.Reach, isOfFiles bool) string {
 		text = fmt.Sprintf("The tree has %s that none of %s gets.", Count(max(len(r.Files), len(r.Unreached)), "file"), Count(r.Total, "minion"))
 	}
 	if len(r.Unverified) > 0 {
-		text += fmt.Sprintf(" That is not certain for %s whose plans are failed or incomplete: %s.", Count(len(r.Unverified), "minion"), Some(r.Unverified))
+		text += fmt.Sprintf(" That is not certain for %s whose plans are failed or incomplete, or that a step may target: %s.", Count(len(r.Unverified), "minion"), Some(r.Unverified))
 	}
 	if r.Elsewhere > 0 {
 		text += fmt.Sprintf(" That leaves out %s of other saltenvs.", Count(r.Elsewhere, "minion"))

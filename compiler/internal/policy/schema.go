@@ -60,8 +60,7 @@ type Pillar struct {
 	Sources []pillar.Source
 	// Top is where a key that no file sets is reported.
 	Top source.Pos
-	// IsStandIn tells a value that takes the place of a secret, and IsSecretKey a key under which even keys may be secret.
-	IsStandIn   func(value.Value) bool
+	// IsSecretKey tells a key under which even keys may be secret.
 	IsSecretKey func(string) bool
 }
 
@@ -127,14 +126,16 @@ type validation struct {
 	found      []violation
 }
 
-func (v *validation) isUnknown(data value.Value) bool {
+// isUnknown also holds for a gpg block that was left closed, and for a number that JSON lacks.
+func isUnknown(data value.Value) bool {
+	text, _ := data.(string)
 	number, isFloat := data.(float64)
-	return value.IsUnknown(data) || v.IsStandIn(data) || (isFloat && (math.IsNaN(number) || math.IsInf(number, 0)))
+	return value.IsUnknown(data) || value.HideStandIns(text) != text || (isFloat && (math.IsNaN(number) || math.IsInf(number, 0)))
 }
 
 // toJSON makes null of what is unknown. gather drops whatever follows from that.
 func (v *validation) toJSON(data value.Value) any {
-	if v.isUnknown(data) {
+	if isUnknown(data) {
 		v.hasUnknown = true
 		return nil
 	}
@@ -170,7 +171,7 @@ func (v *validation) gather(e *jsonschema.ValidationError, conditional bool) {
 	for _, key := range e.InstanceLocation {
 		data, _ = pillar.Child(data, key)
 	}
-	if v.isUnknown(data) || (conditional && v.hasUnknown) {
+	if isUnknown(data) || (conditional && v.hasUnknown) {
 		return
 	}
 	lacks := func(keys []string, problem string) {

@@ -34,6 +34,16 @@ const (
 	Managed
 )
 
+// Role says where states run. It holds for all of a compile's renders.
+type Role uint8
+
+// The roles. An orchestration and a reactor run on the master, and a reactor also has an event's data and tag.
+const (
+	OnMinion Role = iota
+	Orchestration
+	Reactor
+)
+
 // Request names a render.
 type Request struct {
 	Kind Kind
@@ -96,6 +106,8 @@ type Session struct {
 	EachCall bool
 	// Unsure says that the minion's grains or pillar may hold unknowns.
 	Unsure bool
+	// Role is set after Start, for a compile with the master's options.
+	Role Role
 	// Runaways, if set, is shared by the sessions of one build.
 	Runaways *jinja.Runaways
 	// TimedOut says that one of the minion's renders ran out of time, or was stopped early as a runaway.
@@ -143,6 +155,7 @@ func (s *Session) PillarLayers() Layers { return s.pillar }
 func (s *Session) Start(id string, facts map[string]Value, version settings.Version, share bool) {
 	s.version, s.patched = version.Major(), version != settings.Salt3006
 	s.last, s.TimedOut, s.Unsure = nil, false, false
+	s.Role = OnMinion
 	s.states().ClearLog()
 	s.door.Start(id, facts, share && s.OnText == nil && s.OnRender == nil && !s.EachCall)
 }
@@ -172,7 +185,7 @@ func (s *Session) Patched() bool { return s.patched }
 // key identifies all that a render depends on before its first read.
 func (s *Session) key(req Request) value.Sum {
 	var room [128]byte
-	names := append(room[:0], byte(req.Kind), byte(req.Env.Layer), byte(s.version), byte(req.Format))
+	names := append(room[:0], byte(req.Kind), byte(req.Env.Layer), byte(s.version), byte(req.Format), byte(s.Role))
 	if s.KeepTexts && req.Kind == Managed {
 		names[0] |= 0x80
 	}

@@ -56,14 +56,15 @@ func isDeliberate(err *value.Error) bool {
 
 // Guessed implements jinja.Host.
 func (h *host) Guessed(key string) {
-	if h.unsure = true; spell.IsWord(key) {
+	// An event's keys do not come from the tree.
+	if h.unsure = true; spell.IsWord(key) && h.Role != Reactor {
 		f := finding.New(diag.JinjaUndefined, h.jinja.Pos(), "'%s' is looked up in a value that is not known, but nothing in the tree sets such a key", key)
 		f.Possible, f.Doubt = true, &finding.Doubt{Kind: finding.Key, Name: key, Saltenv: h.StatesEnv(h.env)}
 		h.note(f)
 	}
 }
 
-// callerVariables are given by Salt to reactors and orchestration, and by the pillarstack and tower modules to their files.
+// callerVariables are given by Salt to reactors, and by the pillarstack and tower modules to their files.
 var callerVariables = strings.Fields("data tag minion_id stack tower context __salt__ __grains__ __opts__ __pillar__ __env__")
 
 // explain makes a finding of what the render raised.
@@ -77,9 +78,13 @@ func (h *host) explain(raised *value.Error, failure *jinja.Error) *finding.Findi
 		return f
 	}
 	// Without a minion, it is not known who uses the file, and with which variables.
-	if name, isVariable := u.Name.(string); isVariable && slices.Contains(callerVariables, name) {
+	name, isVariable := u.Name.(string)
+	if h.Role == Orchestration && isOfEvent(name) {
+		f.Hint = "only a reactor has the event; have it pass the value on as pillar"
+	} else if isVariable && slices.Contains(callerVariables, name) {
 		return finding.NewGap(f.At, "checked except for what rests on %s, which its user sets", name)
-	} else if isVariable {
+	}
+	if isVariable {
 		f.Doubt = &finding.Doubt{Kind: finding.Variable, Name: name, Saltenv: h.StatesEnv(h.env), Alone: true}
 	}
 	return f

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/saltern/saltern/compiler/internal/finding"
 	"github.com/saltern/saltern/compiler/internal/jinja"
 	"github.com/saltern/saltern/compiler/internal/memo"
 	"github.com/saltern/saltern/compiler/internal/saltlib"
@@ -61,8 +62,15 @@ func (g globals) Lookup(name string) (Value, bool) {
 	if g.kind == Managed {
 		return g.suppliedLater(name)
 	}
+	if g.Role == Reactor && isOfEvent(name) {
+		g.note(finding.NewGap(g.request.File.Start(), "checked except for what rests on the event"))
+		g.jinja.Unsure, g.unsure = true, true
+		return &value.Unknown{}, true
+	}
 	return g.slsVariable(name)
 }
+
+func isOfEvent(variable string) bool { return variable == "data" || variable == "tag" }
 
 func (h *host) slsVariable(name string) (Value, bool) {
 	separator := "/"
