@@ -136,7 +136,10 @@ func isUnknown(c *highstate.Chunk, key string) bool {
 func (k *checked) checkFile(c *highstate.Chunk) {
 	for _, key := range []string{"mode", "file_mode", "dir_mode"} {
 		if arg := given(c, key); arg != nil && !argrule.IsSlot(arg.Val) && (k.signature.takes(key) || c.Function == "directory") && c.Function != "line" && c.Function != "keyvalue" {
-			k.checkMode(arg)
+			// A file.recurse whose pattern selects no file never comes to file_mode.
+			if f := k.checkMode(arg); f != nil && key == "file_mode" && mayBeTrue(c, "include_pat") {
+				f.Severity = diag.Warning
+			}
 		}
 	}
 	for _, key := range []string{"context", "defaults"} {
@@ -155,9 +158,9 @@ func (k *checked) checkFile(c *highstate.Chunk) {
 	k.readsData = given(c, "contents_pillar") != nil || given(c, "contents_grains") != nil || given(c, "dataset_pillar") != nil
 }
 
-func (k *checked) checkMode(arg *highstate.Arg) {
+func (k *checked) checkMode(arg *highstate.Arg) *finding.Finding {
 	if value.HoldsUnknown(arg.Val) {
-		return
+		return nil
 	}
 	mode := saltlib.NormalMode(arg.Val)
 	if text := value.Str(mode); !strings.EqualFold(text, "keep") && (strings.Trim(text, "01234567") != "" || len(text) > 5) {
@@ -165,8 +168,9 @@ func (k *checked) checkMode(arg *highstate.Arg) {
 		if strings.ContainsAny(text, "“”‘’") {
 			hint = "these are typographic quotes, which YAML keeps as part of the value; type plain ones"
 		}
-		k.add(diag.InvalidArgument, arg, "the %s %s is not an octal number", arg.Key, value.Repr(arg.Val)).WithHint(hint)
+		return k.add(diag.InvalidArgument, arg, "the %s %s is not an octal number", arg.Key, value.Repr(arg.Val)).WithHint(hint)
 	}
+	return nil
 }
 
 func (k *checked) checkContents(c *highstate.Chunk) {

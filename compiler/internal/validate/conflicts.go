@@ -177,7 +177,10 @@ func (v *Validator) reportConflict(order []*highstate.Chunk, s subject, first, s
 // isProcedure reports whether the first and last of some states look like steps that are meant: stop, work, start.
 func isProcedure(steps []*highstate.Chunk) bool {
 	first, last := steps[0], steps[len(steps)-1]
-	return first.SLS == last.SLS && (len(steps) > 2 || requisite(last, "require", "watch") != nil)
+	works := func(c *highstate.Chunk) bool {
+		return first.State == "service" || c.State == "cmd" || c.State == "module" || c.State == "archive"
+	}
+	return first.SLS == last.SLS && (requisite(last, "require", "watch") != nil || slices.ContainsFunc(steps[1:len(steps)-1], works))
 }
 
 // disagreement says what two states do to the thing {}, or is "" if they can both have their way.

@@ -28,10 +28,11 @@ func (v *Validator) CheckRun(order []*highstate.Chunk) {
 			v.run.sure = append(v.run.sure, c)
 		}
 	}
-	v.checkTriggers(order)
+	seesAll := v.seesAll(order)
+	v.checkTriggers(order, seesAll)
 	v.checkConflicts(v.run.sure)
 	// A state or a requisite that is not seen could put these right.
-	if v.seesAll(order) {
+	if seesAll {
 		v.checkCleaning(v.run.sure)
 		v.checkOrder(order)
 	}

@@ -33,7 +33,7 @@ func requisite(c *highstate.Chunk, keys ...string) *highstate.Arg {
 }
 
 // checkTriggers finds the watches, listens and onchanges that cannot do what they are there for.
-func (v *Validator) checkTriggers(chunks []*highstate.Chunk) {
+func (v *Validator) checkTriggers(chunks []*highstate.Chunk, seesAll bool) {
 	listeners := v.listeners(chunks)
 	for _, c := range chunks {
 		listenIn := listeners[[2]string{c.State, c.ID}]
@@ -41,10 +41,10 @@ func (v *Validator) checkTriggers(chunks []*highstate.Chunk) {
 			listenIn = listeners[[2]string{c.State, name}]
 		}
 		if len(c.Requisites) > 0 || listenIn != nil {
-			v.checkTrigger(c, listenIn)
+			v.checkTrigger(c, listenIn, seesAll)
 		}
 	}
-	if v.seesAll(chunks) {
+	if seesAll {
 		v.checkOnchanges(chunks)
 	}
 }
@@ -65,7 +65,7 @@ func (v *Validator) listeners(chunks []*highstate.Chunk) (refs map[[2]string]*hi
 	return refs
 }
 
-func (v *Validator) checkTrigger(c *highstate.Chunk, listenIn *highstate.Ref) {
+func (v *Validator) checkTrigger(c *highstate.Chunk, listenIn *highstate.Ref, seesAll bool) {
 	listen := listenIn
 	if arg := requisite(c, "listen"); arg != nil {
 		listen = &arg.Requisites.Refs[0]
@@ -88,7 +88,8 @@ func (v *Validator) checkTrigger(c *highstate.Chunk, listenIn *highstate.Ref) {
 	case trigger != nil && served != nil && !slices.Contains(served, c.Function):
 		v.report(c, finding.New(diag.DeadTrigger, trigger.At.Pos(), "%s.%s cannot watch or listen, and fails whenever the other state changes something", c.State, c.Function).
 			WithHint("use require, or one of "+c.State+"."+strings.Join(served, ", ")).Also(c.FunctionAt.Pos(), "the watcher"))
-	case trigger == nil && acting != "" && other != nil && !v.mayGetMore(c):
+	// One without any requisite is left alone, since a formula offers such states for others to trigger.
+	case trigger == nil && acting != "" && other != nil && seesAll:
 		v.report(c, finding.New(diag.DeadTrigger, other.Requisites.Refs[0].At.Pos(), "%s.%s acts only through watch or listen, so with %s alone it never does", c.State, c.Function, other.Key).
 			WithHint("write "+c.State+"."+acting+", or use watch").Also(c.FunctionAt.Pos(), "the function"))
 	}
