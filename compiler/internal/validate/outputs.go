@@ -138,7 +138,7 @@ func (v *Validator) dataOf(c *highstate.Chunk, key string, view memo.View) *valu
 
 // inlineFile returns what a file.managed without a source writes, or nil if that is not known.
 func (v *Validator) inlineFile(c *highstate.Chunk, known *checked) *tree.File {
-	var contents value.Value = ""
+	contents := value.Value("")
 	switch {
 	case mayBeTrue(c, "contents_pillar"):
 		contents = v.dataOf(c, "contents_pillar", memo.FunctionPillar)

@@ -1,4 +1,4 @@
-"""Gives states to Salt, and says which it refuses. Run by salt_test.go, in a sandbox whose working folder is the scratch folder.
+"""Gives states to Salt, and says which it refuses. salt_test.go runs it in a sandbox, within the scratch folder.
 
 Reads cases.json and writes verdicts.json. Each case is a low chunk, tried in test mode. One that has
 "confirm" and passes is also run, since Salt makes some of its checks only then.
@@ -41,19 +41,23 @@ STAND_INS = {
 }
 
 
-def lay_out_work():
+def lay_out_work() -> None:
     work = SCRATCH / "work"
     shutil.rmtree(work, ignore_errors=True)
     (work / "folder").mkdir(parents=True)
     (work / "text.conf").write_text("first\nowner=me\n#hidden\nlast\n")
 
 
-def prepare():
+def prepare() -> None:
     lay_out_work()
     for name, functions in STAND_INS.items():
         path = SCRATCH / "stand_ins" / "modules" / f"{name}.py"
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text("".join(f"def {function}(*args, **kwargs):\n    return {answer!r}\n" for function, answer in functions.items()))
+        path.write_text(
+            "".join(
+                f"def {function}(*args, **kwargs):\n    return {answer!r}\n" for function, answer in functions.items()
+            )
+        )
     (SCRATCH / "hosts").write_text("127.0.0.1 localhost\n")
     with tarfile.open(SCRATCH / "states" / "pack.tar.gz", "w:gz") as archive:
         archive.add(SCRATCH / "states" / "folder", "folder")
@@ -62,10 +66,12 @@ def prepare():
     subprocess.run([*git, "-C", "repo", "commit", "-q", "--allow-empty", "-m", "first"], check=True)
     # The sandbox has a network of its own, so the port is free and nothing else can be reached.
     handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=SCRATCH / "states")
-    threading.Thread(target=http.server.ThreadingHTTPServer(("127.0.0.1", 8099), handler).serve_forever, daemon=True).start()
+    threading.Thread(
+        target=http.server.ThreadingHTTPServer(("127.0.0.1", 8099), handler).serve_forever, daemon=True
+    ).start()
 
 
-def start(test):
+def start(*, test: bool) -> salt.state.State:
     config = SCRATCH / "etc" / "minion"
     (config.parent / "minion.d").mkdir(parents=True, exist_ok=True)
     settings = {
@@ -87,16 +93,16 @@ def start(test):
     return state
 
 
-def refusal(state, low):
+def refusal(state: salt.state.State, low: dict) -> str:
     state.state_con["retcode"] = 0
     try:
         result = state.call(json.loads(json.dumps(low)), [low], {})
-    except Exception as error:
+    except Exception as error:  # noqa: BLE001 - whatever Salt raises is a refusal
         return repr(error)
     return (str(result["comment"]).strip().splitlines() or ["failed"])[-1] if result["result"] is False else ""
 
 
-def main():
+def main() -> None:
     logging.disable(logging.CRITICAL)
     prepare()
     cases = json.loads((SCRATCH / "cases.json").read_text())
