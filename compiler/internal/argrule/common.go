@@ -41,6 +41,8 @@ func guardRules(key string) []rule {
 		refused(key, "{key} is an empty list or an empty command, on which Salt fails", "leave it out where there is no condition", where(key, is(list|text)), falsy(key)).recent(),
 		dropped(key, "{key} is {detail}, which Salt does not take as a condition, so the state runs all the same", hint, ofKind(key, is(boolean|number))),
 		dropped(key, "an item of {key} is neither a command nor a mapping, so Salt does not take it as a condition", hint, anItem(key, isNot(text|mapping))),
+		dropped(key, "{key} holds the text True or False, which the shell looks for as a command and does not find", hint,
+			itOrAnItem(key, func(v value.Value) bool { return v == "True" || v == "False" })),
 		dropped(key, "a mapping in {key} has no fun, so the state runs all the same", "write `- fun: module.function`, or quote a command that holds a colon",
 			itOrAnItem(key, func(v value.Value) bool {
 				d, ok := v.(*value.Dict)
@@ -97,7 +99,8 @@ func (s *state) checkRequisitesWithin() {
 			d, _ := entry.(*value.Dict)
 			for j := 0; d != nil && j < d.Len(); j++ {
 				e := d.Entries()[j]
-				if key, _ := e.Key.(string); namesStates(e.Val) && highstate.IsRequisite(key) && arg.At.At(d.Mark(j).Key).Literal() {
+				// A package's version is no list, so in pkgs any list will do.
+				if key, _ := e.Key.(string); (namesStates(e.Val) || (arg.Key == "pkgs" && is(list)(e.Val))) && highstate.IsRequisite(key) && arg.At.At(d.Mark(j).Key).Literal() {
 					s.reportWithin(key, arg.Key, arg.At.At(d.Mark(j).Key))
 				}
 			}

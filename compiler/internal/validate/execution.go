@@ -77,6 +77,11 @@ func (k *checked) findGuardCalls(arg *highstate.Arg) {
 	}
 }
 
+// mayBeFunction reports whether a text has the form module.function.
+func mayBeFunction(text string) bool {
+	return strings.Count(text, ".") == 1 && !strings.ContainsAny(text, "/ ")
+}
+
 // isOwnKey reports whether an argument reaches the state's function, and is not the state system's.
 func isOwnKey(key string) bool {
 	return !slices.Contains(globalArguments, key) && !strings.HasPrefix(key, "__") && key != "no_log"
@@ -103,7 +108,7 @@ func (k *checked) findModuleCalls(c *highstate.Chunk) {
 	k.readsName = true
 	switch name := textOf(c, "name"); {
 	case name == "":
-	case dotted != nil && c.NameArg == nil && !strings.Contains(name, "."):
+	case dotted != nil && c.NameArg == nil && !mayBeFunction(name):
 		k.lacking = append(k.lacking, finding.New(diag.ExecutionCall, plain.At.Pos(), "'%s' has no dot, so Salt reads this module.%s in the old style, and takes its ID for the function", plain.Key, c.Function).
 			WithHint("indent the function's arguments two spaces past "+dotted[0].Key).Also(dotted[0].At.Pos(), "the new style").In(k.id))
 	default:
@@ -186,13 +191,13 @@ func (v *Validator) ownModules() []map[string]*module {
 }
 
 func (v *Validator) missingFunction(call *namedCall, m *catalog.Module, own *module) *finding.Finding {
-	name, function, dotted := strings.Cut(call.function, ".")
+	name, function, _ := strings.Cut(call.function, ".")
 	f := finding.New(diag.ExecutionCall, call.at.Pos(), "there is no execution function %s", argrule.Quote(call.function, call.at, "of this name"))
 	_, _, isState := v.lookup(name, function)
 	switch {
-	case !dotted && call.oldStyle != nil:
+	case !mayBeFunction(call.function) && call.oldStyle != nil:
 		return f.WithHint("module.run takes its function from name, or else from its ID; add `- name: module.function`")
-	case !dotted:
+	case !mayBeFunction(call.function):
 		return f.WithHint("write module.function")
 	case m != nil && m.Open:
 		return nil

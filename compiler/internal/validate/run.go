@@ -31,6 +31,7 @@ func (v *Validator) CheckRun(order []*highstate.Chunk) {
 	seesAll := v.seesAll(order)
 	v.checkTriggers(order, seesAll)
 	v.checkConflicts(v.run.sure)
+	v.checkRecursed(v.run.sure)
 	// A state or a requisite that is not seen could put these right.
 	if seesAll {
 		v.checkCleaning(v.run.sure)
