@@ -20,6 +20,7 @@ func TestBrowser(t *testing.T) {
 	t.Run("long and many", browseLargeThings)
 	t.Run("searching", browseSearches)
 	t.Run("pull requests", browsePulls)
+	t.Run("a rollout", browseRollout)
 }
 
 func browseByKeyboard(t *testing.T) {

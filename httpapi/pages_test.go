@@ -137,7 +137,10 @@ func (h *harness) markedUp() {
 func TestEveryPageKeepsTextAsTextAndSecretsOut(t *testing.T) {
 	h := serve(t, smallSite, "previews: {secret_keys: '', hide_encrypted: false}")
 	h.markedUp()
-	must(t, h.NoteRun(t.Context(), "web1", api.Run{Outcome: api.RunFailed, Reason: markup, Failures: []string{markup}}))
+	state := api.StateResult{ID: markup, Function: markup, Name: markup + "2", Comment: markup + " secret-of-web1", Failed: true}
+	for _, isTest := range []bool{false, true} {
+		h.noteRun("web1", api.Run{Outcome: api.RunFailed, Test: isTest, Reason: markup, Failed: 1, Failures: []string{markup}, States: []api.StateResult{state}})
+	}
 	pages, kinds := h.visitor(adminToken).crawl(40, "", "who?kind=unreached"), map[string]bool{}
 	for address, body := range pages {
 		kind, _, _ := strings.Cut(address, "?")
@@ -148,7 +151,7 @@ func TestEveryPageKeepsTextAsTextAndSecretsOut(t *testing.T) {
 			}
 		}
 	}
-	for _, kind := range strings.Fields("saltenv report diff minions minion state who files download rollback pulls audit") {
+	for _, kind := range strings.Fields("saltenv report diff minions minion state who files download rollback pulls audit runs drift") {
 		if !kinds[kind] {
 			t.Errorf("no link leads to a page of the kind %s", kind)
 		}

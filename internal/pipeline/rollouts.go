@@ -75,6 +75,20 @@ func (p *Pipeline) Rollout(saltenv string) (*api.Rollout, error) {
 	return p.shownRollout(s, e), nil
 }
 
+// Staging reports whether a saltenv is set up for rollouts, and whether it has one to show.
+func (p *Pipeline) Staging(saltenv string) (isStaged, hasRollout bool) {
+	e := p.saltenvs.Now().Envs[saltenv]
+	return p.config.Saltenvs[saltenv].Rollout != nil, e != nil && e.Rollout != nil
+}
+
+// ReleaseFor is the one that a minion should have: its saltenv's served one, or that of a rollout which has reached it.
+func (p *Pipeline) ReleaseFor(m *api.Minion) string {
+	if e := p.saltenvs.Now().Envs[m.Saltenv]; e != nil {
+		return e.ReleaseFor(m.ID)
+	}
+	return ""
+}
+
 func (p *Pipeline) noRollout(saltenv string) error {
 	if p.config.Saltenvs[saltenv].Rollout == nil {
 		return refusal.NotFound.Errorf("%[1]s has no rollouts; they are set under saltern.saltenvs.%[1]s.rollout", saltenv)
@@ -115,6 +129,9 @@ func (p *Pipeline) SteerRollout(by *api.Token, how string, a api.Action) (*api.R
 		"pause": act.Pause, "resume": act.Resume, "abort": act.Abort,
 		"advance": func(group []*records.Env) ([]records.Event, error) { return act.Advance(group, p.rollouts.Heard(name)) },
 	}[how]
+	if steer == nil {
+		return nil, refusal.Invalid.Errorf("a rollout can pause, resume, advance or abort")
+	}
 	_, err := p.control(by, a, func(edit *saltenvs.Edit, group []*records.Env) ([]records.Event, error) {
 		switch r := group[0].Rollout; {
 		case r == nil:

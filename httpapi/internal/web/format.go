@@ -30,6 +30,7 @@ func functions(clip func(int, string) string) template.FuncMap {
 		},
 		// tabbed cuts a line of code at its tabs, which the page then draws.
 		"tabbed": func(text string) []string { return strings.Split(report.Visible(text), "\t") },
+		"lines":  func(text string) []string { return strings.Split(text, "\n") },
 		"inc":    func(n int) int { return n + 1 },
 		"pair":   func(first, second any) any { return struct{ First, Second any }{first, second} },
 	}

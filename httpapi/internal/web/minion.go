@@ -44,7 +44,7 @@ func (s *site) trace(v *view) (t traced, err error) {
 	}
 	// The page shortens them, and can offer the rest.
 	t.trace.WholeValues = true
-	t.At, t.minionRow = s.open(t.At), minionRow{*m, t.trace.Graph.Status, isBehind(m, s.servedReleases()[m.Saltenv])}
+	t.At, t.minionRow = s.open(t.At), minionRow{*m, t.trace.Graph.Status, s.isBehind(m)}
 	t.Env, _, err = s.env(t.At.Saltenv)
 	return t, err
 }

@@ -24,14 +24,6 @@ type minionsPage struct {
 	Rows        paged[minionRow]
 }
 
-func (s *site) servedReleases() map[string]string {
-	served := map[string]string{}
-	for _, e := range s.Status().Envs {
-		served[e.Name] = e.ServedRelease
-	}
-	return served
-}
-
 var (
 	looksLikeGrain = regexp.MustCompile(`^[\w.-]+:[^\s@]+$`)
 	looksLikeList  = regexp.MustCompile(`^[\w.-]+(, ?[\w.-]+)+$`)
@@ -73,10 +65,10 @@ func (s *site) minions(v *view) (string, any, error) {
 	if looksLikeKey.MatchString(page.Search) {
 		page.Key = strings.ReplaceAll(page.Search, ".", ":")
 	}
-	statuses, served, lost := s.Judge.PlanStatuses(), s.servedReleases(), s.Status().Stranded
+	statuses, lost := s.Judge.PlanStatuses(), s.Status().Stranded
 	var rows []minionRow
 	for _, m := range all {
-		row := minionRow{m, statuses[m.ID], isBehind(&m, served[m.Saltenv])}
+		row := minionRow{m, statuses[m.ID], s.isBehind(&m)}
 		if lost[m.Saltenv] > 0 {
 			row.Status = stranded
 		}

@@ -23,7 +23,8 @@ type saltenvsPage struct {
 // envCard is a saltenv with what its minions have made of it.
 type envCard struct {
 	api.Env
-	Reporting, Behind, FailedRuns int
+	Reporting, Behind    int
+	IsStaged, HasRollout bool
 	// Build is the head's. A new branch is served without one.
 	Build            *api.Build
 	HeadOf, ServedOf release
@@ -39,27 +40,29 @@ func (s *site) cards(envs ...api.Env) []envCard {
 	for i, e := range envs {
 		cards[i].Env, byName[e.Name] = e, &cards[i]
 		cards[i].HeadOf, cards[i].ServedOf = s.release(e.Name, e.HeadRelease, e.ServedRelease), s.release(e.Name, e.ServedRelease, "")
+		cards[i].IsStaged, cards[i].HasRollout = s.Staging(e.Name)
 		if builds := s.Builds(e.Name); len(builds) > 0 && builds[0].Release == e.HeadRelease {
 			cards[i].Build = &builds[0]
 		}
 	}
 	for _, m := range s.Minions() {
 		if card := byName[m.Saltenv]; card != nil && m.LastRun != nil {
-			if card.Reporting++; isBehind(&m, card.ServedRelease) {
+			if card.Reporting++; s.isBehind(&m) {
 				card.Behind++
-			}
-			if hasFailed(&m) {
-				card.FailedRuns++
 			}
 		}
 	}
 	return cards
 }
 
-// isBehind holds only for a minion that reports its runs. Nothing is known of the others.
-func isBehind(m *api.Minion, served string) bool { return m.LastRun != nil && m.Applied != served }
+// isBehind holds only for a minion that reports which release it runs. Nothing is known of the others.
+func (s *site) isBehind(m *api.Minion) bool {
+	return m.LastRun != nil && (m.LastRun.Release != "" || !m.LastRun.FromMaster) && m.Applied != s.ReleaseFor(m)
+}
 
-func hasFailed(m *api.Minion) bool { return m.LastRun != nil && m.LastRun.Outcome != api.RunSucceeded }
+func hasFailed(m *api.Minion) bool {
+	return m.LastHighstate != nil && m.LastHighstate.Outcome != api.RunSucceeded
+}
 
 const maxCards = 30
 

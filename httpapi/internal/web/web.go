@@ -86,6 +86,7 @@ func New(p *pipeline.Pipeline, log *slog.Logger, publicURL string) http.Handler 
 		"GET {$}": s.saltenvs, "GET saltenv": s.saltenv, "POST act": s.act, "GET audit": s.audit, "GET report": s.report, "GET diff": s.diff, "GET pulls": s.pulls,
 		"GET minions": s.minions, "GET minion": s.minion, "GET state": s.state, "GET who": s.who, "GET files": s.files,
 		"GET download": s.download, "GET rollback": s.rollback,
+		"GET runs": s.runs, "GET drift": s.drift, "GET rollout": s.rollout, "POST steer": s.steer,
 	} {
 		mux.Handle(strings.Replace(pattern, " ", " "+Prefix, 1), s.serve(s.signedIn(h)))
 	}
