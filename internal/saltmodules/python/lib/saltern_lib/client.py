@@ -40,7 +40,10 @@ class Client:
         try:
             with open(opts["saltern_token_file"], encoding="utf-8-sig") as file:
                 self.token = file.read().strip()
-            context = ssl.create_default_context(cafile=opts.get("saltern_ca_file"))
+            # Reading the system's authorities costs more than all the rest of an update that finds nothing new.
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+            if not all(url.startswith("http://") for url in self.urls):
+                context = ssl.create_default_context(cafile=opts.get("saltern_ca_file"))
         except (OSError, UnicodeError) as error:
             raise ServerError(f"cannot read saltern_token_file or saltern_ca_file: {error}") from error
         if opts.get("saltern_ca_file"):
