@@ -235,15 +235,3 @@ func (b *Build) find(id string) *outcome {
 	}
 	return b.minions[i]
 }
-
-// HasTargets reports whether the top files give a release's highstate any target, as they read for one minion.
-func (c *Compiler) HasTargets(ctx context.Context, release *Release, minion Minion, options Options) (has bool, err error) {
-	defer catchFault(&err)
-	b, err := newBuild(release, options)
-	if err != nil {
-		return false, err
-	}
-	w := b.newWorker(ctx, c.currentCache())
-	_, err = w.compile(minion)
-	return slices.ContainsFunc(w.targets, func(t *top.Target) bool { return t.Env.Layer == tree.States }), cmp.Or(err, context.Cause(ctx))
-}

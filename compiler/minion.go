@@ -244,7 +244,8 @@ func (w *worker) run(r *record) {
 		return
 	}
 	w.checkSchemas(&minion)
-	w.content.Hides = w.hides(r, minion.Pillar)
+	job.Hides = w.hides(r, minion.Pillar)
+	w.content.Hides = job.Hides
 	w.content.Pillar, job.Partial, job.Incomplete, job.Unsure = minion.Pillar, false, false, w.waits || w.content.Hides
 	job.Door().SetData(r.grains, minion.Pillar, options.Opts)
 	matches := w.matches(&minion)

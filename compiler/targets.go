@@ -32,3 +32,9 @@ func (c *Compiler) Targeted(ctx context.Context, release *Release, minion Minion
 	t.Pillars = len(layers)
 	return t, cmp.Or(err, context.Cause(ctx))
 }
+
+// HasTargets reports whether the top files give a release's highstate any target, as they read for one minion.
+func (c *Compiler) HasTargets(ctx context.Context, release *Release, minion Minion, options Options) (has bool, err error) {
+	t, err := c.Targeted(ctx, release, minion, options)
+	return t.States, err
+}

@@ -22,6 +22,8 @@ type Job struct {
 	Incomplete bool
 	// Guessed says that a state which was not found is taken to be one whose name is not known.
 	Guessed bool
+	// Hides says that templates can come to hidden values.
+	Hides bool
 }
 
 // Waiting is a call without an answer, with the way to its file.
@@ -44,7 +46,7 @@ func (j *Job) Collect(req Request, via *finding.Link) *Result {
 	}
 	if result.Unsure || req.Branch != 0 {
 		j.Incomplete = true
-		j.Findings.Add(via, Gap(req.File, result))
+		j.Findings.Add(via, j.Gap(req.File, result))
 	}
 	j.Partial = j.Partial || result.Document == nil || result.Document.Open
 	return result
@@ -112,7 +114,7 @@ func MissingEnv(env tree.Env, at source.Pos) *finding.Finding {
 }
 
 // Gap says why a file whose render rests on an unknown could be checked only in part.
-func Gap(file *tree.File, result *Result) *finding.Finding {
+func (j *Job) Gap(file *tree.File, result *Result) *finding.Finding {
 	switch {
 	case len(result.Calls) > 0 && result.Calls[0].Why != "":
 		return finding.NewGap(file.Start(), "checked except for what rests on %s, %s", result.Calls[0], result.Calls[0].Reason(""))
@@ -122,6 +124,8 @@ func Gap(file *tree.File, result *Result) *finding.Finding {
 		return finding.NewGap(file.Start(), "checked except for what rests on %s", result.Calls[0])
 	case slices.ContainsFunc(result.Findings, func(f *finding.Finding) bool { return f.Code == diag.AssumedAnswer }):
 		return finding.NewGap(file.Start(), "checked except for what rests on a stand-in")
+	case result.Unsure && j.Hides:
+		return finding.NewGap(file.Start(), "checked except for what rests on values that are hidden or not known")
 	case result.Unsure:
 		return finding.NewGap(file.Start(), "checked except for what rests on grains or pillar that are not known")
 	}

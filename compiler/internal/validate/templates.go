@@ -83,7 +83,7 @@ func (v *Validator) render(req render.Request) []*finding.Finding {
 	}
 	findings := slices.Clip(result.Findings)
 	if result.Unsure && req.File.Name != inlineName {
-		findings = append(findings, render.Gap(req.File, result))
+		findings = append(findings, v.job.Gap(req.File, result))
 	}
 	for i, call := range result.Calls {
 		if f := v.CheckCall(v.job, req.Env.Name, call); f != nil && !v.job.EachCall {
