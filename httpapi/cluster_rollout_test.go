@@ -55,7 +55,7 @@ func (c *trial) checkRollout() {
 		}
 	}
 	report("staged2", release, killed, "app test.nop")
-	reaches("it was rolled back, since app (test.nop) failed on staged2: this release changed its version, at states/app.sls:3, in commit " + bad[:10])
+	reaches("it was rolled back, since the state app (test.nop) failed on staged2: this release changed its version, at states/app.sls:3, in commit " + bad[:10])
 	c.startMember(killed)
 	eventually(c.t, "a replica without mirrors names the commit", func() bool {
 		failures, _ := killed.Failures(c.t.Context(), "staged", "")

@@ -675,6 +675,7 @@ components:
         saltenv: {type: string}
         release: {type: string}
         force: {type: boolean}
+        stage: {type: integer, description: The one that an advance expects to pass.}
         why: {type: string}
     Event:
       type: object

@@ -181,6 +181,9 @@ func TestStagesPassOnGoodRunsAndApproval(t *testing.T) {
 	s.runs("web1")
 	s.reaches("2 approval", "web-0 web1")
 	s.steer("advance", http.StatusOK)
+	if _, err := s.SteerRollout(t.Context(), "advance", api.Action{Stage: 2}); statusOf(err) != http.StatusConflict {
+		t.Fatalf("a second approval of one stage gives %v", err)
+	}
 	s.reaches("3 waiting", "web-0 web-1 web1")
 	if s.env("base").Served != old {
 		t.Fatal("a master has the release before the last stage has passed")
@@ -418,4 +421,27 @@ func TestAnAgentsServiceFollowsARolloutAndTestsForDrift(t *testing.T) {
 	eventually(t, "the canary has gone back", func() bool { return canary.record().Applied == served })
 	h.act(promote, api.Action{Force: true}, http.StatusOK)
 	eventually(t, "all have the release", func() bool { return other.record().Applied != served && canary.record().Applied != served })
+}
+
+func TestACommitsStatusFollowsItsRollout(t *testing.T) {
+	r := prepareReviews(t, "github").begin(usualSources, byToken, "saltenvs: {base: {rollout: {on_failure: rollback, stages: [target: web1]}}}")
+	s := stage(r.harness)
+	first := s.pushes(webWith("2"))
+	r.says(first, pushContext, "pending", "rolling out: stage 1 of 1")
+	second := s.pushes(webWith("3"))
+	r.says(second, pushContext, "pending", "not served yet")
+	s.runs("web1")
+	r.says(first, pushContext, "success", "served")
+	r.says(second, pushContext, "pending", "rolling out: stage 1 of 1")
+	s.runs("web1", "web test.nop")
+	r.says(second, pushContext, "failure", "held: its rollout has stopped")
+	third := s.pushes(webWith("4"))
+	r.says(third, pushContext, "pending", "rolling out: stage 1 of 1")
+	fourth := s.pushes(webWith("5"))
+	r.says(fourth, pushContext, "pending", "not served yet")
+	s.runs("web1", "web test.nop")
+	r.says(third, pushContext, "failure", "its rollout has stopped")
+	r.says(fourth, pushContext, "pending", "rolling out: stage 1 of 1")
+	s.runs("web1")
+	r.says(fourth, pushContext, "success", "passed")
 }

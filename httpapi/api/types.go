@@ -150,6 +150,8 @@ type Action struct {
 	Release string `json:"release,omitempty"`
 	Force   bool   `json:"force,omitempty"`
 	Why     string `json:"why,omitempty"`
+	// Stage, if set, is the one that an advance expects to pass. It counts from 1.
+	Stage int `json:"stage,omitempty"`
 }
 
 // Event is an entry of the audit trail.

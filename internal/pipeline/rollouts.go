@@ -138,6 +138,8 @@ func (p *Pipeline) SteerRollout(by *api.Token, how string, a api.Action) (*api.R
 			return nil, p.noRollout(name)
 		case a.Release != "" && !gate.Names(a.Release, records.Pointer{Release: r.Release, Commit: r.Commit}):
 			return nil, refusal.Conflict.Errorf("the rollout on %s is of %s, not of %.40s", name, r.Release, a.Release)
+		case how == "advance" && a.Stage != 0 && a.Stage != r.Stage+1:
+			return nil, refusal.Conflict.Errorf("the rollout on %s is no longer at stage %d", name, a.Stage)
 		}
 		return steer(rolloutGroup(edit, name))
 	})

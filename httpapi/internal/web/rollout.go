@@ -2,6 +2,7 @@ package web
 
 import (
 	"net/http"
+	"strconv"
 
 	"github.com/saltern/saltern/httpapi/api"
 	"github.com/saltern/saltern/internal/pipeline"
@@ -13,6 +14,8 @@ type rolloutPage struct {
 	NotTried   names
 	Cards      []failureCard
 	MayOperate bool
+	// Present is the number of the first stage that has not passed, so that a stale form passes no later one.
+	Present int
 	// IsHead says that its release is still the head, and so can be tried again.
 	IsHead bool
 }
@@ -40,7 +43,10 @@ func (s *site) rollout(v *view) (string, any, error) {
 		Rollout: r, NotTried: v.someOf(r.Untried, place{}), Cards: s.failureCards(v, r.Failures),
 		MayOperate: pipeline.MayOperate(v.Token, e.Name), IsHead: e.HeadRelease == r.Release && e.HeadRelease != e.ServedRelease,
 	}
-	for _, stage := range r.Stages {
+	for i, stage := range r.Stages {
+		if page.Present == 0 && stage.State != "passed" {
+			page.Present = i + 1
+		}
 		shown := stage.Minions
 		if len(stage.Failed) > 0 {
 			shown = stage.Failed
@@ -60,7 +66,8 @@ func (s *site) steer(v *view) (string, any, error) {
 	if form("release") == "" {
 		return "", nil, api.Problemf(http.StatusBadRequest, "the form names no release")
 	}
-	r, err := s.SteerRollout(v.Token, form("action"), api.Action{Saltenv: form("saltenv"), Release: form("release"), Why: form("why")})
+	stage, _ := strconv.Atoi(form("stage")) // without one, any stage will do
+	r, err := s.SteerRollout(v.Token, form("action"), api.Action{Saltenv: form("saltenv"), Release: form("release"), Why: form("why"), Stage: stage})
 	if err != nil {
 		return "", nil, err
 	}

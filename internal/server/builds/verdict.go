@@ -14,6 +14,8 @@ type Verdict struct {
 	Report   *diag.Report
 	// Standing is that of its saltenv at the time, or "" if the verdict is for good.
 	Standing string
+	// Rollout is its release, while that is being rolled out.
+	Rollout string
 }
 
 // StandingOf sums up all that the status of a head which is not served depends on. It is "" once the head is served. e may be nil.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/saltern/saltern/internal/config"
+	"github.com/saltern/saltern/internal/report"
 	"github.com/saltern/saltern/internal/server/records"
 )
 
@@ -44,15 +45,15 @@ func (a Audience) Stages(configured []config.Stage) (stages []records.Stage, unt
 		stage := records.Stage{Soak: own.Soak, Deadline: own.Deadline, Approval: own.Approval}
 		switch {
 		case own.Canaries > 0:
-			stage.Label = fmt.Sprintf("%d for each change", own.Canaries)
+			stage.Label = report.Count(own.Canaries, "minion") + " for each change"
 			for _, group := range groups {
 				fill(group, own.Canaries)
 			}
 		case own.Count > 0:
-			stage.Label = fmt.Sprintf("%d in all", own.Count)
+			stage.Label = "up to " + report.Count(own.Count, "minion")
 			fill(inTurn, own.Count)
 		case own.Percent > 0:
-			stage.Label = fmt.Sprintf("%d%% in all", own.Percent)
+			stage.Label = fmt.Sprintf("up to %d%%", own.Percent)
 			fill(inTurn, (len(inTurn)*own.Percent+99)/100)
 		default:
 			stage.Label = own.Target

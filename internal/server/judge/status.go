@@ -44,6 +44,9 @@ func (j *Judge) VerdictOn(ctx context.Context, name string) (v builds.Verdict, e
 		gained = head.Worse.Load().Errors
 	}
 	v.Standing = builds.StandingOf(s.Envs[name])
+	if e := s.Envs[name]; e != nil && e.Rollout.IsUnderWay() && e.Rollout.Release == e.Head {
+		v.Rollout = e.Head
+	}
 	v.State, v.Headline = pushStatus(s.Envs[name], v.Report, gained)
 	return v, nil
 }

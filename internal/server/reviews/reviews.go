@@ -52,6 +52,9 @@ type review struct {
 	InQueue bool `json:"in_queue,omitempty"`
 	// Standing is set while a pushed commit is not served. It is judged again when its saltenv's standing differs from this.
 	Standing string `json:"standing,omitempty"`
+	// Rollout is the release that was being rolled out at its verdict, and Overtaken says that its branch has moved on since.
+	Rollout   string `json:"rollout,omitempty"`
+	Overtaken bool   `json:"overtaken,omitempty"`
 
 	// These are set only until a verdict is saved.
 	diff   *plan.Diff
@@ -60,6 +63,8 @@ type review struct {
 
 func (r *review) key() string {
 	switch {
+	case r.Overtaken:
+		return r.Forge + "/rollout/" + r.Target
 	case r.InQueue:
 		return r.Forge + "/queue/" + r.Branch
 	case r.Pull != 0:

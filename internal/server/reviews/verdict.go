@@ -104,6 +104,9 @@ func (r *Reviews) giveUp(v *review, cause error) error {
 // reviewPushes gives each pushed branch the verdict on its saltenv. Pull requests go first.
 func (r *Reviews) reviewPushes(ctx context.Context) (err error) {
 	defer r.wakeFollower.Raise()
+	r.mu.Lock()
+	err = r.followRollouts()
+	r.mu.Unlock()
 	for _, v := range r.undone(false) {
 		if !r.isFetched(v) || (v.Target != r.Config.UsualSaltenv() && r.yieldsToPull(v)) {
 			continue
@@ -126,6 +129,7 @@ func (r *Reviews) reviewPush(ctx context.Context, v *review) error {
 	}
 	done := *v
 	done.State, done.Headline, done.Standing, done.report = verdict.State, verdict.Headline, verdict.Standing, verdict.Report
+	done.Rollout = verdict.Rollout
 	return r.conclude(v, &done, fmt.Sprintf("Commit %s: %s\n\n%s", v.Commit, report.Printable(verdict.Headline), report.Style{}.Text(verdict.Report)))
 }
 

@@ -163,7 +163,7 @@ func (r *Reviews) reconcile(l *link, pulls bool, wanted map[string]*review) (err
 		if old.Forge != l.Name || (old.Pull != 0) != pulls {
 			continue
 		}
-		if _, open := wanted[key]; !open {
+		if _, open := wanted[key]; !open && (!old.Overtaken || !old.Closed.IsZero()) {
 			err = errors.Join(err, r.closeReview(old))
 		}
 		isNew = false
@@ -192,6 +192,9 @@ func (r *Reviews) renew(old, v *review) error {
 		retitled := *old
 		retitled.Title, retitled.URL = v.Title, v.URL
 		return r.save(&retitled, "")
+	}
+	if err := r.keepRollout(old); err != nil {
+		return err
 	}
 	if r.cancelBuild(v.key()); old != nil {
 		v.Comment = old.Comment

@@ -11,7 +11,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -169,7 +168,10 @@ func causeInWords(failed []string, failures []records.Failure) string {
 		return "the run failed on " + report.Some(failed)
 	}
 	first := failures[0]
-	text := fmt.Sprintf("%s failed on %s", strings.TrimSuffix(first.ID+" ("+first.Function+")", " ()"), report.Some(first.Minions))
+	text := fmt.Sprintf("the state %s (%s) failed on %s", first.ID, first.Function, report.Some(first.Minions))
+	if first.Function == "" {
+		text = fmt.Sprintf("the run failed on %s: %s", report.Some(first.Minions), first.ID)
+	}
 	if i := slices.IndexFunc(first.Causes, func(c records.Cause) bool { return c.Kind != runs.FailedBefore }); i >= 0 {
 		c := first.Causes[i]
 		text += ": " + c.Detail + report.Blamed(c.File, c.Line, c.Commit, c.Author, c.Subject)
