@@ -440,7 +440,7 @@ func TestACommitsStatusFollowsItsRollout(t *testing.T) {
 	fourth := s.pushes(webWith("5"))
 	r.says(fourth, pushContext, "pending", "not served yet")
 	s.runs("web1", "web test.nop")
-	r.says(third, pushContext, "failure", "its rollout has stopped")
+	r.says(third, pushContext, "failure", "not served: its rollout has stopped")
 	r.says(fourth, pushContext, "pending", "rolling out: stage 1 of 1")
 	s.runs("web1")
 	r.says(fourth, pushContext, "success", "passed")
