@@ -48,7 +48,7 @@ func TestOrchestrations(t *testing.T) {
 		"another saltenv":               {state("tgt: '*'", "sls: job", "saltenv: dev"), atLine("unknown-saltenv", 4), "warning"},
 		"a missing top file":            {state("tgt: '*'", "top: other.sls"), atLine("source-missing", 4), ""},
 		"nothing to apply":              {state("tgt: '*'"), atLine("missing-argument", 2), "sls, highstate or top"},
-		"a stop on purpose":             {state("tgt: '*'", "failhard: true"), "", ""},
+		"a stop on purpose":             {onMaster("{% if pillar.stop %}\n" + step("salt.state", "tgt: '*'", "failhard: true") + "{% endif %}\n"), "", ""},
 		"two things to apply":           {state("tgt: '*'", "highstate: true", "sls: job"), atLine("ignored", 5), ""},
 		"pillar as a list":              {state("tgt: '*'", "sls: job", "pillar: [release: r2]"), atLine("invalid-argument", 5), ""},
 		"an old name for tgt_type":      {state("tgt: 'web*'", "sls: job", "expr_form: glob"), atLine("misspelt-argument", 5), "tgt_type"},

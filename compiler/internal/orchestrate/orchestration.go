@@ -133,8 +133,9 @@ func (k *Checker) readState(step *Step, c *highstate.Chunk) {
 	k.checkStateValues(c)
 	all, top, sls := mayBeTrue(c.Flat, "highstate"), mayBeTrue(c.Flat, "top"), mayBeTrue(c.Flat, "sls")
 	switch first := cmp.Or(all, top, sls); {
-	// With failhard, such a step is a common way to stop an orchestration on purpose.
-	case first == nil && !c.Open && mayBeTrue(c.Flat, "failhard") == nil:
+	case first == nil && c.IsPossible() && mayBeTrue(c.Flat, "failhard") != nil:
+		// This is a common way to stop an orchestration on purpose.
+	case first == nil && !c.Open:
 		k.report(finding.New(diag.MissingArgument, c.FunctionAt.Pos(), "salt.state needs sls, highstate or top, to know what to apply").WithHint("add `- sls: NAME`, or `- highstate: true`"))
 	case first == nil:
 	case first == sls || !isSettled(first.Val):

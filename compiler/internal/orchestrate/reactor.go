@@ -157,7 +157,8 @@ func (k *Checker) addArguments(run *call, args *highstate.Flat, client string) {
 		run.keywords.Args, run.open = own.Args, run.open || own.Open
 	} else if run.addList(newStyle); client != "caller" {
 		run.open = true
-		k.reportAt(diag.InvalidArgument, newStyle, "args must list keywords, or Salt does not run the reaction").WithHint("write each as `- name: value`, or list positional ones under arg")
+		k.reportAt(diag.InvalidArgument, newStyle, "args takes only keywords, so Salt does not pass a bare value on as it is").As(diag.Warning).
+			WithHint("write each as `- name: value`, or list positional ones under arg")
 	}
 	takesOwn := clients[client] != catalog.Execution && newStyle == nil && args.Arg("kwarg") == nil
 	for i := range args.Args {
