@@ -100,9 +100,6 @@ func besideAMaster(s *saltSite) {
 	if now, err := os.Stat(cached); err != nil || !now.ModTime().Equal(downloaded.ModTime()) {
 		s.t.Errorf("with the hash_type sha512, the minion downloaded a file again: %v", err)
 	}
-	for _, command := range [][]string{{"status"}, {"rollback", good}} {
-		s.ends(s.operate(command...), 0, "takes its files from saltern, but not its pillar")
-	}
 
 	s.stop()
 	s.clearOut()
@@ -124,6 +121,9 @@ func besideAMaster(s *saltSite) {
 	s.ends(f.onMinion("saltern.apply"), 0, "Summary for node1")
 	if got := s.contents()["page"]; !strings.Contains(got, "hello from the mine") {
 		s.t.Errorf("saltern.apply wrote %q", got)
+	}
+	for _, command := range []string{"status", "rollback"} {
+		s.ends(s.operate(command), 0, "takes its files from saltern, but not its pillar")
 	}
 }
 
