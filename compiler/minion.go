@@ -247,7 +247,7 @@ func (w *worker) run(r *record) {
 	job.Hides = w.hides(r, minion.Pillar)
 	w.content.Hides = job.Hides
 	w.content.Pillar, job.Partial, job.Incomplete, job.Unsure = minion.Pillar, false, false, w.waits || w.content.Hides
-	job.Door().SetData(r.grains, minion.Pillar, options.Opts)
+	job.Door().SetData(r.grains, w.received(minion.Pillar), options.Opts)
 	matches := w.matches(&minion)
 	envs := make([]string, len(matches))
 	for i, m := range matches {

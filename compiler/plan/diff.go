@@ -69,6 +69,9 @@ type Argument struct {
 type Move struct {
 	ID    string `json:"id"`
 	After string `json:"after"`
+	// State and AfterState tell which state is meant, as in "pkg: nginx", where several have the ID.
+	State      string `json:"state,omitempty"`
+	AfterState string `json:"after_state,omitempty"`
 }
 
 // FileChange is a managed file as it is rendered for the minion.

@@ -45,7 +45,7 @@ func GroupLines(g plan.Group) (lines []Line) {
 	states("-", g.Removed)
 	states("!", g.Changed)
 	for _, move := range g.Moved {
-		heading("! %s now runs after %s", move.ID, cmp.Or(move.After, "nothing"))
+		heading("! %s now runs after %s", cmp.Or(move.State, move.ID), cmp.Or(move.AfterState, move.After, "nothing"))
 	}
 	for _, f := range g.Files {
 		heading("! the file %s", f.Path)

@@ -74,7 +74,7 @@ func minionFate(m plan.MinionUpgrade, extensions map[string]string) string {
 	var parts, needed []string
 	switch {
 	case m.Before == plan.Failed && m.After == plan.Failed:
-		parts = append(parts, "does not compile under either release")
+		parts = append(parts, "compiles under neither release (see `saltern check`)")
 	case m.After == plan.Failed:
 		parts = append(parts, "no longer compiles")
 	case m.Before == plan.Failed:

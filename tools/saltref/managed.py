@@ -119,7 +119,8 @@ def render_all(functions: Any, chunks: list[Chunk]) -> list[dict[str, str]]:
     files = []
     accumulators: dict[str, dict[str, list[Any]]] = {}
     for declared in chunks:
-        chunk = {"saltenv": declared["__env__"], **copy.deepcopy(declared)}
+        saltenv = declared["env"] if isinstance(declared.get("env"), str) else declared["__env__"]
+        chunk = {"saltenv": saltenv, **copy.deepcopy(declared)}
         function = "{state}.{fun}".format(**chunk)
         if function == "file.accumulated" and chunk.get("text") is not None:
             texts = accumulators.setdefault(chunk.get("filename", ""), {}).setdefault(chunk["name"], [])

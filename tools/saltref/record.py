@@ -24,6 +24,7 @@ from pathlib import Path
 from typing import Any
 
 import salt.config
+import salt.payload
 import salt.pillar
 import salt.state
 import salt.utils.yaml
@@ -58,13 +59,21 @@ def as_json(data: Any) -> Any:
 
 def minion_options(case: Path, cache: Path, minion: str, grains: dict[str, Any]) -> dict[str, Any]:
     opts: dict[str, Any] = copy.deepcopy(salt.config.DEFAULT_MINION_OPTS)
-    opts.update({"pillar_roots": {}, **salt.utils.yaml.safe_load((case / "saltern.yaml").read_text())})
+    opts.update(
+        {"pillar_roots": {}, "file_client": "local", **salt.utils.yaml.safe_load((case / "saltern.yaml").read_text())}
+    )
     opts.pop("saltern", None)
     for roots in (opts["file_roots"], opts["pillar_roots"]):
         roots.update({env: [str(case / root) for root in folders] for env, folders in roots.items()})
     opts.update(id=minion, grains=grains, pillar={}, cachedir=str(cache), extension_modules=str(cache / "ext"))
-    opts.update(file_client="local", master_type="disable", fileserver_list_cache_time=3600)
+    opts.update(master_type="disable", fileserver_list_cache_time=3600)
     return {**opts, "__cli": "salt-call", "__role": "minion"}
+
+
+def as_received(pillar: dict[str, Any]) -> Any:
+    """Does to pillar what its way from a master does. Salt 3008 masks it on arrival."""
+    unpacked = salt.payload.loads(salt.payload.dumps(pillar))
+    return salt.utils.secret.hide(unpacked) if hasattr(salt.utils, "secret") else unpacked
 
 
 def failure(errors: list[Any]) -> dict[str, Any]:
@@ -72,6 +81,7 @@ def failure(errors: list[Any]) -> dict[str, Any]:
 
 
 def compile_minion(opts: dict[str, Any], facts: list[dict[str, Any]]) -> dict[str, Any]:
+    via_master, opts["file_client"] = opts["file_client"] == "remote", "local"
     logged = Errors()
     logging.root.handlers = [logged]
     logging.root.setLevel(logging.WARNING)
@@ -82,6 +92,8 @@ def compile_minion(opts: dict[str, Any], facts: list[dict[str, Any]]) -> dict[st
         return failure(logged.messages + pillar["_errors"])
     confine.answer_from(facts)
     unchanged = copy.deepcopy(pillar)
+    if via_master:
+        opts["pillar"] = pillar = as_received(pillar)
     with salt.state.HighState(opts, initial_pillar=pillar or None) as highstate:
         highstate.push_active()
         logged.messages.clear()

@@ -64,3 +64,53 @@ func TestReleasesDiffer(t *testing.T) {
 		}
 	}
 }
+
+// The lists that are kept by hand must fit the generated tables.
+func TestExtensionsAreForModulesThatSaltHad(t *testing.T) {
+	claimed := map[string]bool{}
+	for _, kind := range []Kind{States, Execution, Pillar} {
+		for _, name := range Of(settings.Salt3006, kind).Names() {
+			claimed[Extension(name)] = true
+		}
+	}
+	for name := range extensions {
+		if !claimed[name] {
+			t.Errorf("%s takes over no module", name)
+		}
+	}
+	for _, version := range settings.Versions {
+		for _, name := range Of(version, States).Names() {
+			if Of(version, States).Module(name).Leaves != 0 && Extension(name) == "" {
+				t.Errorf("%s is to leave Salt %d, for no extension", name, version)
+			}
+		}
+	}
+}
+
+func TestProvidersHaveLeft(t *testing.T) {
+	for _, p := range providers {
+		old, now := Of(settings.Salt3006, Execution).Module(p.Module), Of(settings.Salt3008, Execution).Module(p.Module)
+		if old == nil || !slices.Contains(old.Files, p.File) || (now != nil && slices.Contains(now.Files, p.File)) || Of(settings.Salt3008, States).Module(p.State) == nil {
+			t.Errorf("%+v has not left", p)
+		}
+		if !slices.Contains(LostProviders(settings.Salt3008, p.State), p) || LostProviders(settings.Salt3007, p.State) != nil {
+			t.Errorf("%+v is not lost with 3008 alone", p)
+		}
+	}
+}
+
+func TestDeprecationsAndTheirReplacementsExist(t *testing.T) {
+	states := Of(settings.Salt3006, States)
+	for name, all := range deprecations {
+		s := states.Module(name[0]).Loosest(name[1])
+		for _, d := range all {
+			switch {
+			case s == nil:
+				t.Errorf("there is no %s", name)
+			case d.Instead == "":
+			case d.Argument == "" && !states.Has(d.Instead), d.Argument != "" && !s.AnyKeyword && !s.Takes(d.Instead):
+				t.Errorf("there is no %s in place of %s", d.Instead, name)
+			}
+		}
+	}
+}

@@ -72,7 +72,9 @@ func Last(kind Kind, module string) *Module {
 
 // HasLeft reports whether a module that an earlier release had has left Salt's core.
 func HasLeft(version settings.Version, kind Kind, module string) bool {
-	had := func(earlier settings.Version) bool { return earlier < version && Of(earlier, kind).Module(module) != nil }
+	had := func(earlier settings.Version) bool {
+		return earlier < version && Of(earlier, kind).Module(module) != nil
+	}
 	return version > settings.Salt3006 && Of(version, kind).Module(module) == nil && slices.ContainsFunc(settings.Versions, had)
 }
 

@@ -167,13 +167,25 @@ func moves(old, now lowstate, pairs map[*state]*state) (moved []plan.Move) {
 	for i := append([]int{-1}, tails...)[len(tails)]; i >= 0; i = previous[i] {
 		stays[i] = true
 	}
+	uses := map[string]int{}
+	for i := 0; len(tails) < len(common) && i < len(now); i++ {
+		uses[now[i].id]++
+	}
+	which := func(s *state) string {
+		if uses[s.id] == 1 {
+			return ""
+		}
+		return s.module + ": " + s.name
+	}
 	for i, s := range common {
 		if stays[i] {
 			continue
 		}
-		if moved = append(moved, plan.Move{ID: s.id}); i > 0 {
-			moved[len(moved)-1].After = common[i-1].id
+		move := plan.Move{ID: s.id, State: which(s)}
+		if i > 0 {
+			move.After, move.AfterState = common[i-1].id, which(common[i-1])
 		}
+		moved = append(moved, move)
 	}
 	return moved
 }

@@ -28,5 +28,5 @@ func NewDeparted(at source.Pos, d Departed) *Finding {
 
 // IsDeparted reports whether a diagnostic was made by NewDeparted.
 func IsDeparted(d diag.Diagnostic) bool {
-	return d.Code == diag.UnknownModule && strings.HasSuffix(d.Message, hasLeft)
+	return d.Code == diag.UnknownModule && strings.Contains(d.Message, hasLeft)
 }

@@ -68,7 +68,7 @@ func pillarGet(c value.Call) Value {
 	}
 	switch {
 	case ok:
-		return found
+		return unmasked(c, found)
 	case fallback != value.Omitted:
 		return fallback
 	case options.RaiseOnMissing:
@@ -145,7 +145,7 @@ func addPillarFunctions(add adder) {
 			return dictOf(c, memo.FunctionPillar).Copy(0)
 		}
 		if found, ok := dictOf(c, memo.FunctionPillar).Lookup(c.Args[0]); ok {
-			return found
+			return unmasked(c, found)
 		}
 		return value.NewDict(0)
 	})

@@ -95,3 +95,12 @@ func undefinedIn(v Value, depth int, budget *int) (found Value) {
 	}
 	return found
 }
+
+// unmasked is what pillar.get and pillar.raw return of pillar. With a master, Salt 3008 copies it
+// to unmask it, so a template that changes the result no longer changes pillar.
+func unmasked(c value.Call, found Value) Value {
+	if host := hostOf(c); host.Settings().ViaMaster && host.Version() >= settings.Salt3008 && !host.InPillar() {
+		return deepCopy(c, found)
+	}
+	return found
+}

@@ -36,6 +36,8 @@ type Settings struct {
 	Renderer           string
 	Jinja, JinjaSLS    jinja.Syntax
 	AllowUndefined     bool
+	// ViaMaster says that the configuration asks for file_client: remote, as minions with a master have it.
+	ViaMaster bool
 
 	StateTop, TopSaltenv    string
 	TopStrategy, DefaultTop string
@@ -72,6 +74,7 @@ func Parse(text, saltenv string) (s *Settings, err error) {
 
 func parse(text, saltenv string) *Settings {
 	opts := value.ParseJSON(minionDefaults, false).(*value.Dict)
+	opts.Set("file_client", "local")
 	if given := yaml.Load(text, yaml.Filter).Value; given != nil {
 		opts.Update(value.Mapping(given))
 	}
@@ -82,6 +85,7 @@ func parse(text, saltenv string) *Settings {
 	if saltenv != "" {
 		opts.Set("saltenv", saltenv)
 	}
+	viaMaster := opts.At("file_client") == "remote"
 	opts.Update(value.DictOf("file_client", "local", "pillar", nil, "__cli", "salt-call", "__role", "minion",
 		"master_type", "disable", "fileserver_list_cache_time", 3600))
 	for _, unset := range value.DictOf("nodegroups", value.NewDict(0), "jinja_env", value.NewDict(0), "jinja_sls_env", value.NewDict(0),
@@ -97,7 +101,8 @@ func parse(text, saltenv string) *Settings {
 		Opts: opts, Sum: value.Fingerprint(opts),
 		Saltenv: r.text("saltenv"), Pillarenv: r.text("pillarenv"), Renderer: r.text("renderer"),
 		Jinja: r.syntax("jinja_env"), JinjaSLS: r.syntax("jinja_sls_env"), AllowUndefined: r.flag("allow_undefined"),
-		StateTop: tree.Clean(top), TopSaltenv: r.text("state_top_saltenv"), DefaultTop: r.text("default_top"),
+		ViaMaster: viaMaster,
+		StateTop:  tree.Clean(top), TopSaltenv: r.text("state_top_saltenv"), DefaultTop: r.text("default_top"),
 		TopStrategy: r.choice("top_file_merging_strategy", "merge", "same", "merge_all"),
 		EnvOrder:    r.list("env_order"), Nodegroups: r.mapping("nodegroups"), AutoOrder: r.flag("state_auto_order"),
 		DisabledRequisites: r.list("disabled_requisites"),

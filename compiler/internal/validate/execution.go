@@ -201,6 +201,8 @@ func (v *Validator) missingFunction(call *namedCall, m *catalog.Module, own *mod
 		return f.WithHint("write module.function")
 	case m != nil && m.Open:
 		return nil
+	case catalog.HasLeft(v.job.Version(), catalog.Execution, name):
+		return finding.NewDeparted(f.At, finding.Departed{Module: "execution module " + name, Extension: catalog.Extension(name)})
 	case !m.Has(function) && slices.ContainsFunc(settings.Versions, func(other settings.Version) bool { return catalog.Of(other, catalog.Execution).Has(call.function) }):
 		return f.As(diag.Warning).WithHint("another release of Salt has it; the minion needs that release, or an extension")
 	case m == nil && own == nil:

@@ -97,6 +97,10 @@ func saltenvOf(c *highstate.Chunk) string {
 	if arg := given(c, "saltenv"); arg != nil {
 		return value.Str(arg.Val)
 	}
+	// Salt still takes the argument's old name.
+	if env := textOf(c, "env"); env != "" && c.State == "file" {
+		return env
+	}
 	return c.Env
 }
 
