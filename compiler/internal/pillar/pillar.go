@@ -160,7 +160,13 @@ func (c *compiler) layer(layer tree.Layer) *value.Dict {
 	merged := top.Load(c.Job, layer, Pillarenv(c.Settings()))
 	c.targets = append(c.targets, merged.Targets...)
 	pillar := value.NewDict(0)
-	for _, m := range merged.Match(c.Job, &c.minion) {
+	matches := merged.Match(c.Job, &c.minion)
+	if order := c.Settings().EnvOrder; c.Patched() && order != nil {
+		// Those that env_order does not name come last.
+		place := func(m top.Match) int { return slices.Index(append(slices.Clip(order), m.Env), m.Env) }
+		matches = slices.SortedStableFunc(slices.Values(matches), func(a, b top.Match) int { return place(a) - place(b) })
+	}
+	for _, m := range matches {
 		c.env, c.rendered, c.optional = tree.Env{Name: m.Env, Layer: layer}, map[string]rendering{}, nil
 		for _, t := range merged.Targets {
 			for i := 0; t.IgnoreMissing && t.Env == c.env && i < len(t.Entries); i++ {
