@@ -2,8 +2,11 @@ package judge
 
 import (
 	"context"
+	"slices"
 
 	"github.com/saltern/saltern/compiler"
+	"github.com/saltern/saltern/compiler/diag"
+	"github.com/saltern/saltern/internal/config"
 	"github.com/saltern/saltern/internal/server/fleet"
 	"github.com/saltern/saltern/internal/server/records"
 	"github.com/saltern/saltern/internal/server/releases"
@@ -22,4 +25,26 @@ func (j *Judge) standsAlone(ctx context.Context, r *releases.Release, inventory 
 	}
 	asUsual, err := j.Compiler.Targeted(ctx, j.Releases.ForCompiler(r.AsBase(j.Config.UsualSaltenv())), sample, options)
 	return !asUsual.States || own.Pillars >= asUsual.Pillars, err
+}
+
+// emptiedAsUsual lists the minions that would lose all with a branch in the place of the usual saltenv.
+// A formula's branch would empty nobody: it has no top file only because that is in another repository.
+func (j *Judge) emptiedAsUsual(branch *releases.Release, own, usual *compiler.Build) []string {
+	emptied := own.Regressions(usual).Emptied
+	if len(emptied) > 0 && lacksTop(own.Report()) && j.lacksARemote(branch) {
+		return nil
+	}
+	return emptied
+}
+
+func lacksTop(r *diag.Report) bool {
+	return slices.ContainsFunc(r.Diagnostics, func(d diag.Diagnostic) bool { return d.Code == diag.TopMissing })
+}
+
+// lacksARemote reports whether some remote of states does not have a branch.
+func (j *Judge) lacksARemote(branch *releases.Release) bool {
+	commits, err := j.Releases.Commits(branch, &records.Env{Name: branch.Saltenv})
+	return err == nil && slices.ContainsFunc(j.Config.Remotes, func(r config.Remote) bool {
+		return !slices.ContainsFunc(commits, func(c releases.Commit) bool { return c.Saltenvs != nil && c.Repository == r.Remote.String() })
+	})
 }

@@ -52,7 +52,7 @@ func (j *Judge) judgeBranch(ctx context.Context, s *saltenvs.State, e *records.E
 		}
 	}
 	if usual := s.Served[j.Config.UsualSaltenv()].BuildOrNil(); h.head != nil && usual != nil && !h.head.Release.Pinned {
-		h.head.Emptied = h.head.Build.Regressions(usual).Emptied
+		h.head.Emptied = j.emptiedAsUsual(h.head.Release, h.head.Build, usual)
 	}
 	if h.head != nil && h.served != nil {
 		h.worse = new(h.head.Build.Regressions(h.served.Build))

@@ -65,7 +65,7 @@ func (j *Judge) previewBranch(ctx context.Context, name string) (usual, own *dia
 				return err
 			}
 			if reports[i] = b.Report(); i == 1 && !r.Pinned && previous != nil {
-				reports[i].Emptied = b.Regressions(previous).Emptied
+				reports[i].Emptied = j.emptiedAsUsual(r, b, previous)
 				reports[i].Tally()
 			}
 			previous = b

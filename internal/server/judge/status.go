@@ -96,7 +96,7 @@ func doubtIn(r *diag.Report) string {
 	switch s := r.Summary; {
 	case s.Minions == 0 || s.OK+s.Assumed < s.Minions:
 		return fmt.Sprintf("only %d of %s compiled", s.OK+s.Assumed, report.Count(s.Minions, "minion"))
-	case slices.ContainsFunc(r.Diagnostics, func(d diag.Diagnostic) bool { return d.Code == diag.TopMissing }):
+	case lacksTop(r):
 		return "there is no top file, so no minion gets these states"
 	case rest.Verdict == diag.Unverified:
 		return "the report has a possible error, or supplied pillar may hide one"
