@@ -19,7 +19,7 @@ import (
 // saltFleet is a site with a real master, and the minion node1.
 type saltFleet struct {
 	*saltSite
-	master *exec.Cmd
+	master, minion *exec.Cmd
 }
 
 // withMaster starts both daemons. The master has the settings that install-modules prints for some arguments, after edit.
@@ -34,7 +34,7 @@ func (s *saltSite) withMaster(token api.Token, edit func(printed string) string,
 		"module_dirs: [%s]\nsaltern_binary: %s\nsaltern_state_dir: %s/agent\n%s", ret, modules, s.saltern, s.root, minionSettings))
 	f := &saltFleet{saltSite: s}
 	f.startMaster()
-	daemon(s.t, nil, s.bin+"/salt-minion", "-c", s.root+"/node")
+	f.minion = daemon(s.t, nil, s.bin+"/salt-minion", "-c", s.root+"/node")
 	// Each ping costs a second of processor time, which the master needs to start.
 	s.await("the master accepted the minion", func() bool {
 		_, err := os.Stat(s.root + "/master/root/etc/salt/pki/master/minions/node1")
@@ -247,6 +247,8 @@ func TestSaltMasterPillar(t *testing.T) {
 	shows(passed)
 
 	t.Log("the minion's key is deleted")
+	// A running minion would offer its key again, and auto_accept would take it.
+	kill(f.minion)
 	s.ends(s.salt("master", "salt-key", "--yes", "--delete=node1"), 0, "node1")
 	s.ends(f.runner("saltern.export"), 0, `"removed": 1`)
 	s.refuses("/v1/minions/node1", http.StatusNotFound)
