@@ -81,6 +81,8 @@ def failure(errors: list[Any]) -> dict[str, Any]:
 
 
 def compile_minion(opts: dict[str, Any], facts: list[dict[str, Any]]) -> dict[str, Any]:
+    if opts.get("ext_pillar"):
+        raise confine.LeftOut("has an ext_pillar, which may run commands or reach a server")
     via_master, opts["file_client"] = opts["file_client"] == "remote", "local"
     logged = Errors()
     logging.root.handlers = [logged]
