@@ -100,6 +100,7 @@ func TestADiagnosticSaysWhichOfSeveralFilesOfOneNameItIsIn(t *testing.T) {
 	}
 	s.PushBranch("staging", files{"web.sls": strings.ReplaceAll(brokenWeb, "\n", "\r\n")})
 	check(diag.Place{File: "web.sls", Line: 3, Saltenv: "staging"})
+	contains(t, s.env("base").Hold.Detail, "web.sls:3 (saltenv staging)")
 	s.pillar.Push(files{"web.sls": "port: {{ absent }}\n"})
 	check(diag.Place{File: "web.sls", Line: 1, Repository: s.pillar.Bare})
 }

@@ -86,7 +86,7 @@ func sections(d *plan.Diff) (all []section) {
 		s := section{heading: CountDiagnostics(list, noun), folded: folded}
 		for i := range list {
 			if folded {
-				s.lines = append(s.lines, " "+where(list[i].Place)+": "+clip(Message(&list[i])))
+				s.lines = append(s.lines, " "+whereExactly(list[i].Place)+": "+clip(Message(&list[i])))
 				continue
 			}
 			for line := range strings.Lines(Style{}.Diagnostic(&list[i])) {

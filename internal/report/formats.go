@@ -24,12 +24,12 @@ func WriteJSON(w io.Writer, v any) error {
 	return encoder.Encode(v)
 }
 
-// Rebase puts a folder before each path, and gives a diagnostic without a file the fallback.
+// Rebase puts a folder before each path, and gives the fallback to a diagnostic without a file, or with one of another repository.
 func Rebase(r *diag.Report, dir, fallback string) {
 	move := func(places []diag.Place) []diag.Place {
 		places = slices.Clone(places)
 		for i := range places {
-			if !path.IsAbs(places[i].File) {
+			if !path.IsAbs(places[i].File) && places[i].Repository == "" {
 				places[i].File = path.Join(dir, places[i].File)
 			}
 		}
@@ -37,6 +37,9 @@ func Rebase(r *diag.Report, dir, fallback string) {
 	}
 	for i := range r.Diagnostics {
 		d := &r.Diagnostics[i]
+		if d.Repository != "" && fallback != "" {
+			d.Message, d.Place = FileAndLine(d.Place)+": "+d.Message, diag.Place{}
+		}
 		if d.Related, d.Chain = move(d.Related), move(d.Chain); d.File != "" {
 			d.Place = move([]diag.Place{d.Place})[0]
 		} else if fallback != "" {

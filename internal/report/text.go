@@ -58,6 +58,11 @@ func whence(p diag.Place) string {
 // whereExactly is where with whence, for a place that has no line of its own to say that.
 func whereExactly(p diag.Place) string { return strings.TrimSuffix(where(p)+" in "+whence(p), " in ") }
 
+// FileAndLine names a place within a sentence.
+func FileAndLine(p diag.Place) string {
+	return strings.TrimSuffix(fmt.Sprintf("%s:%d (%s)", p.File, p.Line, whence(p)), " ()")
+}
+
 func where(p diag.Place) string {
 	if p.File == "" {
 		return "saltern"

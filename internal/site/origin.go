@@ -1,6 +1,10 @@
 package site
 
-import "github.com/saltern/saltern/gitfs"
+import (
+	"github.com/saltern/saltern/compiler/diag"
+	"github.com/saltern/saltern/gitfs"
+	"github.com/saltern/saltern/internal/config"
+)
 
 // Origin is a commit that gives files to a tree.
 type Origin struct {
@@ -13,8 +17,19 @@ type Origin struct {
 }
 
 func (s *State) originOf(remote gitfs.Remote, commit string) *Origin {
-	isFirst := len(s.config.Remotes) > 0 && sameRepository(remote, s.config.Remotes[0].Remote)
-	return &Origin{remote.String(), isFirst, commit, s.View(remote)}
+	return &Origin{remote.String(), isFirst(s.config, remote), commit, s.View(remote)}
+}
+
+func isFirst(c *config.Config, remote gitfs.Remote) bool {
+	return len(c.Remotes) > 0 && sameRepository(remote, c.Remotes[0].Remote)
+}
+
+// Holds reports whether a diagnostic's place is in a remote's repository.
+func Holds(c *config.Config, remote gitfs.Remote, at diag.Place) bool {
+	if at.Repository == "" {
+		return len(c.Remotes) == 0 || isFirst(c, remote)
+	}
+	return sameRepository(remote, gitfs.Remote{URL: at.Repository})
 }
 
 // Describe reads the commit's subject and author.

@@ -110,7 +110,7 @@ func (c *Case) fault() Verdict {
 	case len(c.Worse.Errors) > 0:
 		errors, first := c.Worse.Errors, c.Worse.Errors[0]
 		v.Hold = &records.Hold{Reason: records.HeldForErrors, Errors: slices.Clone(errors[:min(len(errors), maxQuotedErrors)])}
-		v.Hold.Detail = fmt.Sprintf("%s, first in %s:%d: %s", report.CountDiagnostics(errors, "new error"), first.File, first.Line, first.Message)
+		v.Hold.Detail = fmt.Sprintf("%s, first in %s: %s", report.CountDiagnostics(errors, "new error"), report.FileAndLine(first.Place), first.Message)
 		for i, d := range v.Hold.Errors {
 			v.Harmed = append(v.Harmed, d.Minions[:min(len(d.Minions), maxHarmed)]...)
 			v.Hold.Errors[i].Minions = slices.Clone(d.Minions[:min(len(d.Minions), maxQuotedMinions)])

@@ -78,7 +78,7 @@ func pushStatus(e *records.Env, r *diag.Report, gained []diag.Diagnostic) (forge
 func checkedStatus(r *diag.Report, gained []diag.Diagnostic) (forge.State, string) {
 	switch doubt := doubtIn(r); {
 	case len(gained) > 0:
-		return forge.Failure, fmt.Sprintf("failed: %s:%d: %s", gained[0].File, gained[0].Line, gained[0].Message)
+		return forge.Failure, fmt.Sprintf("failed: %s: %s", report.FileAndLine(gained[0].Place), gained[0].Message)
 	case len(r.Emptied) > 0:
 		return forge.Failure, "failed: " + report.EmptiedHeading(r.Emptied)
 	case doubt != "":

@@ -7,9 +7,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/saltern/saltern/compiler/diag"
 	"github.com/saltern/saltern/internal/forge"
 	"github.com/saltern/saltern/internal/report"
 	"github.com/saltern/saltern/internal/server/outbox"
+	"github.com/saltern/saltern/internal/site"
 )
 
 // A forge keeps one status for each commit and context, and several pull requests or branches can have the same commit.
@@ -130,6 +132,8 @@ func (r *Reviews) checkOf(v *review, status forge.Status) *forge.Check {
 	}
 	if d != nil {
 		check.Summary, check.Annotations = report.Markdown(d, status.Link, forge.MaxComment), slices.Concat(d.NewErrors, d.NewWarnings)
+		// The forge would put another repository's on its own file of that name.
+		check.Annotations = slices.DeleteFunc(check.Annotations, func(d diag.Diagnostic) bool { return !site.Holds(r.Config, r.link(v.Forge).Remote, d.Place) })
 		check.Annotations = check.Annotations[:min(len(check.Annotations), forge.MaxAnnotations)]
 		for i := range check.Annotations {
 			check.Annotations[i].Minions = nil
