@@ -31,13 +31,17 @@ func (b *Build) unchecked(reasons map[string]string) (files []diag.Unchecked) {
 		add(o.notes, "")
 	}
 	// A file that is also checked for some minion in full is not listed for what it is without one.
-	reached := b.reachedNames()
+	reached, found := b.reachedNames(), b.reached(func(*outcome) bool { return true })
 	for _, f := range b.lone {
 		if path.Ext(f.path) == ".py" {
 			add(f.notes, "")
 			continue
 		}
-		add(slices.DeleteFunc(slices.Clone(f.notes), func(n *ledger.Note) bool { return reached[n.File] }), "no minion is known to get it; ")
+		why := "no minion is known to get it; "
+		if found[memo.FileDep(f.env, f.path)] {
+			why = "the plans of the minions that get it have failed; "
+		}
+		add(slices.DeleteFunc(slices.Clone(f.notes), func(n *ledger.Note) bool { return reached[n.File] }), why)
 	}
 	add(b.general, "")
 	for _, name := range slices.Sorted(maps.Keys(reasons)) {
