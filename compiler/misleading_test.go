@@ -127,17 +127,18 @@ func TestANoneThatIsPrinted(t *testing.T) {
 		return "/a:\n  file.managed: [source: 'salt://" + name + "', template: jinja]" + data + "-- states/" + name + " --\nowner = {{ pillar.web.owner }}\n"
 	}
 	tryExamples(t, map[string]example{
-		"a null in pillar":  {command("id {{ pillar.web.owner }}"), "printed-none app.sls:3", "pillar/data.sls sets the pillar key 'web:owner' to null"},
-		"an absent key":     {command("id {{ pillar.get('admin') }}"), "printed-none app.sls:3", "pillar has no key 'admin'"},
-		"an absent grain":   {command("id {{ grains.get('admin') }}"), "printed-none app.sls:3", "no grain 'admin'"},
-		"joined to text":    {"{% set home = '/home/' ~ pillar.web.owner %}\n" + command("ls {{ home }}"), "printed-none app.sls:1", "pillar/data.sls:2"},
-		"in a managed file": {template("a.conf"), "printed-none a.conf:1", ""},
-		"in Python":         {template("a.py.j2"), "", ""},
-		"joined and unused": {"{% set home = '/home/' ~ pillar.web.owner %}\n" + command("id"), "", ""},
-		"in a comment":      {"# {{ [].append(1) }}\n" + command("id"), "", ""},
-		"in an ID":          {"a-{{ pillar.web.owner }}: test.nop" + data, "", ""},
-		"in a context":      {"/a:\n  file.managed:\n    - context:\n        owner: {{ pillar.web.owner }}" + data, "", ""},
-		"as a real null":    {command("id\n    - runas: {{ pillar.web.owner | yaml_encode }}"), "", ""},
+		"a null in pillar":   {command("id {{ pillar.web.owner }}"), "printed-none app.sls:3", "pillar/data.sls sets the pillar key 'web:owner' to null"},
+		"an absent key":      {command("id {{ pillar.get('admin') }}"), "printed-none app.sls:3", "pillar has no key 'admin'"},
+		"an absent grain":    {command("id {{ grains.get('admin') }}"), "printed-none app.sls:3", "no grain 'admin'"},
+		"joined to text":     {"{% set home = '/home/' ~ pillar.web.owner %}\n" + command("ls {{ home }}"), "printed-none app.sls:1", "pillar/data.sls:2"},
+		"in a managed file":  {template("a.conf"), "printed-none a.conf:1", ""},
+		"in Python":          {template("a.py.j2"), "", ""},
+		"after a line break": {"a: test.nop\n{{ '\\nb: {cmd.run: [name: ' ~ pillar.web.owner ~ ']}' }}" + data, "printed-none app.sls:2", ""},
+		"joined and unused":  {"{% set home = '/home/' ~ pillar.web.owner %}\n" + command("id"), "", ""},
+		"in a comment":       {"# {{ [].append(1) }}\n" + command("id"), "", ""},
+		"in an ID":           {"a-{{ pillar.web.owner }}: test.nop" + data, "", ""},
+		"in a context":       {"/a:\n  file.managed:\n    - context:\n        owner: {{ pillar.web.owner }}" + data, "", ""},
+		"as a real null":     {command("id\n    - runas: {{ pillar.web.owner | yaml_encode }}"), "", ""},
 	})
 }
 

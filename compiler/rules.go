@@ -109,7 +109,7 @@ func checkStatePattern(pattern string) error {
 		}
 	}
 	if meant := spell.Within(function, known, 1); meant != "" && !slices.Contains(known, function) && !strings.ContainsAny(function, "*?[") {
-		return fmt.Errorf("there is no state function %s; did you mean '%s.%s'?", pattern, name, meant) //nolint:staticcheck // it ends in a question
+		return fmt.Errorf("there is no state function %s; did you mean '%s.%s'?", pattern, name, meant)
 	}
 	return nil
 }

@@ -10,7 +10,7 @@ func TestABrokenRuleIsRefusedWithItsPlace(t *testing.T) {
 	for own, want := range map[string]string{
 		rule + "require: state.mode ==":                             "line 6: in the rule a, require is not valid: expected an expression",
 		rule + "require: mode":                                      "line 6: in the rule a, require is not valid: there is no variable 'mode'; an argument is state.mode",
-		rule + "require: state | lenght":                            "did you mean 'length'?",
+		rule + "require: state | lengt":                             "did you mean 'length'?",
 		rule + "require: '{{ state }}'":                             "write a bare expression",
 		rule + "require: {{ state }}":                               "line 6: require must be a Jinja expression in quotes",
 		rule + "severity: error":                                    "line 4: a rule needs a name, a message and require, and this one has no require",

@@ -124,10 +124,10 @@ func (tr *Tracer) Printed(t *Template, start, end int32) (origins []Origin) {
 	return origins
 }
 
-// Calls lists the calls that start from a variable of the context, such as salt['a.b'](c).
-func (t *Template) Calls() (origins []Origin) {
+// Calls lists the calls whose callee is spelt with a text, as salt['a.b'](c) is with "a.".
+func (t *Template) Calls(text string) (origins []Origin) {
 	walkAll(t.body, func(node any) bool {
-		if call, ok := node.(*callExpr); ok {
+		if call, ok := node.(*callExpr); ok && strings.Contains(spelling(call.callee), text) {
 			origins = append(origins, new(Tracer).trace(t, call)...)
 		}
 		return true

@@ -191,7 +191,8 @@ func (k *Checker) check(kind catalog.Kind, c *call) *Application {
 	}
 	if kind == catalog.Execution {
 		return k.findSLS(c.application(k.Saltenv))
-	} else if kind == catalog.Runners {
+	}
+	if kind == catalog.Runners {
 		k.findSLS(c.orchestration(k.Saltenv))
 	}
 	return nil

@@ -48,6 +48,8 @@ type renderState struct {
 	// template is the one that runs, and nones what has become the word None in it.
 	template *jinja.Template
 	nones    []printedNone
+	// lookups holds what has been traced for each place that failed.
+	lookups map[source.Pos][]finding.Lookup
 
 	findings    []*finding.Finding
 	pillarReads []PillarRead

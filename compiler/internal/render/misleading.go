@@ -38,7 +38,7 @@ func lintTemplate(t *jinja.Template) (findings []*finding.Finding) {
 }
 
 func lintMatchCalls(t *jinja.Template) (findings []*finding.Finding) {
-	for _, origin := range t.Calls() {
+	for _, origin := range t.Calls("match.") {
 		function, call, rest := saltCall(origin)
 		matcher, isMatch := strings.CutPrefix(function, "match.")
 		if !isMatch || len(rest) > 0 || len(call.Args) != 1 || call.Args[0].Origins != nil || !slices.Contains(match.Matchers, matcher) {
@@ -152,7 +152,7 @@ func isPythonTemplate(file string) bool {
 func isHarmlessInState(output []byte, offset int) bool {
 	start := bytes.LastIndexByte(output[:offset], '\n') + 1
 	line, _, _ := bytes.Cut(output[start:], []byte("\n"))
-	if line[0] != ' ' && !bytes.HasPrefix(line, []byte("/")) {
+	if len(line) > 0 && line[0] != ' ' && !bytes.HasPrefix(line, []byte("/")) {
 		return offset > start
 	}
 	for {

@@ -37,10 +37,18 @@ func (h *host) suspects(at source.Pos, complaint string) *finding.Suspects {
 	if t == nil {
 		return nil
 	}
-	lookups := slices.DeleteFunc(lookupsOf((&jinja.Tracer{Imported: all}).Operands(t, at.Offset)), func(l finding.Lookup) bool {
-		return l.From == "pillar" && h.InPillar()
-	})
-	if lookups == nil {
+	// A loop may fail at one place in every turn.
+	lookups, known := h.lookups[at]
+	if !known {
+		lookups = slices.DeleteFunc(lookupsOf((&jinja.Tracer{Imported: all}).Operands(t, at.Offset)), func(l finding.Lookup) bool {
+			return l.From == "pillar" && h.InPillar()
+		})
+		if h.lookups == nil {
+			h.lookups = map[source.Pos][]finding.Lookup{}
+		}
+		h.lookups[at] = lookups
+	}
+	if len(lookups) == 0 {
 		return nil
 	}
 	return &finding.Suspects{Lookups: lookups, Complaint: complaint}

@@ -43,6 +43,9 @@ func PathEscape(reader, typed string, at source.Pos) *finding.Finding {
 
 // escape looks at a value that may be in double quotes.
 func (c *checker) escape(text string, at source.Loc) {
+	if !c.hasEscapes {
+		return
+	}
 	quoted, isQuoted := strings.CutPrefix(rest(at, 2*len(text)+8), `"`)
 	if !isQuoted {
 		return

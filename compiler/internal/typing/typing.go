@@ -20,11 +20,13 @@ var commandKeys = []string{"name", "contents", "unless", "onlyif", "password", "
 type checker struct {
 	findings []*finding.Finding
 	seen     map[value.Value]bool
+	// hasEscapes says that the text holds a backslash, which few do.
+	hasEscapes bool
 }
 
 // Check looks through a parsed document. Messages quote only what the author typed.
 func Check(root value.Value, at source.Loc) []*finding.Finding {
-	var c checker
+	c := checker{hasEscapes: at.Text != nil && strings.Contains(at.Text.Text, `\`)}
 	c.walk("", root, at)
 	return c.findings
 }
