@@ -21,15 +21,19 @@ func TestTheStatusDescribesWhatIsServed(t *testing.T) {
 	if got := *h.env("base").Plans; got != (api.Plans{OK: 1, Failed: 1}) {
 		t.Errorf("after the rollback, the plans are %+v", got)
 	}
-	h.PushBranch("gone", nil)
+	h.PushBranch("gone", files{"states/top.sls": "gone:\n  '*': [own]\n", "states/own.sls": "include: [base: motd]\n"})
 	h.sync()
 	h.assign("db1", "gone")
+	h.sync()
 	h.DeleteBranch("gone")
 	h.sync()
 	h.act((*api.Client).Promote, api.Action{Saltenv: "gone", Force: true}, http.StatusOK)
 	status, err := h.Status(t.Context())
 	if must(t, err); !maps.Equal(status.Stranded, map[string]int{"gone": 1}) {
 		t.Errorf("the stranded minions are %v", status.Stranded)
+	}
+	if group := h.env("base").Group; len(group) > 0 {
+		t.Errorf("base still promotes with %q", group)
 	}
 }
 

@@ -38,7 +38,7 @@ func (p *Pipeline) Status() *api.Status {
 		}
 		shown := api.Env{
 			Name: name, Head: e.HeadCommit, Served: e.ServedCommit, HeadRelease: e.Head, ServedRelease: e.Served, State: api.Current,
-			Freeze: (*api.Freeze)(e.Freeze), Minions: assigned[name], Failing: failing[name], Group: slices.DeleteFunc(slices.Clone(groups[name]), func(mate string) bool { return mate == name }),
+			Freeze: (*api.Freeze)(e.Freeze), Minions: assigned[name], Failing: failing[name], Group: slices.DeleteFunc(slices.Clone(groups[name]), func(mate string) bool { return mate == name || s.Envs[mate].Head+s.Envs[mate].Served == "" }),
 		}
 		shown.Plans = servedPlans(s, name)
 		switch {
