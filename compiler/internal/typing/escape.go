@@ -2,6 +2,7 @@ package typing
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -18,6 +19,10 @@ var pathStart = sync.OnceValue(func() *regexp.Regexp {
 
 // PathEscape reports a backslash of a Windows path that starts an escape. typed is a string without its quotes, and reader its language.
 func PathEscape(reader, typed string, at source.Pos) *finding.Finding {
+	// The expression is slow on the long texts with line breaks that serializers write.
+	if !strings.HasPrefix(typed, `\\`) && !slices.ContainsFunc([]string{`:\`, `%\`, "nv:", "HK"}, func(part string) bool { return strings.Contains(typed, part) }) {
+		return nil
+	}
 	start := pathStart().FindStringIndex(typed)
 	if start == nil {
 		return nil
