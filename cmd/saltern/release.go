@@ -22,7 +22,7 @@ func releaseCommands() []*cobra.Command {
 		cmd.Flags().StringVar(&action.Why, "why", "", "the `reason`, for the audit trail")
 		return saltenvFlag(cmd, &action.Saltenv)
 	}
-	rollBack := func(c *api.Client, ctx context.Context, action api.Action) (*api.Env, error) { //nolint:revive // it stands in for a method
+	rollBack := func(c *api.Client, ctx context.Context, action api.Action) (*api.Env, error) {
 		e, err := c.Rollback(ctx, action)
 		// A token that may roll back need not be one that may read the status.
 		if status, failure := c.Status(ctx); err == nil && failure == nil {

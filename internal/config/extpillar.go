@@ -42,11 +42,12 @@ func ExtPillarForMaster(text string) (string, error) {
 	if r.flag(top.get("ext_pillar_first"), false) {
 		at, next = len(entries), len(entries)-1
 	}
-	if len(entries) > 0 && entries[next] == git {
+	switch {
+	case len(entries) > 0 && entries[next] == git:
 		entries[next] = "saltern: all"
-	} else if !slices.Contains(entries, git) {
+	case !slices.Contains(entries, git):
 		entries = slices.Insert(entries, at, "saltern: all")
-	} else if top.get("pillar_roots") != nil {
+	case top.get("pillar_roots") != nil:
 		entries = slices.Insert(entries, at, roots)
 	}
 	setting := "ext_pillar:\n"

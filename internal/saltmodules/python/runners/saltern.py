@@ -135,7 +135,9 @@ def enrol(tgt: str = "*", tgt_type: str = "glob", server: str | None = None) -> 
                 outcome["enrolled"].append(name)
             except ServerError as error:
                 outcome["failed"][name] = str(error)
-    __context__["retcode"] = int(bool(outcome["failed"]))
+    if outcome["failed"]:
+        # salt-run takes its exit code from the result, and an orchestration its outcome from the context.
+        outcome["retcode"] = __context__["retcode"] = 1
     return outcome
 
 
