@@ -178,7 +178,13 @@ func TestSaltMasterPillar(t *testing.T) {
 	highstate := func(key string) {
 		t.Helper()
 		s.clearOut()
-		s.ends(f.onMinion("state.apply"), 0, "Succeeded: 1 (changed=1)")
+		// Salt publishes a job once, so a minion that is still reconnecting to a restarted master can miss it.
+		var ran ended
+		s.await("the minion got the job", func() bool {
+			ran = f.onMinion("-t90", "state.apply")
+			return !strings.Contains(ran.out, "Minion did not return")
+		})
+		s.ends(ran, 0, "Succeeded: 1 (changed=1)")
 		if got, want := s.contents()["simple"], " the "+key+" of node1, from outside\n"; !strings.HasSuffix(got, want) {
 			t.Fatalf("the highstate wrote %q, want %q", got, want)
 		}
