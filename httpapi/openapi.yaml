@@ -40,7 +40,7 @@ paths:
   /v1/diff:
     get:
       operationId: getDiff
-      summary: Compares two releases of a saltenv, compiled with stand-ins for secrets.
+      summary: Compares two releases of a saltenv, compiled with secrets hidden.
       x-roles: [admin, operator, read-only]
       parameters:
         - $ref: '#/components/parameters/saltenv'
@@ -404,7 +404,7 @@ paths:
   /v1/minions/{minion}/explain:
     get:
       operationId: explain
-      summary: Says why a minion gets a state, with stand-ins for secrets.
+      summary: Says why a minion gets a state, with secrets hidden.
       x-roles: [admin, operator, read-only]
       parameters:
         - $ref: '#/components/parameters/minion'

@@ -17,11 +17,12 @@ func tokenCommand() *cobra.Command {
 	var lifetime time.Duration
 	create := remote("create NAME", "Make a token and print its secret, which is shown only once", cobra.ExactArgs(1), func(s *session) error {
 		wanted := api.Token{Name: s.args[0], Role: api.Role(*role), Minion: minion, ReadsPillar: readsPillar, Enrols: enrols, Saltenvs: saltenvs}
-		if minion != "" && !s.cmd.Flags().Changed("role") {
+		switch isRoleGiven := s.cmd.Flags().Changed("role"); {
+		case minion != "" && !isRoleGiven:
 			wanted.Role = api.RoleMinion
-		} else if saltenvs != "" && !s.cmd.Flags().Changed("role") {
+		case saltenvs != "" && !isRoleGiven:
 			wanted.Role = api.RoleOperator
-		} else if minion == "" && (wanted.Role == api.RoleMinion || wanted.Role == api.RoleJoin) {
+		case minion == "" && (wanted.Role == api.RoleMinion || wanted.Role == api.RoleJoin):
 			wanted.Minion = wanted.Name
 		}
 		if lifetime != 0 {

@@ -32,6 +32,8 @@ var unsupported = map[string]string{
 	"yaml_utf8":                 "files are always read as UTF-8",
 }
 
+const viaMaster = "# Pillar reaches the minions through a master. Remove this once they run saltern's agent.\nfile_client: remote\n"
+
 // master is a master's settings, where a later file's key replaces an earlier one's.
 type master struct {
 	mapping
@@ -70,7 +72,7 @@ func Import(path string) (text string, notes []string, err error) {
 			return "", nil, err
 		}
 	}
-	text = body.String() + m.saltDefaults() + own
+	text = body.String() + m.saltDefaults() + viaMaster + own
 	if notes = append(notes, m.departures()...); unrelated != nil {
 		notes = append(notes, "left out, as they bear on neither files nor compiles (add back any that templates read with config.get): "+strings.Join(unrelated, ", "))
 	}
