@@ -131,7 +131,7 @@ func TestFilesThatNoMinionReaches(t *testing.T) {
 		"a:\n  test.nop:\n    - require:\n      - sls: ohter":                                "requisite-missing:4",
 		"include: [other]\nnginx: {service.running: [v: {{ grains.os }}]}":                   "duplicate-id:1",
 		"/a: {file.managed: [source: 'salt://t', template: jinja, context: {n: {{ sls }}}]}": "jinja-undefined:1",
-		"run: {local.cmd.run: [tgt: {{ data.id }}]}":                                         "",
+		"run: {local.cmd.run: [tgt: {{ data.id }}, arg: [ls]]}":                              "",
 	} {
 		files := oneSLS("app: test.nop", "port: 1")
 		files["states/lone.sls"], files["states/other.sls"], files["states/t"] = sls, "nginx: pkg.installed", "{{ nowhere }}"

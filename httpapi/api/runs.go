@@ -42,8 +42,11 @@ type Run struct {
 	FromMaster bool `json:"from_master,omitempty"`
 }
 
-// MaxRunStates is how many states a run may list, and MaxMasterRuns how many runs a master may send at once.
-const MaxRunStates, MaxMasterRuns = 500, 200
+// How many states a run may list, and how many runs a master may send at once.
+const (
+	MaxRunStates  = 500
+	MaxMasterRuns = 200
+)
 
 // StateResult is how one state ended. The server masks the secrets in its texts.
 type StateResult struct {

@@ -57,7 +57,7 @@ func (r *run) tally(results map[string]result) {
 			s.Succeeded++
 		}
 	}
-	s.States = append(failed, changed...)
+	s.States = slices.Concat(failed, changed)
 	s.States = s.States[:min(len(s.States), api.MaxRunStates)]
 }
 

@@ -54,7 +54,7 @@ func TestMistakesNameTheirLineAndCause(t *testing.T) {
 		staged + "{stages: []}}}}":               "needs from 1 to 20 stages",
 		staged + "{stages: [{count: 1, percent: 5}]}}}}":                 "exactly one of canaries, target, count, percent",
 		staged + "{stages: [percent: 150]}}}}":                           "percent must be a whole number from 1 to 100",
-		staged + "{stages: [{count: 1, aproval: yes}]}}}}":               "did you mean 'approval'",
+		staged + "{stages: [{count: 1, approvel: yes}]}}}}":              "did you mean 'approval'",
 		staged + "{silent: few, stages: [count: 1]}}}}":                  "silent must be a whole number, or a percentage",
 		roots + "saltern: {saltenvs: {'prod*': {}}}":                     "a saltenv's name, not a pattern",
 		roots + "saltern: {notify: [url: 'https://example.com']}":        "is signed, and needs secret",

@@ -11,6 +11,7 @@ import (
 type rolloutPage struct {
 	*api.Rollout
 	Rows       []stageRow
+	Commits    release
 	NotTried   names
 	Cards      []failureCard
 	MayOperate bool
@@ -40,7 +41,7 @@ func (s *site) rollout(v *view) (string, any, error) {
 	}
 	v.Title, v.Section, v.Live = "Rollout on "+e.Name, "saltenvs", true
 	page := rolloutPage{
-		Rollout: r, NotTried: v.someOf(r.Untried, place{}), Cards: s.failureCards(v, r.Failures),
+		Rollout: r, Commits: s.release(e.Name, r.Release, r.From), NotTried: v.someOf(r.Untried, place{}), Cards: s.failureCards(v, r.Failures),
 		MayOperate: pipeline.MayOperate(v.Token, e.Name), IsHead: e.HeadRelease == r.Release && e.HeadRelease != e.ServedRelease,
 	}
 	for i, stage := range r.Stages {
