@@ -175,16 +175,11 @@ func TestSaltMasterPillar(t *testing.T) {
 	}, "saltenv: base\npillarenv: base\n", "--config", config)
 	f.awaitServed()
 
+	apply := func() ended { return f.onMinion("state.apply") }
 	highstate := func(key string) {
 		t.Helper()
 		s.clearOut()
-		// Salt publishes a job once, so a minion that is still reconnecting to a restarted master can miss it.
-		var ran ended
-		s.await("the minion got the job", func() bool {
-			ran = f.onMinion("-t90", "state.apply")
-			return !strings.Contains(ran.out, "Minion did not return")
-		})
-		s.ends(ran, 0, "Succeeded: 1 (changed=1)")
+		s.ends(apply(), 0, "Succeeded: 1 (changed=1)")
 		if got, want := s.contents()["simple"], " the "+key+" of node1, from outside\n"; !strings.HasSuffix(got, want) {
 			t.Fatalf("the highstate wrote %q, want %q", got, want)
 		}
@@ -247,7 +242,8 @@ func TestSaltMasterPillar(t *testing.T) {
 	kill(server)
 	kill(f.master)
 	f.startMaster()
-	f.awaitMinion()
+	// After a master's restart, the daemon of Salt 3007 can apply a job without its result reaching the salt command.
+	apply = func() ended { return s.salt("node", "salt-call", "state.apply") }
 	highstate("motto")
 	serve()
 	shows(passed)
