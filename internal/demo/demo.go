@@ -90,7 +90,7 @@ func (s *Site) Play(ctx context.Context, server *api.Client) error {
 	for minion, run := range map[string]api.Run{
 		"web1": {Outcome: api.RunSucceeded, Release: latest, Succeeded: 9, Changed: 2},
 		"web2": {Outcome: api.RunSucceeded, Release: served[0], Succeeded: 8},
-		"db1":  {Outcome: api.RunFailed, Release: latest, Succeeded: 6, Failed: 1, States: []api.StateResult{
+		"db1": {Outcome: api.RunFailed, Release: latest, Succeeded: 6, Failed: 1, States: []api.StateResult{
 			{ID: "postgresql", Function: "service.running", SLS: "db", Failed: true, Comment: "Job for postgresql.service failed"},
 		}},
 	} {
