@@ -93,8 +93,9 @@ func TestPythonGivesWhatSaltGives(t *testing.T) {
 	version, err := exec.Command(saltProgram(t, "salt-call"), "--version").Output()
 	must(t, err)
 	items := []string{"pillar.items"}
-	if !strings.Contains(string(version), " 3006") {
-		b.options.SaltVersion, items = 3008, append(items, "unmask=True")
+	_, err = fmt.Sscanf(string(version), "salt-call %d", &b.options.SaltVersion)
+	if must(t, err); b.options.SaltVersion >= 3008 {
+		items = append(items, "unmask=True")
 	}
 	built := b.build(site, "web1", "db1")
 	if r := built.Report(); r.Verdict != diag.Passed || len(r.Diagnostics) > 0 {
