@@ -248,7 +248,7 @@ func (c *trial) checkAgreement() {
 		c.comment(i+1, "For commit "+head[:12])
 		status := c.status(head, pullContext, []string{"success", "failure"}[i%2])
 		for _, m := range c.members {
-			(&harness{Client: m.Client, t: c.t}).holds(strings.TrimPrefix(textOf(status, "target_url"), publicURL), "Pull request #")
+			(&harness{Client: m.Client, t: c.t}).holds(strings.TrimPrefix(textOf(status, "target_url"), publicURL), fmt.Sprintf(">#%d</span></h1>", i+1))
 		}
 	}
 	c.t.Logf("%d minions written, %d runs of agents, %d pushes, %d releases compared, %d pull requests", len(c.writes), c.runs.Load(), c.pushes.Load(), len(c.digests), len(c.pulls))
