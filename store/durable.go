@@ -26,7 +26,7 @@ type Durable struct {
 	key      Key
 	largeDir string
 	// checks holds a *fileCheck for each large blob that has been read.
-	checks sync.Map
+	checks *sync.Map
 }
 
 // Open opens or makes the store in a folder. It refuses one of a later format.
@@ -35,7 +35,7 @@ func Open(dir string, key Key) (*Durable, error) {
 	if err != nil {
 		return nil, openError(dir, err)
 	}
-	d := &Durable{db: db, key: key, largeDir: filepath.Join(dir, "files")}
+	d := &Durable{db: db, key: key, largeDir: filepath.Join(dir, "files"), checks: new(sync.Map)}
 	version, err := d.Get(versionKey)
 	if errors.Is(err, ErrNotFound) {
 		err = d.Commit(Change{versionKey, []byte(strconv.Itoa(FormatVersion))})
