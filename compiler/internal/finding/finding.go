@@ -39,9 +39,8 @@ type Finding struct {
 	Suspects *Suspects
 	// Stack lists the imports and macro calls within the render.
 	Stack []source.Pos
-	// Advise makes a hint from the files that exist. It runs when the report is
-	// made, so that the plan does not depend on which files those are.
-	Advise func(layers []*tree.Roots) string
+	// Advice, if set, takes the place of Hint.
+	Advice Advice
 }
 
 // Lack is a file that an environment does not have.

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/saltern/saltern/compiler/diag"
+	"github.com/saltern/saltern/compiler/internal/finding"
 	"github.com/saltern/saltern/compiler/internal/memo"
 	"github.com/saltern/saltern/compiler/internal/tree"
 	"github.com/saltern/saltern/compiler/internal/value"
@@ -55,7 +56,7 @@ func (r *Reader) hint(n *Note) (hint string) {
 		return n.Hint
 	case n.doubt != nil && r.verdict(n).Meant != "":
 		return "did you mean '" + value.Show(r.verdict(n).Meant) + "'?"
-	case n.advise == nil:
+	case n.advice == finding.Advice{}:
 		return n.Hint
 	}
 	r.mu.Lock()
@@ -69,7 +70,7 @@ func (r *Reader) hint(n *Note) (hint string) {
 	if r.hints == nil {
 		r.hints = map[string]string{}
 	}
-	r.hints[n.Message] = value.Show(n.advise(r.Layers))
+	r.hints[n.Message] = value.Show(n.advice.Hint(r.Layers))
 	return r.hints[n.Message]
 }
 

@@ -11,7 +11,6 @@ import (
 	"github.com/saltern/saltern/compiler/diag"
 	"github.com/saltern/saltern/compiler/internal/finding"
 	"github.com/saltern/saltern/compiler/internal/source"
-	"github.com/saltern/saltern/compiler/internal/tree"
 	"github.com/saltern/saltern/compiler/internal/value"
 )
 
@@ -26,7 +25,7 @@ type Note struct {
 	Departed *finding.Departed
 	// Typed is the text of the note's line, even where Source must not show it.
 	Typed    string
-	advise   func([]*tree.Roots) string
+	advice   finding.Advice
 	doubt    *finding.Doubt
 	lacks    *finding.Lack
 	isSecret bool
@@ -130,7 +129,7 @@ func (r *Recorder) newNote(met finding.Met) *Note {
 	if !met.Fatal && !met.Gap && isIgnored(met.At, met.Code) {
 		return nil
 	}
-	n := &Note{Fatal: met.Fatal, Gap: met.Gap, Departed: met.Departed, advise: met.Advise, doubt: met.Doubt, lacks: met.Lacks}
+	n := &Note{Fatal: met.Fatal, Gap: met.Gap, Departed: met.Departed, advice: met.Advice, doubt: met.Doubt, lacks: met.Lacks}
 	n.Possible, n.Missing = met.Possible, met.Missing
 	n.Code, n.Severity, n.Message, n.Hint, n.State = met.Code, met.Severity, met.Message, met.Hint, met.State
 	if rule, _ := met.Code.Rule(); n.Severity == "" {

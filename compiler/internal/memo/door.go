@@ -10,9 +10,10 @@ package memo
 
 import (
 	"crypto/sha256"
-	"hash/maphash"
 	"slices"
 	"strings"
+
+	"github.com/cespare/xxhash/v2"
 
 	"github.com/saltern/saltern/compiler/internal/data"
 	"github.com/saltern/saltern/compiler/internal/tree"
@@ -111,11 +112,9 @@ type Dep uint64
 // Missed marks the Dep of a file that did not exist.
 const Missed Dep = 1
 
-var depSeed = maphash.MakeSeed()
-
-// FileDep is the dependency on one path, whether or not it exists.
+// FileDep is the dependency on one path, whether or not it exists. It is the same in every process.
 func FileDep(env tree.Env, path string) Dep {
-	return Dep(maphash.String(depSeed, path)^maphash.String(depSeed, env.Name)*31+uint64(env.Layer)*0x9e3779b97f4a7c15) &^ Missed
+	return Dep(xxhash.Sum64String(path)^xxhash.Sum64String(env.Name)*31+uint64(env.Layer)*0x9e3779b97f4a7c15) &^ Missed
 }
 
 // ListingDep is the dependency on which paths there are below a folder, written

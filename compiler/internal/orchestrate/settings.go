@@ -79,7 +79,7 @@ func (k *Checker) findFile(env tree.Env, name string, at source.Pos, what string
 	f := k.Job.External(env, name, at)
 	if f == nil {
 		f = finding.New(diag.SourceMissing, at, "there is no %s salt://%s in the saltenv %s", what, name, env.Name).Lacking(env, name)
-		f.Advise = render.AdviseFile(env, name)
+		f.Advice = render.AdviseFile(env, name)
 	}
 	k.report(f)
 	return false

@@ -43,7 +43,7 @@ func explain(raised *value.Error, failure *jinja.Error, req Request) *finding.Fi
 	case *value.Undefined:
 		explainUndefined(f, cause, req)
 	case missingFile:
-		f.Lacking(cause.env, cause.path).Advise = AdviseFile(cause.env, cause.path)
+		f.Lacking(cause.env, cause.path).Advice = AdviseFile(cause.env, cause.path)
 	case pythonLine:
 		if failure == nil {
 			f.At = source.Pos(cause)
@@ -58,13 +58,8 @@ func explain(raised *value.Error, failure *jinja.Error, req Request) *finding.Fi
 }
 
 // AdviseFile suggests an existing file for a missing one.
-func AdviseFile(env tree.Env, missing string) func([]*tree.Roots) string {
-	return func(layers []*tree.Roots) string {
-		if meant := layers[env.Layer].Tree(env.Name).Names().Meant(missing); meant != "" {
-			return "did you mean '" + meant + "'?"
-		}
-		return "add the file, or correct the path, which starts at the root of the tree"
-	}
+func AdviseFile(env tree.Env, missing string) finding.Advice {
+	return finding.Advice{Kind: finding.ForFile, Env: env, Name: missing}
 }
 
 var goTemplate = sync.OnceValue(func() *regexp.Regexp {

@@ -59,20 +59,6 @@ func MissingSLS(env tree.Env, name string, at source.Pos) *finding.Finding {
 		what, where = "pillar SLS", "pillarenv"
 	}
 	f := finding.Fatal(diag.SLSMissing, at, "there is no %s '%s' in the %s %s", what, name, where, env.Name).Lacking(env, strings.ReplaceAll(name, ".", "/")+".sls")
-	f.Advise = func(layers []*tree.Roots) string {
-		files := layers[env.Layer].Tree(env.Name)
-		base := strings.ReplaceAll(name, ".", "/")
-		if _, exists := slices.BinarySearch(files.SLSNames, name); exists {
-			return "Salt reads each dot as a slash, so it cannot reach a file or folder with a dot in its name; rename it"
-		}
-		bare, hasExtension := strings.CutSuffix(strings.ReplaceAll(name, "/", "."), ".sls")
-		if _, exists := slices.BinarySearch(files.SLSNames, bare); exists && hasExtension {
-			return "leave out the extension: write '" + bare + "'"
-		}
-		if hint := files.Names().SLS.Hint(name); hint != "" || glob.IsPattern(name) {
-			return hint
-		}
-		return "add " + base + ".sls or " + base + "/init.sls, or remove the entry"
-	}
+	f.Advice = finding.Advice{Kind: finding.ForSLS, Env: env, Name: name}
 	return f
 }

@@ -29,7 +29,7 @@ func (s *Session) Inspect(req Request) (findings []*finding.Finding) {
 			}
 			if imported := s.door.File(req.Env, ref.Name); imported == nil && ref.Certain {
 				f := finding.New(diag.ImportMissing, ref.At, "there is no file %s to import or include", value.Repr(ref.Name))
-				f.Lacking(req.Env, ref.Name).Advise = AdviseFile(req.Env, ref.Name)
+				f.Lacking(req.Env, ref.Name).Advice = AdviseFile(req.Env, ref.Name)
 				findings = append(findings, f)
 			} else if imported != nil && ref.Certain && !seen[imported] {
 				inspect(imported)

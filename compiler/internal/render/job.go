@@ -2,13 +2,11 @@ package render
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/saltern/saltern/compiler/diag"
 	"github.com/saltern/saltern/compiler/internal/finding"
 	"github.com/saltern/saltern/compiler/internal/source"
 	"github.com/saltern/saltern/compiler/internal/tree"
-	"github.com/saltern/saltern/internal/spell"
 )
 
 // Job is one minion's compile: its session, and what its renders have met so far.
@@ -103,13 +101,7 @@ func (s *Session) HasEnv(env tree.Env) bool {
 // MissingEnv reports an environment that does not exist.
 func MissingEnv(env tree.Env, at source.Pos) *finding.Finding {
 	f := finding.Fatal(diag.UnknownSaltenv, at, "there is no environment '%s'", env.Name)
-	f.Advise = func(layers []*tree.Roots) string {
-		names := layers[env.Layer].Names
-		if hint := spell.Hint(env.Name, names); hint != "" || len(names) >= 10 {
-			return hint
-		}
-		return "there are only: " + strings.Join(names, ", ")
-	}
+	f.Advice = finding.Advice{Kind: finding.ForEnv, Env: env}
 	return f
 }
 

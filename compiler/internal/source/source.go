@@ -10,6 +10,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"unicode/utf8"
+
+	"github.com/cespare/xxhash/v2"
 )
 
 // File is a text as it stands in the tree.
@@ -29,14 +31,13 @@ type File struct {
 // Origin tells a file of the tree from others of its name. A text that is derived from the file keeps it.
 type Origin struct {
 	Repository string
-	sum        uint64
+	// Sum is of the text, and is the same in every process.
+	Sum uint64
 }
 
 // NewStored makes a file of the tree.
 func NewStored(name, repository, text string) *File {
-	f := &File{Name: name, Text: text, Stored: true}
-	f.Origin = Origin{repository, f.Sum()}
-	return f
+	return &File{Name: name, Text: text, Stored: true, Origin: Origin{repository, xxhash.Sum64String(text)}}
 }
 
 var seed = maphash.MakeSeed()

@@ -231,15 +231,8 @@ func (v *Validator) missing(u *use, usual string) *finding.Finding {
 	if len(u.candidates) > 1 {
 		f.Message += ", nor any other of the sources listed"
 	}
-	isDir := u.isDir
-	f.Advise = func(layers []*tree.Roots) string {
-		switch files := layers[tree.States].Tree(env.Name); {
-		case isDir && files.File(last.path) != nil:
-			return "it is a file; deploy it with file.managed"
-		case !isDir && files.HasDir(last.path):
-			return "it is a folder; deploy it with file.recurse"
-		}
-		return render.AdviseFile(env, last.path)(layers)
+	if f.Advice = (finding.Advice{Kind: finding.ForSourceFile, Env: env, Name: last.path}); u.isDir {
+		f.Advice.Kind = finding.ForSourceFolder
 	}
 	return f
 }
