@@ -49,9 +49,10 @@ type installation struct {
 	Prefixes   []string
 }
 
-const probe = `import json, sys
+// The current folder leaves the path first, or a checkout's json.py would run outside the sandbox.
+const probe = `import sys
 del sys.path[0]
-import salt
+import json, salt
 assert sys.version_info >= (3, 8), "saltern needs Python 3.8 or later"
 print(json.dumps({"Executable": sys.executable, "Path": sys.path, "Prefixes": [sys.prefix, sys.base_prefix]}))`
 
