@@ -18,6 +18,7 @@ linters:
           list-mode: lax
           allow:
             - github.com/saltern/saltern/compiler
+            - github.com/saltern/saltern/internal/assist
             - github.com/saltern/saltern/internal/glob
             - github.com/saltern/saltern/internal/linediff
             - github.com/saltern/saltern/internal/part

@@ -123,6 +123,7 @@ func (f *folder) walk(within string, ancestors []string) error {
 			continue
 		}
 		file.Name, file.Secret = path.Join(filepath.ToSlash(f.shown), file.Path), isSecret(resolved, f.resolved, f.pillarRoots)
+		file.OnDisk = resolved
 		file.inLinkedFolder = strings.TrimPrefix(ancestors[len(ancestors)-1], f.resolved) != strings.TrimSuffix("/"+within, "/")
 		f.listing.Files = append(f.listing.Files, file)
 	}

@@ -38,6 +38,10 @@ func onlyEnv(layers [][]Env, name string) (kept [][]Env) {
 
 // AddOwnPillar gives a release the pillar of the minions that set their own saltenv or pillarenv.
 func (s *State) AddOwnPillar(release *compiler.Release, minions []compiler.Minion) {
+	s.addOwnPillar(release, minions, (*Tree).snapshot)
+}
+
+func (s *State) addOwnPillar(release *compiler.Release, minions []compiler.Minion, open opener) {
 	seen, usual := map[[2]string]bool{{}: true}, s.Pillar(release.Saltenv)
 	for _, m := range minions {
 		if release.Saltenv != "" || m.Pillarenv != "" {
@@ -47,18 +51,18 @@ func (s *State) AddOwnPillar(release *compiler.Release, minions []compiler.Minio
 			seen[key] = true
 			if layers := s.OwnPillar(cmp.Or(m.Saltenv, release.Saltenv), m.Pillarenv, usual); layers != nil {
 				other := compiler.OtherPillar{Saltenv: m.Saltenv, Pillarenv: m.Pillarenv}
-				other.Pillar, other.GitPillar = pillarRoots(layers)
+				other.Pillar, other.GitPillar = pillarRoots(layers, open)
 				release.OtherPillar = append(release.OtherPillar, other)
 			}
 		}
 	}
 }
 
-func pillarRoots(layers [][]Env) (roots compiler.Roots, git []compiler.Roots) {
+func pillarRoots(layers [][]Env, open opener) (roots compiler.Roots, git []compiler.Roots) {
 	all := make([]compiler.Roots, len(layers))
 	for i, layer := range layers {
 		all[i].Open = func(name string) (*compiler.Snapshot, error) {
-			return layer[slices.IndexFunc(layer, func(e Env) bool { return e.Name == name })].snapshot(true)
+			return open(layer[slices.IndexFunc(layer, func(e Env) bool { return e.Name == name })].Tree, true)
 		}
 		for _, env := range layer {
 			all[i].Names = append(all[i].Names, env.Name)

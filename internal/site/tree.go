@@ -35,6 +35,8 @@ type Listing struct {
 type File struct {
 	// Path is within the environment, and Name is what diagnostics show.
 	Path, Name string
+	// OnDisk is the path of a folder's file, with its symlinks resolved and with slashes.
+	OnDisk string
 	// Version is the same only for the same contents, and "" where there are none.
 	Version    string
 	Executable bool
@@ -86,24 +88,37 @@ func (t *Tree) list(described bool) (*Listing, error) {
 	return all, nil
 }
 
+// opener makes a tree's snapshot.
+type opener func(t *Tree, withSecrets bool) (*compiler.Snapshot, error)
+
 func (t *Tree) snapshot(withSecrets bool) (*compiler.Snapshot, error) {
 	listing, err := t.list(false)
 	if err != nil {
 		return nil, err
 	}
-	files := make([]*compiler.File, 0, len(listing.Files))
-	for i := range listing.Files {
-		f := &listing.Files[i]
-		if f.Copy == nil || (f.Secret && !withSecrets) {
-			continue
+	return listing.snapshot(withSecrets, func(f *File) *compiler.File { return compiler.NewFile(f.info()) }), nil
+}
+
+func (l *Listing) snapshot(withSecrets bool, convert func(*File) *compiler.File) *compiler.Snapshot {
+	files := make([]*compiler.File, 0, len(l.Files))
+	for i := range l.Files {
+		if f := &l.Files[i]; f.Copy != nil && (!f.Secret || withSecrets) {
+			files = append(files, convert(f))
 		}
-		files = append(files, compiler.NewFile(compiler.FileInfo{Path: f.Path, Name: f.Name, Size: f.Size, Copy: f.Copy, Repository: f.Origin.repository(), MayBeLink: f.Link != "" || f.inLinkedFolder}))
 	}
-	return compiler.NewSnapshot(files, listing.EmptyDirs), nil
+	return compiler.NewSnapshot(files, l.EmptyDirs)
+}
+
+func (f *File) info() compiler.FileInfo {
+	return compiler.FileInfo{Path: f.Path, Name: f.Name, Size: f.Size, Copy: f.Copy, Repository: f.Origin.repository(), MayBeLink: f.Link != "" || f.inLinkedFolder}
 }
 
 // Release reads straight from the sources. saltenv, if set, pins the highstate.
 func (s *State) Release(saltenv string) (*compiler.Release, error) {
+	return s.release(saltenv, (*Tree).snapshot)
+}
+
+func (s *State) release(saltenv string, open opener) (*compiler.Release, error) {
 	names := s.Saltenvs
 	if saltenv != "" && !slices.Contains(names, saltenv) {
 		if s.States(saltenv) == nil {
@@ -114,9 +129,9 @@ func (s *State) Release(saltenv string) (*compiler.Release, error) {
 	// Salt itself would serve pillar from within file_roots, but a discovered tree only happens to hold it.
 	withSecrets := s.config.Path != "" && len(s.config.Remotes) == 0
 	release := &compiler.Release{Settings: s.config.Salt, Saltenv: saltenv, States: compiler.Roots{
-		Names: names, Open: func(name string) (*compiler.Snapshot, error) { return s.States(name).snapshot(withSecrets) },
+		Names: names, Open: func(name string) (*compiler.Snapshot, error) { return open(s.States(name), withSecrets) },
 	}}
-	release.Pillar, release.GitPillar = pillarRoots(s.Pillar(saltenv))
+	release.Pillar, release.GitPillar = pillarRoots(s.Pillar(saltenv), open)
 	return release, nil
 }
 

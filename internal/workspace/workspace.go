@@ -35,7 +35,8 @@ type Request struct {
 type Workspace struct {
 	Config  *config.Config
 	Minions []compiler.Minion
-	// Release and Options are set by Read.
+	// Sources, Release and Options are set by Read.
+	Sources *site.State
 	Release *compiler.Release
 	Options compiler.Options
 
@@ -46,15 +47,19 @@ type Workspace struct {
 
 // Open reads the configuration and the minions.
 func Open(ctx context.Context, r Request) (*Workspace, error) {
-	load, name := config.LoadForChecks, r.Config
-	if name == "" {
-		load, name = config.Find, r.Dir
-	}
-	c, err := load(name)
+	c, err := r.Configuration()
 	if err != nil {
 		return nil, err
 	}
 	return OpenWith(ctx, c, r)
+}
+
+// Configuration reads the one that the request names, or finds it.
+func (r *Request) Configuration() (*config.Config, error) {
+	if r.Config == "" {
+		return config.Find(r.Dir)
+	}
+	return config.LoadForChecks(r.Config)
 }
 
 // OpenWith is Open for a configuration that has been read already.
@@ -148,6 +153,7 @@ func (w *Workspace) Read(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	w.Sources = state
 	if w.Options = c.CompilerOptions(); w.python != nil {
 		w.Options.Python = w.python
 	}

@@ -116,6 +116,8 @@ type Session struct {
 	OnText func(req Request, text string)
 	// OnRender, if set, is told what each render looked up, and turns off reuse.
 	OnRender func(*Traced)
+	// Prober, if set, gives templates the function assist.Probe.
+	Prober Prober
 
 	door     memo.Door
 	settings *settings.Settings

@@ -9,6 +9,7 @@ import (
 	"github.com/saltern/saltern/compiler/internal/memo"
 	"github.com/saltern/saltern/compiler/internal/saltlib"
 	"github.com/saltern/saltern/compiler/internal/value"
+	"github.com/saltern/saltern/internal/assist"
 )
 
 // globals are the variables that Salt gives a template, as they stood when it started.
@@ -58,6 +59,8 @@ func (g globals) Lookup(name string) (Value, bool) {
 		return g.door.Dict(side + memo.Opts), true
 	case "saltenv":
 		return g.env.Name, true
+	case assist.Probe:
+		return probe{g.host}, g.Prober != nil
 	}
 	if g.kind == Managed {
 		return g.suppliedLater(name)
