@@ -58,7 +58,7 @@ func (w *worker) scheduled() []*orchestrate.Step {
 }
 
 // checkApplied compiles the SLS files that steps apply, for the minions that they target.
-func (b *Build) checkApplied(ctx context.Context, cache *render.Cache, changes *changes) error {
+func (b *Build) checkApplied(ctx context.Context, cache *render.Cache, changes *changes, saved savedBuilds) error {
 	var steps []*orchestrate.Step
 	for _, f := range b.lone {
 		for _, step := range f.steps {
@@ -70,7 +70,7 @@ func (b *Build) checkApplied(ctx context.Context, cache *render.Cache, changes *
 	var stale []int
 	for i, o := range b.minions {
 		switch {
-		case steps == nil && (o.scheduled == nil || !b.options.WholeTree):
+		case steps == nil && (!o.hasSchedule() || !b.options.WholeTree):
 			if o.applied != nil {
 				b.minions[i] = o.with(nil)
 			}
@@ -80,12 +80,30 @@ func (b *Build) checkApplied(ctx context.Context, cache *render.Cache, changes *
 			stale = append(stale, i)
 		}
 	}
-	return b.inParallel(ctx, cache, len(stale), func(w *worker, i int) error {
+	return b.inParallel(ctx, cache, len(stale), func(w *worker, i int) (err error) {
 		o := b.minions[stale[i]]
-		a, err := w.apply(o.minion, steps, o.scheduled)
+		a := saved.applied(o, applied{steps: steps})
+		if a == nil {
+			a, err = w.applyTo(o, steps)
+		}
 		b.minions[stale[i]] = o.with(a)
 		return err
 	})
+}
+
+func (o *outcome) hasSchedule() bool { return o.scheduled != nil || o.scheduleIsLost }
+
+// applyTo is apply with the outcome's schedule.
+func (w *worker) applyTo(o *outcome, steps []*orchestrate.Step) (a *applied, err error) {
+	if o.scheduleIsLost {
+		if o, err = w.compile(o.minion); err != nil {
+			return nil, err
+		}
+	}
+	if a, err = w.apply(o.minion, steps, o.scheduled); err == nil && !o.inputs.isReusable() {
+		a.inputs.transient = true
+	}
+	return a, err
 }
 
 // apply tries each step on a minion, and compiles what those apply that target it. The scheduled ones all do.
@@ -154,7 +172,7 @@ func (w *worker) compileStep(step *orchestrate.Step, minion match.Minion, r *rec
 	}
 	for _, name := range a.SLS {
 		if name.At.Branch = 0; !value.IsPattern(name.SLS) {
-			chosen.Entries = append(chosen.Entries, top.Entry{SLS: name.SLS, Link: &finding.Link{At: orchestrate.Loc(name.At), Label: "applied by " + step.Function}})
+			chosen.Entries = append(chosen.Entries, top.Entry{SLS: name.SLS, Link: &finding.Link{At: name.At.Loc(), Label: "applied by " + step.Function}})
 		}
 	}
 	w.guard(func() {

@@ -49,14 +49,18 @@ type Build struct {
 	// Rendered the renders that could not be reused.
 	Compiled, Rendered int
 
-	settings   *settings.Settings
-	options    Options
-	layers     []*tree.Roots
-	scopes     scopes
-	reader     *ledger.Reader
-	secretKeys *regexp.Regexp
-	rules      []*policy.Rule
-	schemas    []*policy.Schema
+	mark     Mark
+	settings *settings.Settings
+	// settingsText is the release's, and plainSettings the sum of the settings before any secret was hidden.
+	settingsText  string
+	plainSettings value.Sum
+	options       Options
+	layers        []*tree.Roots
+	scopes        scopes
+	reader        *ledger.Reader
+	secretKeys    *regexp.Regexp
+	rules         []*policy.Rule
+	schemas       []*policy.Schema
 	// pillarFiles tells the files of pillar by the names that diagnostics show.
 	pillarFiles func() map[string]bool
 	// secretSources holds a *secret.Source for the sum of each text of pillar that has a diagnostic.
@@ -80,8 +84,8 @@ type outcome struct {
 	pillar pillarGiven
 	parts  []*part.Part
 	notes  []*ledger.Note
-	// targets lists those of the minion's top files, whether or not they match it.
-	targets []*top.Target
+	// targets lists those of the minion's top files, whether or not they match it. It is nil without WholeTree.
+	targets *[]*top.Target
 	inputs  inputs
 	// unseen says that there may be more states than were found.
 	unseen   bool
@@ -92,6 +96,10 @@ type outcome struct {
 	// scheduled lists the minion's jobs that apply SLS files. applied is nil if nothing could; its notes are the last of notes.
 	scheduled []*orchestrate.Step
 	applied   *applied
+	// scheduleIsLost says that there are such jobs, which only another compile can list.
+	scheduleIsLost bool
+	// isBrief says that it lacks the plan and the texts that the build keeps. That will do for a diff in which it is unchanged.
+	isBrief bool
 }
 
 // isWhole reports whether the plan waits for nothing.
@@ -99,18 +107,87 @@ func (o *outcome) isWhole() bool { return o.status == plan.OK || o.status == pla
 
 // Build compiles a release for the minions. previous may be nil; if not, the
 // minions that the differences from it cannot affect are not compiled again.
-func (c *Compiler) Build(ctx context.Context, release *Release, minions []Minion, options Options, previous *Build) (b *Build, err error) {
+func (c *Compiler) Build(ctx context.Context, release *Release, minions []Minion, options Options, previous *Build) (*Build, error) {
+	return c.BuildFrom(ctx, release, minions, options, Earlier{Build: previous})
+}
+
+// Earlier is where a build may take results from. Any of it may be missing, and none of it changes what the build gives.
+type Earlier struct {
+	Build *Build
+	// Saved holds what Save wrote, newest first. What is damaged, foreign or out of date is passed over.
+	Saved [][]byte
+	// Checked is for BuildSides: a build of the same minions in which nothing is hidden.
+	Checked *Build
+}
+
+// BuildFrom is Build with more to take results from.
+func (c *Compiler) BuildFrom(ctx context.Context, release *Release, minions []Minion, options Options, earlier Earlier) (b *Build, err error) {
 	defer catchFault(&err)
-	if b, err = newBuild(release, options); err != nil {
+	if b, err = newBuild(release, options); err == nil {
+		err = b.compile(ctx, c.currentCache(), minions, earlier, nil)
+	}
+	if err != nil {
 		return nil, err
 	}
+	return b, nil
+}
+
+// compile fills in a new build. spared, if set, gives a test for the outcomes that may stay brief.
+func (b *Build) compile(ctx context.Context, cache *render.Cache, minions []Minion, earlier Earlier, spared func() func(*inputs) bool) error {
 	byID := func(a, b Minion) int { return strings.Compare(a.ID, b.ID) }
 	if !slices.IsSortedFunc(minions, byID) {
 		minions = slices.SortedFunc(slices.Values(minions), byID)
 	}
-	changes := b.changesSince(previous)
+	b.reader.Words = &cache.Derived
+	changes, saved := b.changesSince(earlier.Build), b.openSaved(earlier.Saved)
+	stands, err := b.takeOver(minions, changes)
+	if err != nil {
+		return err
+	}
+	if spared != nil {
+		b.borrow(earlier.Checked, minions, stands)
+	}
+	if err := b.restore(ctx, saved, minions, stands); err != nil {
+		return err
+	}
+	mayStayBrief := func(*inputs) bool { return false }
+	if spared != nil {
+		mayStayBrief = spared()
+	}
 	var stale []int
-	b.minions = make([]*outcome, len(minions))
+	for i, o := range b.minions {
+		if !stands[i] || (o.isBrief && !mayStayBrief(&o.inputs)) {
+			stale = append(stale, i)
+		}
+	}
+	b.Compiled = len(stale)
+	var done atomic.Int64
+	err = b.inParallel(ctx, cache, len(stale), func(w *worker, i int) (err error) {
+		w.carry(b.minions[stale[i]], changes)
+		if b.minions[stale[i]], err = w.compile(minions[stale[i]]); b.options.Progress != nil {
+			b.options.Progress(int(done.Add(1)), len(stale))
+		}
+		return err
+	})
+	if err == nil && b.options.WholeTree {
+		err = b.checkWholeTree(ctx, cache, changes, saved)
+	}
+	if err == nil {
+		err = b.checkApplied(ctx, cache, changes, saved)
+	}
+	if err != nil {
+		return err
+	}
+	for _, o := range b.minions {
+		b.reader.JudgeDoubts(o.notes)
+	}
+	b.reader.JudgeDoubts(b.minionless())
+	return nil
+}
+
+// takeOver gives each minion its outcome of the previous build, if any, and says which of those still stand.
+func (b *Build) takeOver(minions []Minion, changes *changes) (stands []bool, err error) {
+	b.minions, stands = make([]*outcome, len(minions)), make([]bool, len(minions))
 	earlier := changes.minions()
 	for i, m := range minions {
 		if i > 0 && m.ID == minions[i-1].ID {
@@ -119,39 +196,14 @@ func (c *Compiler) Build(ctx context.Context, release *Release, minions []Minion
 		for len(earlier) > 0 && earlier[0].minion.ID < m.ID {
 			earlier = earlier[1:]
 		}
-		if len(earlier) > 0 && earlier[0].minion == m {
-			b.minions[i] = earlier[0]
+		if len(earlier) == 0 || earlier[0].minion != m {
+			continue
 		}
-		if b.minions[i] == nil || changes.affect(&b.minions[i].inputs) {
-			stale = append(stale, i)
-		} else {
-			changes.reuse(&b.minions[i].inputs)
+		if b.minions[i], stands[i] = earlier[0], !changes.affect(&earlier[0].inputs); stands[i] {
+			changes.reuse(&earlier[0].inputs)
 		}
 	}
-	b.Compiled = len(stale)
-	cache, done := c.currentCache(), atomic.Int64{}
-	b.reader.Words = &cache.Derived
-	err = b.inParallel(ctx, cache, len(stale), func(w *worker, i int) (err error) {
-		w.carry(b.minions[stale[i]], changes)
-		if b.minions[stale[i]], err = w.compile(minions[stale[i]]); options.Progress != nil {
-			options.Progress(int(done.Add(1)), len(stale))
-		}
-		return err
-	})
-	if err == nil && options.WholeTree {
-		err = b.checkWholeTree(ctx, cache, changes)
-	}
-	if err == nil {
-		err = b.checkApplied(ctx, cache, changes)
-	}
-	if err != nil {
-		return nil, err
-	}
-	for _, o := range b.minions {
-		b.reader.JudgeDoubts(o.notes)
-	}
-	b.reader.JudgeDoubts(b.minionless())
-	return b, nil
+	return stands, nil
 }
 
 func newBuild(release *Release, options Options) (*Build, error) {
@@ -174,7 +226,7 @@ func newBuild(release *Release, options Options) (*Build, error) {
 		own.Opts.Set("test", true)
 		own.Sum, parsed = value.SumText("test").Then(own.Sum), &own
 	}
-	b := &Build{settings: parsed, options: options, scopes: scopes{pin: release.Saltenv}, profile: render.Profile{}}
+	b := &Build{mark: newMark(), settings: parsed, settingsText: release.Settings, plainSettings: parsed.Sum, options: options, scopes: scopes{pin: release.Saltenv}, profile: render.Profile{}}
 	b.layers, b.scopes.pillarLayout = release.layers()
 	b.reader = &ledger.Reader{Layers: b.layers, Severities: options.Severities}
 	b.pillarFiles = sync.OnceValue(b.listPillarFiles)

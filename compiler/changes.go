@@ -24,7 +24,11 @@ type inputs struct {
 	transient, untrusted bool
 	// encrypted says that it depends on whether there is a gpg key.
 	encrypted bool
+	// mark is that of the build which made the compile.
+	mark Mark
 }
+
+func (in *inputs) isReusable() bool { return !in.transient && !in.untrusted }
 
 func (w *worker) inputs() inputs {
 	deps := w.session.Door().Deps
@@ -44,7 +48,7 @@ func (w *worker) inputs() inputs {
 	return inputs{
 		found: unique.Make(string(w.scratch)), missed: slices.Clone(slices.Compact(w.missed)),
 		saltenvs: w.session.Door().Layers[tree.States].Since(0), transient: w.unsure || w.session.TimedOut,
-		untrusted: w.session.Door().MetUntrusted, encrypted: w.session.Door().MetEncrypted,
+		untrusted: w.session.Door().MetUntrusted, encrypted: w.session.Door().MetEncrypted, mark: w.build.mark,
 	}
 }
 
@@ -66,37 +70,81 @@ type changes struct {
 	repeated map[tree.Questions]bool
 }
 
-func (b *Build) changesSince(previous *Build) *changes {
-	if previous == nil || b.options.NoCache || previous.settings.Sum != b.settings.Sum ||
-		!b.options.canReuse(&previous.options) || len(previous.layers) != len(b.layers) ||
-		previous.scopes.pin != b.scopes.pin || !maps.Equal(previous.scopes.others, b.scopes.others) {
+func (b *Build) newChanges() *changes {
+	return &changes{altered: map[memo.Dep]bool{}, verdict: map[unique.Handle[string]]bool{}, states: b.layers[tree.States], repeated: map[tree.Questions]bool{}}
+}
+
+func (b *Build) changesSince(previous *Build) (c *changes) {
+	if previous == nil || previous.settings.Sum != b.settings.Sum || !b.options.canReuse(&previous.options) {
 		return nil
 	}
-	c := &changes{previous: previous, altered: map[memo.Dep]bool{}, verdict: map[unique.Handle[string]]bool{}}
-	c.states, c.repeated = b.layers[tree.States], map[tree.Questions]bool{}
-	c.keyChanged = (b.options.Decrypt == nil) != (previous.options.Decrypt == nil)
+	if c = b.filesChangedSince(previous); c != nil {
+		c.keyChanged = (b.options.Decrypt == nil) != (previous.options.Decrypt == nil)
+	}
+	return c
+}
+
+// filesChangedSince is changesSince without regard to settings and options.
+func (b *Build) filesChangedSince(previous *Build) *changes {
+	if b.options.NoCache || len(previous.layers) != len(b.layers) || previous.scopes.pin != b.scopes.pin || !maps.Equal(previous.scopes.others, b.scopes.others) {
+		return nil
+	}
+	c := b.newChanges()
+	c.previous = previous
 	for layer, before := range previous.layers {
-		now := b.layers[layer]
-		names, listed := before.Asked()
-		if listed && !slices.Equal(before.Names, now.Names) {
+		asked := askedOf(before)
+		if !asked.standsIn(b.layers[layer]) {
 			return nil
 		}
-		if slices.ContainsFunc(names, func(name string) bool { return before.Has(name) != slices.Contains(now.Names, name) }) {
-			return nil
-		}
-		open := now.Peek
-		// Nothing reports which pillarenvs were read, so there all the old questions may as well stand.
-		if tree.Layer(layer) != tree.States {
-			if open = now.Tree; listed {
-				now.List()
-			}
-		}
-		for _, name := range names {
-			c.compare(tree.Env{Name: name, Layer: tree.Layer(layer)}, before.Peek(name), open(name))
+		asked.repeatInPillar(b.layers, layer)
+		for _, name := range asked.names {
+			c.compare(tree.Env{Name: name, Layer: tree.Layer(layer)}, before.Peek(name), b.layers[layer].Peek(name))
 		}
 	}
 	slices.Sort(c.added)
 	return c
+}
+
+// askedEnvs is what a build has asked about the environments of one layer.
+type askedEnvs struct {
+	// existing holds those of the names that exist, or if the build has listed them, all that do.
+	names, existing []string
+	listed          bool
+}
+
+func askedOf(roots *tree.Roots) (a askedEnvs) {
+	a.names, a.listed = roots.Asked()
+	a.existing = a.existingIn(roots)
+	return a
+}
+
+func (a *askedEnvs) existingIn(roots *tree.Roots) []string {
+	if a.listed {
+		return roots.Names
+	}
+	return slices.DeleteFunc(slices.Clone(a.names), func(name string) bool { return !slices.Contains(roots.Names, name) })
+}
+
+// standsIn reports whether other roots give the same answers.
+func (a *askedEnvs) standsIn(roots *tree.Roots) bool {
+	return slices.Equal(a.existing, a.existingIn(roots))
+}
+
+// repeatInPillar asks a layer of pillar all the old questions, since nothing reports which pillarenvs an outcome read.
+func (a *askedEnvs) repeatInPillar(layers []*tree.Roots, layer int) {
+	if tree.Layer(layer) == tree.States {
+		return
+	}
+	if a.listed {
+		layers[layer].List()
+	}
+	for _, name := range a.names {
+		layers[layer].Has(name)
+	}
+}
+
+func (c *changes) add(env tree.Env, path string) {
+	c.added = append(c.added, uint32(memo.FileDep(env, path)>>32))
 }
 
 func (c *changes) compare(env tree.Env, before, now *tree.Tree) {
@@ -123,7 +171,7 @@ func (c *changes) compare(env tree.Env, before, now *tree.Tree) {
 	}
 	for _, f := range now.Files {
 		if before.File(f.Path) == nil {
-			c.added = append(c.added, uint32(memo.FileDep(env, f.Path)>>32))
+			c.add(env, f.Path)
 			relist(path.Dir(f.Path))
 		}
 	}
@@ -184,7 +232,7 @@ func (c *changes) affect(in *inputs) bool {
 	if len(few) > len(many) {
 		few, many = many, few
 	}
-	return affected || in.transient || in.untrusted || (in.encrypted && c.keyChanged) || slices.ContainsFunc(few, func(dep uint32) bool {
+	return affected || !in.isReusable() || (in.encrypted && c.keyChanged) || slices.ContainsFunc(few, func(dep uint32) bool {
 		_, found := slices.BinarySearch(many, dep)
 		return found
 	})

@@ -20,6 +20,9 @@ func (b *Build) Diff(ctx context.Context, before *Build) (*plan.Diff, error) {
 	if !b.options.KeepPlans || !b.options.KeepTexts || !before.options.KeepPlans || !before.options.KeepTexts {
 		return nil, errors.New("a diff needs builds with KeepPlans and KeepTexts")
 	}
+	if !b.isComparable(before) {
+		return nil, errors.New("a build from BuildSides can be compared only with its other side")
+	}
 	d := &plan.Diff{Minions: len(b.minions), Groups: []plan.Group{}, Unverified: []string{}, Emptied: append([]string{}, b.Regressions(before).Emptied...)}
 	var pairs [][2]*outcome
 	var err error
@@ -82,6 +85,9 @@ func (b *Build) groups(ctx context.Context, pairs [][2]*outcome) ([]plan.Group, 
 	err := pool.inParallel(ctx, nil, len(pairs), func(_ *worker, i int) error {
 		side := func(o *outcome) compare.Side {
 			return compare.Side{Plan: &plan.Encoded{Status: o.status, Parts: o.parts}, Deployed: o.deployed}
+		}
+		if pairs[i][1].isBrief {
+			return nil
 		}
 		m := pairs[i][1].minion
 		group, changed := texts.Compare(side(pairs[i][0]), side(pairs[i][1]))

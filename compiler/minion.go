@@ -37,9 +37,10 @@ type worker struct {
 	recorder    ledger.Recorder
 	ruleChecker policy.Checker
 
-	content              encode.Content
-	targets, lastTargets []*top.Target
-	saltenvs             []string
+	content     encode.Content
+	targets     []*top.Target
+	lastTargets *[]*top.Target
+	saltenvs    []string
 	// waits says that pillar is not known in full, and unsure that saltern itself has failed.
 	waits, unsure bool
 	// lacks says that pillar waits for a call or for one of the foreign sources of ext_pillar.
@@ -156,8 +157,8 @@ func (w *worker) compile(m Minion) (*outcome, error) {
 			o.parts = w.encoder.Encode(w.session.Cache, &encode.Content{Pillar: value.NewDict(0)})
 		}
 	}
-	if !slices.Equal(w.targets, w.lastTargets) && w.build.options.WholeTree {
-		w.lastTargets = slices.Clone(w.targets)
+	if w.build.options.WholeTree && (w.lastTargets == nil || !slices.Equal(w.targets, *w.lastTargets)) {
+		w.lastTargets = new(slices.Clone(w.targets))
 	}
 	if o.status != plan.Failed && len(w.content.States) > 0 {
 		o.deployed = slices.Clone(w.Deployed)

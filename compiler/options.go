@@ -53,6 +53,9 @@ type Options struct {
 	// Severities overrides the usual ones. What keeps a plan from compiling stays an error.
 	Severities map[diag.Code]diag.Severity
 
+	// Program identifies what else a result rests on: the executable, Python with all that it can import, and the key
+	// behind Decrypt. A build is saved and restored only if it is set.
+	Program string
 	// Incremental keeps a few kilobytes for each minion, which save a later build from repeating its own renders.
 	Incremental bool
 	// saltRelease lets a test stand in for every minion's saltversion grain.
@@ -71,4 +74,11 @@ func (o *Options) canReuse(other *Options) bool {
 		slices.Equal(o.SLS, other.SLS) && o.PillarOverride == other.PillarOverride && o.HideSecrets == other.HideSecrets &&
 		o.StandIns == other.StandIns && o.OneRun == other.OneRun && o.Deployable == other.Deployable && (other.KeepTexts || !o.KeepTexts) &&
 		(other.KeepPlans || !o.KeepPlans) && (other.WholeTree || !o.WholeTree)
+}
+
+// canBorrow reports whether outcomes made under other options differ from these in no more than what is hidden, and what is kept.
+func (o *Options) canBorrow(other *Options) bool {
+	alike := *other
+	alike.StandIns, alike.Deployable, alike.KeepPlans, alike.KeepTexts = o.StandIns, o.Deployable, true, true
+	return o.canReuse(&alike)
 }

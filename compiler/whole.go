@@ -22,7 +22,7 @@ import (
 )
 
 // checkWholeTree makes the checks that no minion's compile covers.
-func (b *Build) checkWholeTree(ctx context.Context, cache *render.Cache, changes *changes) error {
+func (b *Build) checkWholeTree(ctx context.Context, cache *render.Cache, changes *changes, saved savedBuilds) error {
 	earlier := map[loneKey]*loneFile{}
 	for i := 0; changes != nil && i < len(changes.previous.lone); i++ {
 		earlier[changes.previous.lone[i].loneKey] = changes.previous.lone[i]
@@ -46,11 +46,11 @@ func (b *Build) checkWholeTree(ctx context.Context, cache *render.Cache, changes
 				continue
 			}
 			f := earlier[loneKey{env, file.Path}]
-			if f == nil || f.role != role || f.isNamed != isNamed || changes.affect(&f.inputs) {
-				f = &loneFile{loneKey: loneKey{env, file.Path}, role: role, isNamed: isNamed}
-				stale = append(stale, f)
-			} else {
+			blank := loneFile{loneKey: loneKey{env, file.Path}, role: role, isNamed: isNamed}
+			if f != nil && f.role == role && f.isNamed == isNamed && !changes.affect(&f.inputs) {
 				changes.reuse(&f.inputs)
+			} else if f = saved.lone(blank); f == nil {
+				f, stale = &blank, append(stale, &blank)
 			}
 			b.lone = append(b.lone, f)
 		}
@@ -123,12 +123,8 @@ func (b *Build) reached(counts func(*outcome) bool) map[memo.Dep]bool {
 
 // checkTops checks every target, as each minion rendered it and as it reads without one.
 func (w *worker) checkTops() {
-	seen, seenLists := map[*top.Target]bool{}, map[**top.Target]bool{}
+	seen, seenLists := map[*top.Target]bool{}, map[*[]*top.Target]bool{}
 	check := func(targets []*top.Target) {
-		if len(targets) == 0 || seenLists[&targets[0]] {
-			return
-		}
-		seenLists[&targets[0]] = true
 		for _, t := range targets {
 			if !seen[t] {
 				seen[t] = true
@@ -137,7 +133,10 @@ func (w *worker) checkTops() {
 		}
 	}
 	for _, o := range w.build.minions {
-		check(o.targets)
+		if !seenLists[o.targets] {
+			seenLists[o.targets] = true
+			check(*o.targets)
+		}
 	}
 	check(top.Load(&w.job, tree.States, w.build.settings.Saltenv).Targets)
 	for layer := pillar.Roots; int(layer) < len(w.build.layers); layer++ {

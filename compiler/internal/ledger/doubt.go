@@ -68,3 +68,6 @@ func (r *Reader) wordsOf(file *tree.File) vocabulary.Words {
 	}
 	return r.Words.Get(file.ID().Then(wordsKey), read).(vocabulary.Words)
 }
+
+// HasDoubt reports whether the note's severity depends on the rest of the tree.
+func (n *Note) HasDoubt() bool { return n.doubt != nil }

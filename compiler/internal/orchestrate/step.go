@@ -271,18 +271,10 @@ func (k *Checker) findSLS(a *Application) *Application {
 	}
 	for _, name := range a.SLS {
 		if value.IsPattern(name.SLS) {
-			job.LoseSLS(env, name.SLS, &finding.Link{At: Loc(name.At), From: k.via})
+			job.LoseSLS(env, name.SLS, &finding.Link{At: name.At.Loc(), From: k.via})
 		} else if sls := job.ExpandSLS(env, name.SLS)[0]; job.FindSLS(env, sls) == nil {
 			job.Findings.Add(k.via, job.Missing(env, sls, name.At))
 		}
 	}
 	return a
-}
-
-// Loc is a position as a link needs it.
-func Loc(at source.Pos) source.Loc {
-	if at.File == nil {
-		return source.Loc{}
-	}
-	return source.Loc{Text: &source.Text{Segments: []source.Segment{{File: at.File, Offset: at.Offset, Branch: at.Branch}}}}
 }
