@@ -8,16 +8,25 @@ import (
 	"github.com/saltern/saltern/compiler/internal/ledger"
 )
 
+// Side is one of two releases that are to be compared.
+type Side struct {
+	Release *Release
+	// Options need not say to keep plans and texts.
+	Options Options
+}
+
 // BuildSides builds two releases for Diff, which needs plans and texts only of the minions that the change
 // can affect. The others may therefore come from earlier.Saved and earlier.Checked, which have neither.
 // The two builds serve for nothing but that Diff, for Save, and as the Earlier of another.
-func (c *Compiler) BuildSides(ctx context.Context, before, after *Release, minions []Minion, options Options, earlier Earlier) (old, now *Build, err error) {
+func (c *Compiler) BuildSides(ctx context.Context, before, after Side, minions []Minion, earlier Earlier) (old, now *Build, err error) {
 	defer catchFault(&err)
-	options.KeepPlans, options.KeepTexts = true, true
-	if old, err = newBuild(before, options); err != nil {
+	for _, o := range []*Options{&before.Options, &after.Options} {
+		o.KeepPlans, o.KeepTexts = true, true
+	}
+	if old, err = newBuild(before.Release, before.Options); err != nil {
 		return nil, nil, err
 	}
-	if now, err = newBuild(after, options); err != nil {
+	if now, err = newBuild(after.Release, after.Options); err != nil {
 		return nil, nil, err
 	}
 	// What the change cannot affect is known once the outcomes that are taken over have named their saltenvs.
@@ -33,8 +42,8 @@ func (c *Compiler) BuildSides(ctx context.Context, before, after *Release, minio
 		return old, now, err
 	}
 	// A compile has come to a saltenv that only one side has, so that less carried over than it seemed.
-	if old, err = c.Build(ctx, before, minions, options, old); err == nil {
-		now, err = c.Build(ctx, after, minions, options, now)
+	if old, err = c.Build(ctx, before.Release, minions, before.Options, old); err == nil {
+		now, err = c.Build(ctx, after.Release, minions, after.Options, now)
 	}
 	return old, now, err
 }

@@ -39,6 +39,7 @@ the checks that need no minion and reads "unverified". It exits 1 if there is an
 	}
 	flags.register(cmd)
 	flags.registerTuning(cmd)
+	flags.keepsResults = true
 	format := choiceFlag(cmd, "format", "the output", "text", "json", "sarif", "github", "gitlab")
 	cmd.Flags().StringVar(&baselinePath, "baseline", "", "leave out what this `file`, an earlier --format json, reports already")
 	cmd.Flags().BoolVar(&strict, "strict", false, "also exit 1 for warnings, and if anything is unverified")

@@ -27,6 +27,8 @@ working tree. Secrets are hidden. It exits 1 if the change brings an error.`,
 		Args: cobra.MaximumNArgs(2),
 	}
 	flags.register(cmd)
+	flags.registerNoCache(cmd)
+	flags.keepsResults = true
 	format := choiceFlag(cmd, "format", "the output", "text", "markdown", "json")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		revisions := append(slices.Clip(args), "", "")
@@ -35,7 +37,7 @@ working tree. Secrets are hidden. It exits 1 if the change brings an error.`,
 			return err
 		}
 		defer w.Close()
-		d, err := w.Diff(cmd.Context(), cmp.Or(revisions[0], "HEAD"), revisions[1])
+		d, err := w.Diff(cmd.Context(), cmp.Or(revisions[0], "HEAD"), revisions[1], flags.noCache)
 		if err != nil {
 			return err
 		}

@@ -20,7 +20,19 @@ import (
 
 var must = testsite.Must
 
-func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"saltern": main}) }
+func TestMain(m *testing.M) { testscript.Main(withOwnCache{m}, map[string]func(){"saltern": main}) }
+
+// withOwnCache keeps the commands that the tests run out of the user's cache folder.
+type withOwnCache struct{ *testing.M }
+
+func (m withOwnCache) Run() int {
+	dir, err := os.MkdirTemp("", "cache-")
+	if err != nil || os.Setenv("XDG_CACHE_HOME", dir) != nil {
+		panic("there is no temporary folder for the cache")
+	}
+	defer func() { _ = os.RemoveAll(dir) }()
+	return m.M.Run()
+}
 
 func freeAddress() (string, error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
@@ -45,7 +57,7 @@ func TestScripts(t *testing.T) {
 		Dir: "../../testdata/scripts",
 		Setup: func(env *testscript.Env) error {
 			address, err := freeAddress()
-			env.Vars = append(env.Vars, "ADDRESS="+address, "GIT_AUTHOR_NAME=test", "GIT_AUTHOR_EMAIL=test@example.com", "GIT_COMMITTER_NAME=test", "GIT_COMMITTER_EMAIL=test@example.com")
+			env.Vars = append(env.Vars, "ADDRESS="+address, "XDG_CACHE_HOME="+t.TempDir(), "GIT_AUTHOR_NAME=test", "GIT_AUTHOR_EMAIL=test@example.com", "GIT_COMMITTER_NAME=test", "GIT_COMMITTER_EMAIL=test@example.com")
 			return err
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){

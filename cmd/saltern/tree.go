@@ -27,6 +27,8 @@ type treeFlags struct {
 	config, saltenv, cpuProfile, python string
 	files                               inventory.Files
 	noCache, profile, pushed            bool
+	// keepsResults is set by the commands for which the cache on disk pays.
+	keepsResults bool
 }
 
 func (f *treeFlags) register(cmd *cobra.Command) {
@@ -40,8 +42,12 @@ func (f *treeFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&f.python, "python", "", "run the tree's own modules with the Python at this `path`, which must import Salt (default: $SALTERN_PYTHON)")
 }
 
+func (f *treeFlags) registerNoCache(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&f.noCache, "no-cache", false, "reuse nothing between minions or runs; the result is the same, only slower")
+}
+
 func (f *treeFlags) registerTuning(cmd *cobra.Command) {
-	cmd.Flags().BoolVar(&f.noCache, "no-cache", false, "reuse nothing between minions; the result is the same, only slower")
+	f.registerNoCache(cmd)
 	cmd.Flags().BoolVar(&f.profile, "profile", false, "list the slowest files, and those that minions cannot share, on standard error")
 	cmd.Flags().StringVar(&f.cpuProfile, "cpu-profile", "", "write a Go CPU profile to this `file`")
 }
@@ -77,6 +83,8 @@ func (f *treeFlags) request(cmd *cobra.Command, dir string) workspace.Request {
 	tuneCollector(commandGrowth)
 	return workspace.Request{
 		Config: f.config, Dir: dir, Saltenv: f.saltenv, Python: f.python, Inventory: f.files, Pushed: f.pushed,
+		// A profile is of a whole compile.
+		Cache:    f.keepsResults && !f.noCache && !f.profile && f.cpuProfile == "",
 		GrainsAt: grainsOnServer, Tell: func(text string) { warn(cmd.ErrOrStderr(), text) },
 	}
 }
@@ -108,7 +116,7 @@ func (t *tree) build(cmd *cobra.Command) (*compiler.Build, error) {
 		t.Options.Progress, finish = progress(stderr)
 		defer finish()
 	}
-	b, err := new(compiler.Compiler).Build(cmd.Context(), t.Release, t.Minions, t.Options, nil)
+	b, err := t.Build(cmd.Context(), cmd.Name())
 	if err == nil && t.Options.Profile {
 		_, err = io.WriteString(cmd.ErrOrStderr(), report.Profile(b.Profile()))
 	}

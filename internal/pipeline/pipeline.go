@@ -104,7 +104,7 @@ func Open(ctx context.Context, c *config.Config, adminToken string, log *slog.Lo
 			return nil, err
 		}
 	}
-	if err := p.Judge.OpenPython(ctx); err != nil {
+	if err := p.Judge.Open(ctx); err != nil {
 		return nil, err
 	}
 	key, err := p.openStores()
@@ -130,7 +130,7 @@ func Open(ctx context.Context, c *config.Config, adminToken string, log *slog.Lo
 	}
 	p.releases = releases.NewLibrary(p.durable)
 	p.fetcher = p.newFetcher()
-	j.Releases, j.Saltenvs, j.Fetcher, j.Fleet = p.releases, p.saltenvs, p.fetcher, p.inventory
+	j.Releases, j.Saltenvs, j.Fetcher, j.Fleet, j.Cache = p.releases, p.saltenvs, p.fetcher, p.inventory, p.cache
 	p.runs, p.reported, p.notices = p.newRuns(), wake.New(), &outbox.Notices{Journal: p.journal, Hooks: c.Notify}
 	p.rollouts, p.saltenvs.Announce = &rollouts.Rollouts{Judge: j, Runs: p.runs, Enrolled: p.Auth.IsEnrolled}, p.announce
 	p.releases.Mend, p.Reviews = p.fetcher.Mend, p.newReviews()
@@ -197,6 +197,7 @@ func (p *Pipeline) start() {
 	p.startRollouts()
 	p.startNotices()
 	loop(p.Judge.PlansChanged, time.Hour, p.newPlanWriter())
+	p.loops.Go(func() { <-ctx.Done(); p.Judge.SaveBuilds() })
 	loop(nil, min(max(p.config.KeepFor, time.Second), 10*time.Minute), func(ctx context.Context) { p.saltenvs.NoteFailure(ctx, "sweep", p.sweep()) })
 }
 

@@ -25,7 +25,7 @@ func (p *Pipeline) cacheKey(r *releases.Release, m compiler.Minion) string {
 // Plans are written once pushes have paused for this long. They serve only a restart.
 const settle = 2 * time.Second
 
-// newPlanWriter returns the step that copies served plans to the cache.
+// newPlanWriter returns the step that copies builds and served plans to the cache.
 func (p *Pipeline) newPlanWriter() func(context.Context) {
 	var batch plancache.Batch
 	saved, epoch := map[string]*builds.Built{}, p.cache.Epoch()
@@ -35,6 +35,7 @@ func (p *Pipeline) newPlanWriter() func(context.Context) {
 		case <-ctx.Done():
 			return
 		}
+		p.Judge.SaveBuilds()
 		served := p.saltenvs.Now().Served
 		if now := p.cache.Epoch(); now != epoch || batch.Parts() > 1<<20 {
 			batch, epoch = plancache.Batch{}, now

@@ -5,6 +5,7 @@
 package pyworker
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -14,6 +15,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/saltern/saltern/compiler"
 )
 
 // Limits on one job. A worker stops itself at the first, and is killed at the second.
@@ -33,6 +36,7 @@ type Pool struct {
 	python  installation
 	sandbox sandbox
 	jobs    atomic.Int64
+	stopped atomic.Bool
 
 	mu     sync.Mutex
 	idle   []*worker
@@ -99,7 +103,11 @@ func (p *Pool) Run(ctx context.Context, job []byte, answer func(question []byte)
 			p.rest(w)
 		}
 	}()
-	return w.run(ctx, job, answer)
+	reply, err = w.run(ctx, job, answer)
+	if _, isStopped := errors.AsType[compiler.PythonStopped](err); isStopped || bytes.Contains(reply, []byte(ranTooLong)) {
+		p.stopped.Store(true)
+	}
+	return reply, err
 }
 
 // Jobs counts the jobs that have been run.

@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"io"
 	"os"
+	"regexp"
 	"runtime/debug"
 	"sync"
 )
@@ -25,7 +26,7 @@ func Name() string {
 	return "devel"
 }
 
-// Compiler identifies the program exactly, so that no other build's cached plans are used.
+// Compiler identifies the program exactly, so that no other build's cached results are used.
 // If the program cannot be read, it is one that no other process has.
 var Compiler = sync.OnceValue(func() string {
 	path, err := os.Executable()
@@ -37,9 +38,19 @@ var Compiler = sync.OnceValue(func() string {
 		return rand.Text()
 	}
 	defer func() { _ = program.Close() }()
-	hasher := sha256.New()
-	if _, err := io.Copy(hasher, program); err != nil {
+	id, err := identify(program)
+	if err != nil {
 		return rand.Text()
 	}
-	return hex.EncodeToString(hasher.Sum(nil))
+	return id
 })
+
+// identify hashes only the start of a program, if that has Go's build ID, which ends in a hash of all of it.
+func identify(program io.Reader) (string, error) {
+	hasher := sha256.New()
+	start, err := io.ReadAll(io.TeeReader(io.LimitReader(program, 32<<10), hasher))
+	if err == nil && !regexp.MustCompile(`(Go\x00\x00|Go build ID: ")([\w-]{20}/){3}[\w-]{20}`).Match(start) {
+		_, err = io.Copy(hasher, program)
+	}
+	return hex.EncodeToString(hasher.Sum(nil)), err
+}

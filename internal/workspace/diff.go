@@ -10,7 +10,7 @@ import (
 )
 
 // Diff compares two revisions of the checkout, of which "" is the working tree.
-func (w *Workspace) Diff(ctx context.Context, before, after string) (*plan.Diff, error) {
+func (w *Workspace) Diff(ctx context.Context, before, after string, noCache bool) (*plan.Diff, error) {
 	repo, err := checkout.Open(ctx, w.Config.Dir)
 	if err == nil {
 		err = w.needScratch()
@@ -18,31 +18,37 @@ func (w *Workspace) Diff(ctx context.Context, before, after string) (*plan.Diff,
 	if err != nil {
 		return nil, err
 	}
-	local := repo.Local(w.Config, true)
-	var shared compiler.Compiler
-	var builds [3]*compiler.Build
+	local, s := repo.Local(w.Config, true), w.slot("diff")
+	var releases [2]*compiler.Release
 	for i, revision := range []string{before, after} {
 		dir, err := os.MkdirTemp(w.scratch, "")
 		if err == nil {
 			w.Config, err = repo.At(revision, local, dir)
 		}
+		if err == nil {
+			err = w.Read(ctx)
+		}
 		if err != nil {
 			return nil, err
 		}
-		if err := w.Read(ctx); err != nil {
-			return nil, err
-		}
-		o := &w.Options
-		o.KeepPlans, o.KeepTexts, o.WholeTree, o.HideSecrets, o.StandIns = true, true, true, true, w.Config.StandIns
-		if i == 0 {
-			// Supplied pillar is a copy of what the old side gives, and would hide the change.
-			if w.Minions, err = shared.SiftPillar(ctx, w.Release, w.Minions, *o); err != nil {
-				return nil, err
-			}
-		}
-		if builds[i+1], err = shared.Build(ctx, w.Release, w.Minions, *o, builds[i]); err != nil {
-			return nil, err
-		}
+		releases[i] = w.Release
 	}
-	return builds[2].Diff(ctx, builds[1])
+	o, earlier := w.Options, s.load()
+	// Python sees both sides where the checkout is, and not in their temporary folders.
+	o.Site, o.Program, o.NoCache = local.CompilerOptions().Site, s.program, noCache
+	o.WholeTree, o.HideSecrets, o.StandIns = true, true, w.Config.StandIns
+	// With a saved build, the only minions to be compiled are likely those that are compiled twice.
+	o.Incremental = earlier.Saved != nil
+	// Supplied pillar is a copy of what the old side gives, and would hide the change.
+	var shared compiler.Compiler
+	minions, err := shared.SiftPillar(ctx, releases[0], w.Minions, o)
+	if err != nil {
+		return nil, err
+	}
+	old, now, err := shared.BuildSides(ctx, compiler.Side{Release: releases[0], Options: o}, compiler.Side{Release: releases[1], Options: o}, minions, earlier)
+	if err != nil {
+		return nil, err
+	}
+	w.save(s, old)
+	return now.Diff(ctx, old)
 }

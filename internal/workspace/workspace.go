@@ -25,6 +25,8 @@ type Request struct {
 	Inventory       inventory.Files
 	// Pushed keeps a clone from standing in for its remote.
 	Pushed bool
+	// Cache has Build and Diff keep their results in the user's cache folder, and use those of the last run.
+	Cache bool
 	// GrainsAt returns each minion's grains, as JSON, for an inventory that is a URL.
 	GrainsAt func(ctx context.Context, url string) (map[string]string, error)
 	// Tell hears what the user should know.

@@ -26,10 +26,10 @@ func (j *Judge) take(lane *builds.Lane) (s *saltenvs.State) {
 	})
 	return s
 }
-func (j *Judge) build(ctx context.Context, r *releases.Release, options compiler.Options, inventory *fleet.Roll, minions []compiler.Minion, previous *compiler.Build) (*builds.Built, error) {
+func (j *Judge) build(ctx context.Context, r *releases.Release, options compiler.Options, inventory *fleet.Roll, minions []compiler.Minion, earlier compiler.Earlier) (*builds.Built, error) {
 	started := time.Now()
 	options.WholeTree, options.Incremental, options.Saltenvs = true, options.KeepPlans, []string{cmp.Or(r.Pin(), j.Config.UsualSaltenv())}
-	b, err := j.buildWatched(ctx, r, minions, options, previous)
+	b, err := j.buildWatched(ctx, r, minions, options, earlier)
 	if err != nil {
 		return nil, err
 	}
@@ -59,11 +59,12 @@ func (j *Judge) ensure(ctx context.Context, id string, inventory *fleet.Roll, kn
 	// All that its own minions come to may run.
 	options := j.Options(r)
 	options.Trusted = nil
-	return j.build(ctx, r, options, inventory, inventory.BySaltenv[r.Saltenv], previous)
+	return j.build(ctx, r, options, inventory, inventory.BySaltenv[r.Saltenv], j.earlier(previous, servedName(r.Saltenv)))
 }
 
 // JudgeActive builds the saltenvs that have minions, all on one frozen inventory. It holds or promotes each group as soon as that is built.
 func (j *Judge) JudgeActive(ctx context.Context) error {
+	defer j.noteStarted()
 	defer j.Active.Rest()
 	defer j.Idle.Wake.Raise()
 	defer j.PlansChanged.Raise()
@@ -121,6 +122,7 @@ func (j *Judge) hear(ctx context.Context, s *saltenvs.State, e *records.Env, inv
 		if h.served != served {
 			_ = j.Saltenvs.Update(func(e *saltenvs.Edit) error { e.Served[h.env.Name] = h.served; return nil }) // nothing durable changes
 		}
+		j.noteStarted()
 	}
 	if e.Head == "" {
 		return h, nil

@@ -91,7 +91,7 @@ func (j *Judge) buildBranch(ctx context.Context, s *saltenvs.State, e *records.E
 		if !standsAlone {
 			r = r.AsBase(j.Config.UsualSaltenv())
 		}
-		return j.build(ctx, r, options, inventory, inventory.All, previous)
+		return j.build(ctx, r, options, inventory, inventory.All, compiler.Earlier{Build: previous})
 	}
 	if err == nil {
 		head, err = build(r, s.Served[j.Config.UsualSaltenv()].BuildOrNil())

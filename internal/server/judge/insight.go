@@ -147,7 +147,7 @@ func (j *Judge) buildToAsk(ctx context.Context, r *releases.Release, inventory *
 		b = served.BuildOrNil()
 	} else {
 		err = j.withPreviewTurn(ctx, func() (err error) {
-			b, err = j.buildPreview(ctx, r, inventory.All, j.previews.standing[j.Config.UsualSaltenv()])
+			b, err = j.buildPreview(ctx, r, inventory.All, j.previews.base(j.Config.UsualSaltenv()))
 			return err
 		})
 	}

@@ -17,6 +17,8 @@ import (
 	"github.com/saltern/saltern/internal/server/releases"
 	"github.com/saltern/saltern/internal/server/saltenvs"
 	"github.com/saltern/saltern/internal/server/wake"
+	"github.com/saltern/saltern/internal/version"
+	"github.com/saltern/saltern/store"
 )
 
 // Judge has two lanes. Active builds the saltenvs that have minions, and Idle the others, so the first never waits for the second.
@@ -27,6 +29,7 @@ type Judge struct {
 	Saltenvs *saltenvs.Board
 	Fetcher  *fetch.Fetcher
 	Fleet    *fleet.Fleet
+	Cache    *store.Cache
 	// Keys may be nil.
 	Keys *keyring.Keyring
 	// Life ends when the server stops.
@@ -44,8 +47,16 @@ type Judge struct {
 	// Sweeping keeps a sweep apart from backups and previews, which read what no pointer may reach.
 	Sweeping sync.RWMutex
 
-	python   python
-	previews previews
+	python python
+	// program identifies the executable, the gpg key and Python.
+	program string
+	// saving guards saved, which says what the cache holds.
+	saving sync.Mutex
+	saved  map[string]savedBuild
+	// started is closed once the first build after a start has ended, in any way.
+	started     chan struct{}
+	noteStarted func()
+	previews    previews
 	// building holds the progress of each running build.
 	building sync.Map
 	// compiling bounds the plans that are compiled on request at one time.
@@ -54,10 +65,23 @@ type Judge struct {
 
 // New makes a judge, whose exported sources the caller then sets.
 func New() *Judge {
+	started := make(chan struct{})
 	return &Judge{
+		Cache: &store.Cache{}, saved: map[string]savedBuild{}, started: started, noteStarted: sync.OnceFunc(func() { close(started) }),
 		Active: builds.Lane{Wake: wake.New(), TakesTurns: true}, Idle: builds.Lane{Wake: wake.New()}, PlansChanged: wake.New(),
 		previews: previews{turn: make(chan struct{}, 1)}, compiling: make(chan struct{}, runtime.GOMAXPROCS(0)),
 	}
+}
+
+// Open checks the configuration's Python, if it names one. Config, Log and Keys must be set.
+func (j *Judge) Open(ctx context.Context) error {
+	if j.program = version.Compiler(); j.Keys != nil {
+		j.program += j.Keys.ID
+	}
+	if j.Config.Python == "" {
+		return nil
+	}
+	return j.openPython(ctx)
 }
 
 // Wake has both lanes look again.

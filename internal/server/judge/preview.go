@@ -3,14 +3,16 @@ package judge
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
+	"sync"
+	"sync/atomic"
 
 	"github.com/saltern/saltern/compiler"
 	"github.com/saltern/saltern/compiler/diag"
 	"github.com/saltern/saltern/compiler/plan"
 	"github.com/saltern/saltern/gitfs"
 	"github.com/saltern/saltern/internal/report"
+	"github.com/saltern/saltern/internal/server/fleet"
 	"github.com/saltern/saltern/internal/server/records"
 	"github.com/saltern/saltern/internal/server/releases"
 )
@@ -18,8 +20,39 @@ import (
 // previews are builds with secrets hidden. They are never served, and run one at a time.
 type previews struct {
 	turn chan struct{}
-	// standing holds the last "before" of each saltenv that has minions, so that the next costs only what changed.
-	standing map[string]*compiler.Build
+	// bases holds the last "before" of each saltenv that has minions, so that the next costs only what changed.
+	bases sync.Map
+	// stopWarming, if set, ends the build that nobody waits for.
+	stopWarming atomic.Pointer[context.CancelFunc]
+}
+
+func (p *previews) base(saltenv string) *compiler.Build {
+	known, _ := p.bases.Load(saltenv)
+	b, _ := known.(*compiler.Build)
+	return b
+}
+
+func (j *Judge) keepBase(saltenv string, b *compiler.Build, inventory *fleet.Roll) {
+	j.previews.bases.Store(saltenv, b)
+	for name := range j.previews.bases.Range {
+		if !inventory.IsActive(name.(string)) {
+			j.previews.bases.Delete(name)
+		}
+	}
+	j.PlansChanged.Raise()
+}
+
+// withComparisonTurn first waits for the served build after a start, since a comparison takes most of its outcomes from that.
+func (j *Judge) withComparisonTurn(ctx context.Context, run func() error) error {
+	select {
+	case <-j.started:
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+	if stop := j.previews.stopWarming.Load(); stop != nil {
+		(*stop)()
+	}
+	return j.withPreviewTurn(ctx, run)
 }
 
 func (j *Judge) withPreviewTurn(ctx context.Context, run func() error) error {
@@ -34,11 +67,15 @@ func (j *Judge) withPreviewTurn(ctx context.Context, run func() error) error {
 	return run()
 }
 
-func (j *Judge) buildPreview(ctx context.Context, r *releases.Release, minions []compiler.Minion, previous *compiler.Build) (*compiler.Build, error) {
+func (j *Judge) previewOptions(r *releases.Release) compiler.Options {
 	o := j.Options(r)
 	o.KeepTexts, o.WholeTree, o.Incremental, o.StandIns, o.Saltenvs = true, true, true, j.Config.StandIns, []string{cmp.Or(r.Pin(), j.Config.UsualSaltenv())}
 	o.Deployable = false
-	return j.buildWatched(ctx, r, minions, o, previous)
+	return o
+}
+
+func (j *Judge) buildPreview(ctx context.Context, r *releases.Release, minions []compiler.Minion, previous *compiler.Build) (*compiler.Build, error) {
+	return j.buildWatched(ctx, r, minions, j.previewOptions(r), compiler.Earlier{Build: previous})
 }
 
 // previewBranch reports on the usual head and on a branch without minions, for the whole inventory.
@@ -47,7 +84,7 @@ func (j *Judge) previewBranch(ctx context.Context, name string) (usual, own *dia
 		return nil, nil, err
 	}
 	err = j.withPreviewTurn(ctx, func() error {
-		s, inventory, previous := j.Saltenvs.Now(), j.Fleet.Roll(), j.previews.standing[j.Config.UsualSaltenv()]
+		s, inventory, previous := j.Saltenvs.Now(), j.Fleet.Roll(), j.previews.base(j.Config.UsualSaltenv())
 		reports := [2]*diag.Report{{}, {}}
 		for i, e := range []*records.Env{s.Envs[j.Config.UsualSaltenv()], s.Envs[name]} {
 			if e == nil || e.Head == "" {
@@ -76,12 +113,12 @@ func (j *Judge) previewBranch(ctx context.Context, name string) (usual, own *dia
 	return usual, own, err
 }
 
-// compare builds two releases of a saltenv for its minions, or for all if it has none. With after nil, it only gets before ready.
+// compare builds two releases of a saltenv for its minions, or for all if it has none.
 func (j *Judge) compare(ctx context.Context, before, after *releases.Release) (*plan.Diff, error) {
 	inventory, name := j.Fleet.Roll(), before.Saltenv
-	minions, standing := inventory.BySaltenv[name], j.previews.standing[name]
+	minions, nearest := inventory.BySaltenv[name], name
 	if !inventory.IsActive(name) {
-		minions, standing = inventory.All, j.previews.standing[j.Config.UsualSaltenv()]
+		minions, nearest = inventory.All, j.Config.UsualSaltenv()
 		standsAlone, err := j.standsAlone(ctx, before, inventory)
 		if err != nil {
 			return nil, err
@@ -90,28 +127,27 @@ func (j *Judge) compare(ctx context.Context, before, after *releases.Release) (*
 			before, after = before.AsBase(j.Config.UsualSaltenv()), after.AsBase(j.Config.UsualSaltenv())
 		}
 	}
-	old, err := j.buildPreview(ctx, before, minions, standing)
+	earlier := j.earlier(j.previews.base(nearest), previewName(nearest))
+	earlier.Checked = j.Saltenvs.Now().Served[nearest].BuildOrNil()
+	progress, stop := j.watch(before, true)
+	defer stop()
+	side := func(r *releases.Release) compiler.Side {
+		o := j.previewOptions(r)
+		o.Progress = progress
+		return compiler.Side{Release: j.Releases.ForCompiler(r), Options: o}
+	}
+	old, now, err := j.Compiler.BuildSides(ctx, side(before), side(after), minions, earlier)
 	if err != nil {
 		return nil, err
 	}
-	if j.previews.standing == nil {
-		j.previews.standing = map[string]*compiler.Build{}
-	}
-	j.previews.standing[name] = old
-	if maps.DeleteFunc(j.previews.standing, func(name string, _ *compiler.Build) bool { return !inventory.IsActive(name) }); after == nil {
-		return nil, nil
-	}
-	now, err := j.buildPreview(ctx, after, minions, old)
-	if err != nil {
-		return nil, err
-	}
+	j.keepBase(name, old, inventory)
 	return now.Diff(ctx, old)
 }
 
 // Diff compares two releases, each named by its id or its commit. They default to a saltenv's served one and its head.
 // If to is of another saltenv, or names one, its files are compiled in the place of the first's.
 func (j *Judge) Diff(ctx context.Context, saltenv, from, to string) (d *plan.Diff, err error) {
-	err = j.withPreviewTurn(ctx, func() error {
+	err = j.withComparisonTurn(ctx, func() error {
 		before, after, err := j.sides(saltenv, from, to)
 		if err != nil {
 			return err
@@ -144,7 +180,7 @@ func (j *Judge) Sides(saltenv, from, to string) (sides [2]*releases.Release, err
 
 // PreviewPull compares a branch's tip with that tip under a commit's changes, for every saltenv that this affects.
 func (j *Judge) PreviewPull(ctx context.Context, repository gitfs.Remote, branch, commit string) (all *plan.Diff, err error) {
-	err = j.withPreviewTurn(ctx, func() error {
+	err = j.withComparisonTurn(ctx, func() error {
 		pairs, conflicts, err := j.Fetcher.Affected(repository, branch, commit)
 		for i := 0; err == nil && i < len(pairs); i++ {
 			var d *plan.Diff
@@ -175,17 +211,30 @@ func joined(all, more *plan.Diff) *plan.Diff {
 	}
 }
 
-// WarmPreviews builds the usual head with secrets hidden once it has been judged, so that the next pull request need not.
+// WarmPreviews builds the usual head with secrets hidden once it has been judged, so that the next pull request
+// need compile only its own side. It gives way to a comparison.
 func (j *Judge) WarmPreviews(ctx context.Context) error {
-	return j.withPreviewTurn(ctx, func() error {
-		e := j.Saltenvs.Now().Envs[j.Config.UsualSaltenv()]
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	j.previews.stopWarming.Store(&stop)
+	err := j.withPreviewTurn(ctx, func() error {
+		name, inventory := j.Config.UsualSaltenv(), j.Fleet.Roll()
+		e := j.Saltenvs.Now().Envs[name]
 		if e == nil || e.Head == "" || e.Judged < e.Moves {
 			return nil
 		}
 		r, err := j.Releases.Release(e.Head)
+		if err != nil {
+			return err
+		}
+		b, err := j.buildPreview(ctx, r, inventory.BySaltenv[name], j.previews.base(name))
 		if err == nil {
-			_, err = j.compare(ctx, r, nil)
+			j.keepBase(name, b, inventory)
 		}
 		return err
 	})
+	if ctx.Err() != nil {
+		return nil
+	}
+	return err
 }

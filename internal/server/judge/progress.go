@@ -26,16 +26,22 @@ type progress struct {
 	done, total atomic.Int64
 }
 
-// buildWatched builds, and shows that in the status meanwhile.
-func (j *Judge) buildWatched(ctx context.Context, r *releases.Release, minions []compiler.Minion, o compiler.Options, previous *compiler.Build) (*compiler.Build, error) {
-	own := &progress{Progress: Progress{Saltenv: r.Saltenv, Preview: o.KeepTexts, Started: time.Now().UTC()}}
+// watch shows in the status what update is told, until stop is called.
+func (j *Judge) watch(r *releases.Release, isPreview bool) (update func(done, total int), stop func()) {
+	own := &progress{Progress: Progress{Saltenv: r.Saltenv, Preview: isPreview, Started: time.Now().UTC()}}
 	j.building.Store(own, nil)
-	defer j.building.Delete(own)
-	o.Progress = func(_, total int) {
+	update = func(done, total int) {
 		own.total.Store(int64(total))
-		own.done.Add(1)
+		own.done.Store(int64(done))
 	}
-	return j.Compiler.Build(ctx, j.Releases.ForCompiler(r), minions, o, previous)
+	return update, func() { j.building.Delete(own) }
+}
+
+func (j *Judge) buildWatched(ctx context.Context, r *releases.Release, minions []compiler.Minion, o compiler.Options, earlier compiler.Earlier) (*compiler.Build, error) {
+	update, stop := j.watch(r, o.KeepTexts)
+	defer stop()
+	o.Progress = update
+	return j.Compiler.BuildFrom(ctx, j.Releases.ForCompiler(r), minions, o, earlier)
 }
 
 // RunningBuilds lists them, oldest first.

@@ -22,15 +22,11 @@ type python struct {
 	hashes    map[string]bool
 }
 
-// OpenPython checks the configuration's Python, if it names one.
-func (j *Judge) OpenPython(ctx context.Context) (err error) {
-	if j.Config.Python == "" {
-		return nil
-	}
+func (j *Judge) openPython(ctx context.Context) (err error) {
 	if j.python.pool, err = pyworker.Open(ctx, j.Config.Python); err != nil {
 		return err
 	}
-	if j.python.pool.Isolation == "" {
+	if j.program += j.python.pool.Identity(); j.python.pool.Isolation == "" {
 		j.Log.Warn(pyworker.NoIsolation + "; only the code of saltenvs with minions is run")
 	} else {
 		j.Log.Info("the tree's Python is isolated", "by", j.python.pool.Isolation)
