@@ -178,12 +178,7 @@ func (b *builder) loadNow(env, name string, via *finding.Link, depth int) {
 
 // add takes in a file's states before those that it includes, and numbers them after.
 func (b *builder) add(env, name string, stored *tree.File, doc *render.Document, via *finding.Link, depth int) {
-	s := render.Derived(doc, func() *sls {
-		if doc.Versions() != nil {
-			return parseVersions(doc, name, env)
-		}
-		return parseSLS(doc, name, env)
-	})
+	s := parsed(doc, name, env)
 	isFatal := func(f *finding.Finding) bool { return f.Fatal }
 	b.Findings.Add(via, s.findings...)
 	b.Partial = b.Partial || s.open || slices.ContainsFunc(s.findings, isFatal)

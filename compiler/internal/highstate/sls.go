@@ -28,6 +28,9 @@ type sls struct {
 	excludes         []exclusion
 	findings         []*finding.Finding
 	aliased, exclude bool
+	// A document like this one can take over what has no findings: the types of the data, and the declaration of each top-level key.
+	wellTyped Value
+	faultless []*declaration
 	// open says that the file may declare more, in parts that are not known.
 	open bool
 	// If the text holds unknowns, versions describes it, and byVersion takes the place of findings.
@@ -77,6 +80,15 @@ type slsParser struct {
 	requisites   map[*value.List]*Requisites
 }
 
+func parsed(doc *render.Document, name, env string) *sls {
+	return render.Derived(doc, func() *sls {
+		if doc.Versions() != nil {
+			return parseVersions(doc, name, env)
+		}
+		return parseSLS(doc, name, env)
+	})
+}
+
 func parseSLS(doc *render.Document, name, env string) *sls {
 	p := slsParser{sls: &sls{aliased: doc.Aliased}, name: name, env: env}
 	root, ok := doc.Value.(*value.Dict)
@@ -90,7 +102,14 @@ func parseSLS(doc *render.Document, name, env string) *sls {
 	if doc.Aliased {
 		p.bodies, p.declarations, p.requisites = map[*value.List]*body{}, map[*value.Dict][]module{}, map[*value.List]*Requisites{}
 	}
-	p.findings = typing.Check(root, doc.At)
+	var like sls
+	if doc.Like != nil {
+		like = *parsed(doc.Like, name, env)
+	}
+	if p.findings = typing.CheckChanged(root, like.wellTyped, doc.At); p.findings == nil {
+		p.wellTyped = root
+	}
+	p.faultless = make([]*declaration, root.Len())
 	for i, e := range root.Entries() {
 		at := doc.At.At(root.Mark(i).Key)
 		switch key := asText(e.Key); key {
@@ -104,8 +123,15 @@ func parseSLS(doc *render.Document, name, env string) *sls {
 			if i > 0 && root.Entries()[i-1].Val == nil && isFunctionName(key) {
 				continue // reported with the ID above it
 			}
-			if d := p.declaration(e.Key, e.Val, at, false); d != nil {
-				p.states = append(p.states, d)
+			var d *declaration
+			before := len(p.findings)
+			if like.faultless != nil && like.faultless[i] != nil && like.faultless[i].written == e.Val && !value.IsScalar(e.Val) {
+				d = like.faultless[i]
+			} else if d = p.declaration(e.Key, e.Val, at, false); d == nil {
+				continue
+			}
+			if p.states = append(p.states, d); len(p.findings) == before {
+				p.faultless[i] = d
 			}
 		}
 	}
@@ -236,10 +262,11 @@ func (p *slsParser) declaration(key, v Value, at source.Loc, extends bool) *decl
 		}
 		return nil
 	}
-	for key, field := range map[string]*string{"__sls__": &d.sls, "__env__": &d.env} {
-		if given, ok := modules.At(key).(string); ok {
-			*field = given
-		}
+	if given, ok := modules.At("__sls__").(string); ok {
+		d.sls = given
+	}
+	if given, ok := modules.At("__env__").(string); ok {
+		d.env = given
 	}
 	for _, m := range p.declarations[modules] {
 		m.reused = true

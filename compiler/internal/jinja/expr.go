@@ -425,11 +425,17 @@ type filterExpr struct {
 	at      int32
 	input   expression
 	builtin *value.Builtin
-	total   bool
+	// total and reloads follow the Library's Total and Reload.
+	total, reloads bool
 	arguments
 }
 
-func (e *filterExpr) eval(f *frame) Value { return e.apply(f, e.at, e.builtin, e.input.eval(f)) }
+func (e *filterExpr) eval(f *frame) Value {
+	if e.reloads {
+		return e.loadCall(f)
+	}
+	return e.apply(f, e.at, e.builtin, e.input.eval(f))
+}
 
 // captureExpr is the output of a set or filter block, after its filters.
 type captureExpr struct {

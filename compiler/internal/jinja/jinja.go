@@ -65,7 +65,8 @@ type Library struct {
 	Tags                    map[string]Tag
 	// Total names the filters that make text of any value without fail or side
 	// effect, and so need not run when nobody reads the text.
-	Total map[string]bool
+	Total  map[string]bool
+	Reload Reload
 }
 
 // NewLibrary returns Jinja's own filters, tests and globals, ready to be extended.

@@ -60,8 +60,13 @@ func (m *macro) Attr(name string) (Value, bool) {
 }
 
 func (m *macro) Call(_ any, args []Value, keywords []value.Keyword) Value {
+	return m.call(args, keywords, nil)
+}
+
+func (m *macro) call(args []Value, keywords []value.Keyword, h *handover) Value {
 	r := m.home.Render
 	f := r.newFrame(m.scope.fn, m.home, m.home.run)
+	f.handover = h
 	f.enter(m.scope)
 	m.bind(f, args, keywords)
 	return r.captureValue(func() {

@@ -321,7 +321,7 @@ func (p *parser) builtin(kind string, table value.Table, input expression) *filt
 func (p *parser) filter(input expression) expression {
 	e := p.builtin("filter", p.lib.Filters, input)
 	e.arguments = p.arguments()
-	e.total = e.total && e.constant()
+	e.total, e.reloads = e.total && e.constant(), e.loadsCall(p.lib.Reload)
 	return e
 }
 

@@ -18,7 +18,7 @@ func (p *parser) statements(closing ...string) (body []statement, end token) {
 		case textToken:
 			body = append(body, &textStmt{t.at, strings.ReplaceAll(t.text, "\n", p.syntax.Newline)})
 		case printStart:
-			body = append(body, &printStmt{t.at, p.expressions()})
+			body = append(body, &printStmt{at: t.at, value: p.expressions()})
 			p.expectEnd()
 		case blockStart:
 			name := p.expectName()
@@ -79,7 +79,7 @@ func (p *parser) statement(name token, closing []string) []statement {
 	case "call":
 		s = p.callStatement(name)
 	case "filter":
-		s = &printStmt{name.at, p.capture("endfilter", true)}
+		s = &printStmt{at: name.at, value: p.capture("endfilter", true)}
 	case "autoescape":
 		s = p.autoescapeStatement()
 	case "break", "continue":
@@ -102,7 +102,7 @@ func (p *parser) printStatement(name token) (prints []statement) {
 		if prints != nil {
 			p.expect(",")
 		}
-		prints = append(prints, &printStmt{name.at, p.expression()})
+		prints = append(prints, &printStmt{at: name.at, value: p.expression()})
 	}
 	return prints
 }
@@ -317,6 +317,7 @@ func (p *parser) macro(name, end string, between func()) *macroExpr {
 		}
 		before := maps.Clone(p.special)
 		m.body, _ = p.body(end)
+		m.markResult(p.lib.Reload)
 		implicit := func(name string) *variable {
 			own := p.scope.byName[name]
 			if p.special[name] == before[name] || (own != nil && (own.param || !p.scope.seen[name])) {
@@ -356,5 +357,5 @@ func (p *parser) callStatement(name token) statement {
 		}
 	})
 	call.names, call.keywords = append(call.names, "caller"), append(call.keywords, caller)
-	return &printStmt{name.at, call}
+	return &printStmt{at: name.at, value: call}
 }

@@ -120,7 +120,8 @@ type frame struct {
 	depth  int
 	run    *templateRun
 	// muted is set after extends, when only the parent's text is wanted.
-	muted bool
+	muted    bool
+	handover *handover
 }
 
 func (r *Render) newFrame(fn *function, parent *frame, run *templateRun) *frame {

@@ -56,13 +56,21 @@ func (s *textStmt) exec(f *frame) flow {
 type printStmt struct {
 	at    int32
 	value expression
+	// isResult says that this ends a macro, and dumps data.
+	isResult bool
 }
 
 func (s *printStmt) exec(f *frame) flow {
-	if f.muted {
+	switch {
+	case f.muted:
 		return proceed
+	case s.isResult && f.handover != nil:
+		return s.handOver(f)
 	}
-	v := s.value.eval(f)
+	return s.print(f, s.value.eval(f))
+}
+
+func (s *printStmt) print(f *frame, v Value) flow {
 	if left, ok := v.(flow); ok {
 		return left
 	}

@@ -50,7 +50,11 @@ func parse(doc *render.Document) *file {
 		f.fail(doc.Start(), "a pillar file must be a mapping, but this one is a "+value.TypeName(doc.Value), "put its contents under a key; a key needs a colon and then a space")
 		return f
 	}
-	f.data, f.findings = root, typing.Check(root, doc.At)
+	var clean value.Value
+	if doc.Like != nil && parsed(doc.Like).findings == nil {
+		clean = doc.Like.Value
+	}
+	f.data, f.findings = root, typing.CheckChanged(root, clean, doc.At)
 	position := root.Find("include")
 	if position < 0 {
 		return f

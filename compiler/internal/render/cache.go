@@ -3,7 +3,6 @@ package render
 import (
 	"fmt"
 	"iter"
-	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -11,7 +10,6 @@ import (
 	"github.com/saltern/saltern/compiler/internal/jinja"
 	"github.com/saltern/saltern/compiler/internal/memo"
 	"github.com/saltern/saltern/compiler/internal/saltlib"
-	"github.com/saltern/saltern/compiler/internal/source"
 	"github.com/saltern/saltern/compiler/internal/tree"
 	"github.com/saltern/saltern/compiler/internal/value"
 )
@@ -23,6 +21,7 @@ type Cache struct {
 	templates memo.Store[*parsed]
 	data      memo.Store[Value]
 	documents memo.Store[*Document]
+	patterns  memo.Store[*Document]
 	steps     memo.Store[*step]
 	syntaxes  sync.Map
 	// plaintexts lives as long as the results do, since a decrypted file may be reused without being decrypted again.
@@ -93,43 +92,4 @@ func (c *Cache) parse(file *tree.File, syntax jinja.Syntax) *parsed {
 		panic(p.err)
 	}
 	return p
-}
-
-// Document is rendered data. It is frozen and shared.
-type Document struct {
-	Value   Value
-	Aliased bool
-	// At is the start of the text that the marks in Value refer to.
-	At source.Loc
-
-	// ownFormat is the format of the text, if the document is one minion's own.
-	ownFormat string
-	// Open says that the file may hold more than the document shows.
-	Open bool
-	// versions is set if the text holds unknowns. Then others holds a document for each version, and the rest is the first one's.
-	versions *finding.Versions
-	others   []*Document
-	in       finding.VersionSet
-	// common is what is true of all versions.
-	common  func() Value
-	once    sync.Once
-	derived any
-}
-
-// Derived returns what the next stage makes of the document, which is built once.
-func Derived[T any](d *Document, build func() T) T {
-	d.once.Do(func() { d.derived = build() })
-	return d.derived.(T)
-}
-
-// Start is where the document's first key or item stands.
-func (d *Document) Start() source.Loc {
-	at := 0
-	for line := range strings.Lines(d.At.Text.Text) {
-		if trimmed := strings.TrimSpace(line); trimmed != "" && trimmed[0] != '#' && trimmed != "---" {
-			return d.At.At(int32(at + strings.Index(line, trimmed)))
-		}
-		at += len(line)
-	}
-	return d.At
 }

@@ -2,7 +2,6 @@ package render
 
 import (
 	"bytes"
-	"encoding/binary"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -10,7 +9,6 @@ import (
 	"github.com/saltern/saltern/compiler/diag"
 	"github.com/saltern/saltern/compiler/internal/finding"
 	"github.com/saltern/saltern/compiler/internal/jinja"
-	"github.com/saltern/saltern/compiler/internal/partial"
 	"github.com/saltern/saltern/compiler/internal/saltlib"
 	"github.com/saltern/saltern/compiler/internal/settings"
 	"github.com/saltern/saltern/compiler/internal/source"
@@ -236,53 +234,6 @@ func (h *host) applyHeader(text string) jinja.Syntax {
 	syntax := h.syntax
 	syntax.HeaderLine = number
 	return syntax
-}
-
-// document parses rendered text, unless another render gave the same text from the same places.
-func (h *host) document(key value.Sum, format string, output []byte, segments []source.Segment) (*Document, int) {
-	if h.request.Branch != 0 || h.isMarked(output) {
-		return h.partialDocument(format, &source.Text{Text: string(output), Segments: segments})
-	}
-	h.scratch = h.scratch[:0]
-	var last *source.File
-	for _, s := range segments {
-		if s.File != last {
-			last, h.scratch = s.File, append(h.scratch, s.File.Name...)
-			h.scratch = binary.LittleEndian.AppendUint64(h.scratch, s.File.Sum())
-		}
-		h.scratch = binary.LittleEndian.AppendUint64(h.scratch, uint64(s.Offset)<<32|uint64(s.Start))
-	}
-	key = key.Then(value.SumBytes(output)).Then(value.SumBytes(h.scratch))
-	if known, ok := h.Cache.documents.Find(key); ok {
-		return known, 0
-	}
-	text := &source.Text{Text: string(output), Segments: slices.Clone(segments)}
-	parsed := parseData(format, text, yaml.Renderer)
-	doc := &Document{Value: parsed.Value, Aliased: parsed.Aliased, At: source.Loc{Text: text}}
-	size := 2 * parsedGrowth * len(output)
-	if !h.Cache.documents.Recurs(key) {
-		doc.ownFormat = format
-		return doc, size
-	}
-	h.Cache.results.Budget.Spend(size)
-	return h.Cache.documents.Put(key, doc), 0
-}
-
-func parseData(format string, text *source.Text, dialect yaml.Dialect) (parsed yaml.Document) {
-	raised := value.Catch(func() {
-		if format == "yaml" {
-			parsed = yaml.Load(text.Text, dialect)
-			return
-		}
-		parsed.Value = partial.ParseJSON(text.Text)
-	})
-	if raised != nil {
-		panic(saltlib.Locate(raised, text.Text, text))
-	}
-	if !value.Truth(parsed.Value) {
-		parsed.Value = value.NewDict(0)
-	}
-	return parsed
 }
 
 // RenderInline implements saltlib.Host.

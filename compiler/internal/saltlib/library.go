@@ -83,6 +83,7 @@ var Library = sync.OnceValue(func() *jinja.Library {
 	}
 	followReleases(lib.Filters)
 	lib.Total["yaml"] = true
+	lib.Reload = jinja.Reload{Dump: lib.Filters["yaml"], Load: lib.Filters["load_yaml"], Copy: yaml.Reload}
 	for _, format := range []string{"yaml", "json", "text"} {
 		lib.Tags["import_"+format] = jinja.Tag{Shape: jinja.ImportTag, Filter: "load_" + format}
 		lib.Tags["load_"+format] = jinja.Tag{Shape: jinja.CaptureTag, Filter: "load_" + format, End: "endload"}

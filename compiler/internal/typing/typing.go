@@ -25,16 +25,26 @@ type checker struct {
 }
 
 // Check looks through a parsed document. Messages quote only what the author typed.
-func Check(root value.Value, at source.Loc) []*finding.Finding {
+func Check(root value.Value, at source.Loc) []*finding.Finding { return CheckChanged(root, nil, at) }
+
+// CheckChanged is Check, but passes over the containers that root shares with clean: a document of the same shape without findings, or nil.
+func CheckChanged(root, clean value.Value, at source.Loc) []*finding.Finding {
 	c := checker{hasEscapes: at.Text != nil && strings.Contains(at.Text.Text, `\`)}
-	c.walk("", root, at)
+	c.walk("", root, clean, at)
 	return c.findings
 }
 
-func (c *checker) walk(key string, v value.Value, at source.Loc) {
+func childOf(container value.Value, i int) value.Value {
+	if container == nil {
+		return nil
+	}
+	return *value.ChildAt(container, i)
+}
+
+func (c *checker) walk(key string, v, clean value.Value, at source.Loc) {
 	switch v := v.(type) {
 	case *value.Dict:
-		if v.Shared && c.again(v) {
+		if v == clean || (v.Shared && c.again(v)) {
 			return
 		}
 		for i, e := range v.Entries() {
@@ -46,15 +56,15 @@ func (c *checker) walk(key string, v value.Value, at source.Loc) {
 				inner = "version"
 			}
 			if mark := v.Mark(i); mark.Val >= 0 {
-				c.walk(inner, e.Val, at.At(mark.Val))
+				c.walk(inner, e.Val, childOf(clean, i), at.At(mark.Val))
 			}
 		}
 	case *value.List:
-		if v.Shared && c.again(v) {
+		if v == clean || (v.Shared && c.again(v)) {
 			return
 		}
 		for i, mark := range v.Marks {
-			c.walk(key, v.Items[i], at.At(mark.Val))
+			c.walk(key, v.Items[i], childOf(clean, i), at.At(mark.Val))
 		}
 	case string:
 		c.comment(key, v, at)

@@ -179,3 +179,22 @@ func replaceChildren(container Value, replace func(Value) Value) {
 		}
 	}
 }
+
+// Revision is a shallow copy of a parsed container, with its marks, whose values may be replaced through ChildAt.
+func Revision(container Value) Value {
+	made := shallow(container)
+	if l, ok := container.(*List); ok {
+		made.(*List).Marks = l.Marks
+	} else {
+		made.(*Dict).extra = container.(*Dict).extra
+	}
+	return made
+}
+
+// ChildAt points at a container's i-th value.
+func ChildAt(container Value, i int) *Value {
+	if l, ok := container.(*List); ok {
+		return &l.Items[i]
+	}
+	return &container.(*Dict).entries[i].Val
+}

@@ -84,6 +84,15 @@ func DictOf(pairs ...Value) *Dict {
 	return d
 }
 
+// BuildDict makes a dict of a copy of another's entries, whose values and order revise may change.
+func BuildDict(entries []Entry, revise func([]Entry)) *Dict {
+	d := NewDict(len(entries))
+	d.entries = append(d.entries, entries...)
+	revise(d.entries)
+	d.reindex()
+	return d
+}
+
 // NewLazyDict makes a dict that asks source for its items, and tells watch of changes.
 func NewLazyDict(source Lazy, watch *Watch) *Dict {
 	return &Dict{lazy: source, header: header{watch: watch}}

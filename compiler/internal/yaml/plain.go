@@ -41,15 +41,20 @@ func loadPlain(text string, dialect Dialect) (Value, bool) {
 	defer plainReaders.Put(r)
 	r.text, r.at, r.line, r.dialect, r.declined = text, 0, 0, dialect, false
 	r.values, r.marks = r.values[:0], r.marks[:0]
-	if r.skipBlank(); r.column() == 0 && strings.HasPrefix(text[r.at:], "---\n") {
-		r.at += len("---")
-		r.skipBlank()
-	}
+	r.skipStart()
 	var v Value
 	if r.column() >= 0 {
 		v = r.node(-1, 0, true)
 	}
 	return v, !r.declined && r.at == len(text)
+}
+
+// skipStart moves to a document's first token.
+func (r *plainReader) skipStart() {
+	if r.skipBlank(); r.column() == 0 && strings.HasPrefix(r.text[r.at:], "---\n") {
+		r.at += len("---")
+		r.skipBlank()
+	}
 }
 
 // isOrdinary reports whether a text has no control characters, and no line break but \n.
