@@ -114,6 +114,13 @@ func (r *Render) attr(owner Value, a *attribute) Value {
 
 // item is owner[key]: an item, or else an attribute.
 func (r *Render) item(owner, key Value) Value {
+	if r.follows() {
+		return r.Follower.item(r, owner, key)
+	}
+	return r.lookUp(owner, key)
+}
+
+func (r *Render) lookUp(owner, key Value) Value {
 	if r.Unsure {
 		if v, handled := r.lookUpUnsure(owner, key); handled {
 			return v

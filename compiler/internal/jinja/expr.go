@@ -69,6 +69,7 @@ func (e *dictExpr) eval(f *frame) Value {
 	for i, key := range e.keys {
 		k, v := key.eval(f), e.values[i].eval(f)
 		f.at = e.at
+		f.loseIfNamed(k)
 		d.Set(k, v)
 	}
 	return d
@@ -166,7 +167,9 @@ type binaryExpr struct {
 
 func (e *binaryExpr) eval(f *frame) Value {
 	left, right := e.left.eval(f), e.right.eval(f)
-	if f.at = e.at; f.Unsure {
+	if f.at = e.at; f.followsKnown(left, right) {
+		return f.made(f.Follower.binary(f.Render, e.op, left, right))
+	} else if f.Unsure {
 		return f.binaryUnsure(e.op, left, right)
 	}
 	return f.made(value.Binary(e.op, left, right))
@@ -190,9 +193,12 @@ func (e *compareExpr) eval(f *frame) Value {
 	for _, c := range e.rest {
 		right := c.operand.eval(f)
 		holds, known := false, true
-		if f.at = c.at; f.Unsure {
+		switch f.at = c.at; {
+		case f.followsKnown(left, right):
+			holds = f.Follower.compare(f.Render, c.op, left, right)
+		case f.Unsure:
 			holds, known = compareUnsure(c.op, left, right)
-		} else {
+		default:
 			holds = compare(c.op, left, right)
 		}
 		if e.withGlob {
@@ -241,7 +247,7 @@ func (e *concatExpr) eval(f *frame) Value {
 	if f.Unsure && slices.ContainsFunc(values, value.HoldsUnknown) {
 		return f.concatUnsure(values)
 	}
-	joined := f.join(values, "")
+	joined := f.Step(joinAll, values...)
 	if text, ok := joined.(string); ok && slices.Contains(values, nil) {
 		f.Host.MadeNone(text)
 	}
@@ -310,6 +316,9 @@ func (e *sliceExpr) eval(f *frame) Value {
 	if f.Unsure && (value.IsUnknown(owner) || value.IsOpen(owner) || slices.ContainsFunc(bounds[:], value.IsUnknown)) {
 		return f.computedOf(bounds[:], value.Defined(owner))
 	}
+	if f.follows() {
+		return f.made(f.Follower.slice(f.Render, owner, bounds))
+	}
 	return f.made(value.Slice(owner, bounds[0], bounds[1], bounds[2]))
 }
 
@@ -344,6 +353,7 @@ func (a *arguments) apply(f *frame, at int32, callee, first Value) Value {
 		if f.at = at; f.Unsure && value.IsOpen(more) {
 			panic(value.ErrUnknown())
 		}
+		f.iterating(more)
 		args = append(args, value.Items(more)...)
 	}
 	var keywords []value.Keyword

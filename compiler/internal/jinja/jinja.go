@@ -71,7 +71,10 @@ type Library struct {
 
 // NewLibrary returns Jinja's own filters, tests and globals, ready to be extended.
 func NewLibrary() *Library {
-	flowsSet.Do(setFlows)
+	flowsSet.Do(func() {
+		setFlows()
+		setMoves()
+	})
 	return &Library{
 		Filters: maps.Clone(filters), Tests: maps.Clone(tests), Globals: maps.Clone(globals),
 		Tags: map[string]Tag{}, Total: map[string]bool{},

@@ -37,6 +37,7 @@ func (s *forStmt) run(home *frame, items Value, depth int) flow {
 	if value.IsUnknown(items) {
 		items = value.NewList([]Value{value.Rest})
 	}
+	f.iterating(items)
 	next := value.Iterate(items)
 	if s.test != nil {
 		next = s.filtered(f, next)

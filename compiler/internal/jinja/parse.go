@@ -25,6 +25,8 @@ type Template struct {
 	Escaped []Literal
 	// comparands is findComparands, run when first needed.
 	comparands func() map[string][]Value
+	// literals is findLiterals, in the same way.
+	literals func() string
 }
 
 // Literal is a string as it is typed, without its quotes.
@@ -85,7 +87,7 @@ func Parse(file *source.File, syntax Syntax, lib *Library) (*Template, *value.Er
 	if err != nil {
 		return nil, err
 	}
-	t.static, t.comparands = staticOutput(t), sync.OnceValue(t.findComparands)
+	t.static, t.comparands, t.literals = staticOutput(t), sync.OnceValue(t.findComparands), sync.OnceValue(t.findLiterals)
 	return t, nil
 }
 

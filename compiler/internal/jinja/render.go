@@ -42,6 +42,8 @@ type Render struct {
 	KeepGoing bool
 	// Runaways, if set, is shared by the renders of one build.
 	Runaways *Runaways
+	// Follower, if set, records the render for a replay.
+	Follower *Follower
 	uncertainty
 	progress
 
@@ -66,6 +68,17 @@ type Render struct {
 
 // Run renders a template. The result is valid until the next Run.
 func (r *Render) Run(t *Template, variables Variables) (output []byte, segments []source.Segment, failure *Error) {
+	r.reset(t)
+	err := value.Catch(func() { r.runTemplate(t, variables) })
+	if err == nil {
+		return r.out, r.segments, nil
+	}
+	failure = r.failure(err)
+	r.noteRunaway(failure)
+	return nil, nil, failure
+}
+
+func (r *Render) reset(t *Template) {
 	r.out, r.segments, r.stack, r.args = r.out[:0], r.segments[:0], r.stack[:0], r.args[:0]
 	r.steps, r.memory, r.escaping, r.deadline = 0, 0, false, time.Time{}
 	r.file, r.at, r.uncertainty = t.File, 0, uncertainty{Forked: r.Forked}
@@ -74,13 +87,6 @@ func (r *Render) Run(t *Template, variables Variables) (output []byte, segments 
 	}
 	clear(r.modules)
 	r.progress = progress{turns: 1, samples: r.samples[:0]}
-	err := value.Catch(func() { r.runTemplate(t, variables) })
-	if err == nil {
-		return r.out, r.segments, nil
-	}
-	failure = r.failure(err)
-	r.noteRunaway(failure)
-	return nil, nil, failure
 }
 
 // failure places an error that has just been raised.
@@ -215,6 +221,9 @@ func (r *Render) capture(run func()) *source.Text {
 		kept.Segments = append(kept.Segments, s)
 	}
 	r.out, r.segments = r.out[:start], r.segments[:first]
+	if r.follows() {
+		r.Follower.checkSeams(kept)
+	}
 	return kept
 }
 
@@ -296,6 +305,13 @@ func (r *Render) reserve(n int) []Value {
 
 // Call calls a macro, method or function.
 func (r *Render) Call(callee Value, args []Value, keywords []value.Keyword) Value {
+	if r.follows() {
+		return r.Follower.call(r, callee, args, keywords)
+	}
+	return r.call(callee, args, keywords)
+}
+
+func (r *Render) call(callee Value, args []Value, keywords []value.Keyword) Value {
 	r.step()
 	if r.Unsure {
 		if result, handled := r.callUnsure(callee, args, keywords); handled {

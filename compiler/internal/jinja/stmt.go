@@ -87,7 +87,12 @@ func (s *printStmt) print(f *frame, v Value) flow {
 	if v == nil && !is[*constExpr](s.value) {
 		f.Host.MadeNone("")
 	}
-	text := value.Output(v, f.QuoteLines)
+	var text string
+	if f.follows() && !isString(v) {
+		text = f.Step(output, v).(string)
+	} else {
+		text = value.Output(v, f.QuoteLines)
+	}
 	if _, safe := v.(value.Markup); f.escaping && !safe {
 		text = string(value.Escape(text))
 	}
@@ -167,6 +172,7 @@ func (t *target) assign(f *frame, v Value) {
 			part.assign(f, f.computedOf([]Value{i}, v))
 		}
 	default:
+		f.iterating(v)
 		items := value.Items(v)
 		if len(items) != len(t.parts) {
 			panic(value.Errorf(value.ValueError, "cannot unpack %d values into %d names", len(items), len(t.parts)).

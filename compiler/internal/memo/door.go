@@ -72,6 +72,8 @@ type Read struct {
 	kind         readKind
 	view         View
 	layer        tree.Layer
+	// unnamed says that the answer leaves out the minion's name.
+	unnamed bool
 }
 
 // isOfBuild reports whether the answer comes from neither the minion's data nor the files.
@@ -153,6 +155,7 @@ type Door struct {
 	reads            []observation
 	recording        bool
 	nested           *nestedRecording
+	namesake         *Namesake
 	// own holds results that are of no use to other minions.
 	own map[value.Sum][]*Entry
 }
@@ -194,6 +197,9 @@ func (d *Door) SetContext(frozen *value.Dict) { d.views[Context].replace(d, Cont
 const recentReads = 48
 
 func (d *Door) note(r Read, answer value.Sum) {
+	if d.namesake != nil {
+		d.namesake.hear(observation{r, answer})
+	}
 	from := max(len(d.reads)-recentReads, 0)
 	if d.nested != nil {
 		from = max(from, d.nested.firstRead)
@@ -224,27 +230,42 @@ func sumOf(v Value, found bool) value.Sum {
 	return value.Fingerprint(v)
 }
 
+// isData reports whether the answer is a value of the minion's.
+func (r Read) isData() bool {
+	return r.kind == readKey || r.kind == readPath || r.kind == readAll || r.kind == readID
+}
+
+// data returns the frozen value behind such an answer.
+func (d *Door) data(r Read) (Value, bool) {
+	switch frozen := d.views[r.view].frozen; r.kind {
+	case readKey:
+		return frozen.GetString(r.name)
+	case readPath:
+		return data.Traverse(frozen, r.name, r.within)
+	case readID:
+		return d.id, true
+	default:
+		return frozen, true
+	}
+}
+
 // answer fingerprints what a read gives on the data as it was when the render began.
 func (d *Door) answer(r Read) value.Sum {
 	v := &d.views[r.view]
 	switch r.kind {
 	case readKey:
-		return v.sumOf(v.frozen.GetString(r.name))
+		return v.sumOf(d.data(r))
+	case readPath, readAll, readID:
+		return sumOf(d.data(r))
 	case readHas:
 		if v.frozen.Has(r.name) {
 			return present
 		}
 		return v.sumOf(nil, false)
-	case readPath:
-		return sumOf(data.Traverse(v.frozen, r.name, r.within))
 	case readKeys:
 		return value.SumText(strings.Join(v.frozen.StringKeys(), "\x00"))
-	case readAll:
-		return value.Fingerprint(v.frozen)
 	case readAliases:
 		return v.aliasSum()
-	case readID:
-		return value.SumText(d.id)
 	case readFile:
 		return d.Layers[r.layer].Tree(r.within).File(r.name).ID()
 	case readListing:

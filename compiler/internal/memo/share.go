@@ -17,7 +17,7 @@ type Outcome struct {
 	Result any
 	// Bytes estimates the memory that the result holds.
 	Bytes int
-	// Transient results, such as a time-out, are not remembered.
+	// Transient results, such as a time-out or a replay, are not remembered.
 	Transient bool
 	// Abandoned says that the computation will be started again, so its changes do not count.
 	Abandoned bool
@@ -30,10 +30,7 @@ func (d *Door) Share(table *Table, compute func() Outcome) (result any, reused b
 		return compute().Result, false
 	}
 	if e := d.find(table, d.answer); e != nil {
-		d.Deps = append(d.Deps, e.deps...)
-		for _, fact := range e.facts {
-			d.depend(fact)
-		}
+		d.reuse(e)
 		d.apply(e.writes)
 		return e.result, true
 	}
@@ -56,18 +53,33 @@ func (d *Door) Share(table *Table, compute func() Outcome) (result any, reused b
 	d.apply(writes)
 	if !outcome.Transient && !outcome.Abandoned && len(d.reads) <= maxReads {
 		shared := table.insert(d.reads, outcome.Bytes, func() *Entry {
-			e := &Entry{result: outcome.Result, writes: writes, minion: d.id, deps: slices.Clone(d.Deps[firstDep:])}
-			for _, o := range d.reads {
-				if o.isOfBuild() {
-					e.facts = append(e.facts, o.Read)
-				}
-			}
+			e := d.newEntry(outcome.Result, d.reads, firstDep)
+			e.writes = writes
 			return e
 		})
 		d.WorthKeeping = !shared && writes == nil && len(d.reads) >= costlyReads &&
 			!slices.ContainsFunc(d.reads, func(o observation) bool { return o.isOfBuild() })
 	}
 	return outcome.Result, false
+}
+
+// newEntry makes an entry whose dependencies are those from firstDep on.
+func (d *Door) newEntry(result any, reads []observation, firstDep int) *Entry {
+	e := &Entry{result: result, minion: d.id, deps: slices.Clone(d.Deps[firstDep:])}
+	for _, o := range reads {
+		if o.isOfBuild() {
+			e.facts = append(e.facts, o.Read)
+		}
+	}
+	return e
+}
+
+// reuse makes the minion depend on what an entry does.
+func (d *Door) reuse(e *Entry) {
+	d.Deps = append(d.Deps, e.deps...)
+	for _, fact := range e.facts {
+		d.depend(fact)
+	}
 }
 
 func (d *Door) find(table *Table, answer func(Read) value.Sum) *Entry {

@@ -28,6 +28,8 @@ type Table struct {
 	root   *node
 	// obstacle says what last kept a result from being shared.
 	obstacle atomic.Pointer[string]
+	// Credit is for the table's user to weigh what other ways of sharing cost and gain.
+	Credit atomic.Int64
 }
 
 type node struct {

@@ -28,7 +28,10 @@ type host struct {
 }
 
 type renderState struct {
-	request   Request
+	request Request
+	// table holds the file's results. replayed says that this one comes of a namesake's.
+	table     *memo.Table
+	replayed  bool
 	kind      Kind
 	env       tree.Env
 	path, sls string
@@ -121,11 +124,14 @@ func (h *host) Load(name string, asModule bool) *jinja.Template {
 			next.dir = "."
 		}
 		h.current = next
-		if l = (loaded{name: name, file: h.find(file)}); l.file == nil {
+		if l = (loaded{name: name, file: h.findFollowed(file)}); l.file == nil {
 			return nil
 		}
 		l.parsed = h.Cache.parse(l.file, h.syntax)
 		h.findings = append(h.findings, l.warnings...)
+		if h.jinja.Follower != nil {
+			h.jinja.Follower.Enter(l.template)
+		}
 	}
 	l.asModule = l.asModule || asModule
 	h.loaded[name], h.lastLoaded = l, &l

@@ -192,7 +192,7 @@ func (h *host) runText(stored *tree.File, file *source.File, pipe []string) (out
 }
 
 // runJinja renders a template. The result is valid until the host's next render.
-func (h *host) runJinja(stored *tree.File, file *source.File) ([]byte, []source.Segment) {
+func (h *host) runJinja(stored *tree.File, file *source.File) (output []byte, segments []source.Segment) {
 	syntax := h.applyHeader(file.Text)
 	var template *jinja.Template
 	if stored != nil {
@@ -206,16 +206,25 @@ func (h *host) runJinja(stored *tree.File, file *source.File) ([]byte, []source.
 	}
 	h.template = template
 	h.startRender()
-	output, segments, failure := h.jinja.Run(template, h.Globals())
+	if own := h.table; stored != nil && own.Obstacle() != "" {
+		output, segments = h.runShared(own, h.key(h.request))
+	} else {
+		output, segments = h.run()
+	}
+	// Jinja drops the final line break, and Salt puts it back.
+	if strings.HasSuffix(file.Text, "\n") {
+		output = append(output, '\n')
+	}
+	return output, segments
+}
+
+func (h *host) run() ([]byte, []source.Segment) {
+	output, segments, failure := h.jinja.Run(h.template, h.Globals())
 	if failure != nil {
 		h.failure = failure
 		panic(failure.Err)
 	}
 	h.warnOfNones(output, segments)
-	// Jinja drops the final line break, and Salt puts it back.
-	if strings.HasSuffix(file.Text, "\n") {
-		output = append(output, '\n')
-	}
 	return output, segments
 }
 
@@ -249,6 +258,7 @@ func (h *host) RenderInline(file *source.File, env tree.Env, usual string, varia
 	if strings.TrimSpace(file.Text) == "" {
 		return value.NewDict(0), true
 	}
+	h.jinja.Lose()
 	inner := h.newHost(SLS, env, file.Name, "")
 	defer inner.release()
 	inner.depth, inner.keywords, inner.inPillar, inner.inBranch = h.depth+1, variables, h.InPillar(), h.inBranch || h.jinja.InBranch()

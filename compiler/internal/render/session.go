@@ -72,6 +72,8 @@ type Result struct {
 	Unsure bool
 	// timedOut says that a regular expression ran out of time. The result is shared all the same, or each minion would wait as long.
 	timedOut bool
+	// replayed says that the Jinja was not run, but taken from a namesake.
+	replayed bool
 	// Text is a managed file's output, if the session keeps texts.
 	Text *part.Part
 
@@ -225,11 +227,11 @@ func (s *Session) Render(req Request) *Result {
 	table, firstDep, firstAsked := s.Cache.results.For(key), len(s.door.Deps), s.states().Mark()
 	for again := false; ; again = true {
 		s.door.SetContext(req.Context)
-		result, reused := s.door.Share(table, func() memo.Outcome { return s.compute(req, key, again) })
+		result, reused := s.door.Share(table, func() memo.Outcome { return s.compute(req, key, table, again) })
 		if result == nil {
 			continue
 		}
-		if !reused {
+		if reused = reused || result.(*Result).replayed; !reused {
 			s.Rendered++
 		}
 		s.TimedOut = s.TimedOut || result.(*Result).timedOut
@@ -246,10 +248,12 @@ func (s *Session) Render(req Request) *Result {
 }
 
 // compute renders a file. again says that an attempt has been abandoned, so this one takes no short cuts.
-func (s *Session) compute(req Request, key value.Sum, again bool) memo.Outcome {
+func (s *Session) compute(req Request, key value.Sum, table *memo.Table, again bool) memo.Outcome {
 	h := s.newHost(req.Kind, req.Env, req.File.Path, req.SLS)
 	defer h.release()
-	h.request, h.shareImports = req, !again
+	if h.request, h.shareImports = req, !again; !again {
+		h.table = table
+	}
 	wasUnsure := s.Unsure || req.Unsure || again
 	h.jinja.Unsure = wasUnsure
 	result := &Result{}
@@ -275,6 +279,7 @@ func (s *Session) compute(req Request, key value.Sum, again bool) memo.Outcome {
 		h.findings = append(h.findings, h.explain(raised, h.failure))
 	}
 	result.Findings, result.PillarReads, result.Text, result.Calls = inBranch(h.findings, req.Branch), h.pillarReads, h.text, h.calls
+	outcome.Transient, result.replayed = outcome.Transient || h.replayed, h.replayed
 	result.Unsure = h.unsure || h.jinja.Forked || len(h.calls) > 0
 	return outcome
 }

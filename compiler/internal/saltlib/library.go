@@ -95,6 +95,7 @@ var Library = sync.OnceValue(func() *jinja.Library {
 	})
 	addGlobals(lib.Globals.Add)
 	setLibraryFlows(lib)
+	setLibraryMoves(lib)
 	return lib
 })
 

@@ -27,6 +27,7 @@ var functions = sync.OnceValue(func() map[string]Value {
 	table.Add("test.true()", func(value.Call) Value { return true })
 	table.Add("test.false()", func(value.Call) Value { return false })
 	setFunctionFlows(table)
+	setFunctionMoves(table)
 	all := map[string]Value{}
 	for name, builtin := range table {
 		all[name] = builtin

@@ -76,6 +76,8 @@ type Builtin struct {
 	// Flow and Change matter only where there are unknowns.
 	Flow   Flow
 	Change Change
+	// Moves is nil for most.
+	Moves *Moves
 }
 
 type omitted struct{}
