@@ -3,6 +3,7 @@ package compiler
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 	"unique"
 
@@ -34,6 +35,8 @@ type assistant struct {
 }
 
 func (a *assistant) IsSecret(key string) bool { return a.build.isSecretKey(key) }
+
+func (a *assistant) StateTop() string { return a.build.settings.StateTop }
 
 func (a *assistant) Readers(file string) (groups [][]string) {
 	if a.earlier == nil {
@@ -86,7 +89,13 @@ func (a *assistant) Survey(ctx context.Context, subjects []assist.Subject, visit
 	}
 	var mu sync.Mutex
 	var enough error
-	err = b.inParallel(ctx, a.compiler.currentCache(), len(subjects), func(w *worker, i int) error {
+	err = b.inParallel(ctx, a.compiler.currentCache(), len(subjects), func(w *worker, i int) (err error) {
+		// The caller cannot recover from a panic in this goroutine.
+		defer func() {
+			if raised := recover(); raised != nil {
+				err = fmt.Errorf("saltern failed: %v", raised)
+			}
+		}()
 		if err := w.survey(subjects[i]); err != nil {
 			return err
 		}

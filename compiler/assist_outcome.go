@@ -7,8 +7,8 @@ import (
 
 	"github.com/saltern/saltern/compiler/diag"
 	"github.com/saltern/saltern/compiler/internal/data"
+	"github.com/saltern/saltern/compiler/internal/highstate"
 	"github.com/saltern/saltern/compiler/internal/render"
-	"github.com/saltern/saltern/compiler/internal/secret"
 	"github.com/saltern/saltern/compiler/internal/value"
 	"github.com/saltern/saltern/internal/assist"
 )
@@ -23,6 +23,13 @@ func (s surveyed) States() (states []assist.State) {
 		states = append(states, assist.State{ID: asGlob(c.ID), Name: asGlob(keyText(c.Name)), Module: c.State, SLS: c.SLS, Place: lineOf(c.At)})
 	}
 	return states
+}
+
+func (s surveyed) Declares(file string, line int) bool {
+	return slices.ContainsFunc(s.w.content.States, func(c *highstate.Chunk) bool {
+		at := c.At.Pos()
+		return at.File != nil && at.File.Name == file && lineOf(c.At).Line == line
+	})
 }
 
 func (s surveyed) Probed() (values []assist.Value) {
@@ -56,6 +63,15 @@ func (s surveyed) PillarKeys(path string) []string {
 	return nil
 }
 
+func (s surveyed) PillarNestings(file string) (paths []string) {
+	for _, source := range s.w.sources {
+		if own, path := source.Nesting(); own == file && path != "" {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
 func (s surveyed) PillarSetters(path string) (places []diag.Place) {
 	for _, source := range s.w.sources {
 		if data.SurelyHas(source.Data, path) {
@@ -73,7 +89,9 @@ func (w *worker) describeProbed(v value.Value) (shown, pattern string, same valu
 	if _, isUndefined := v.(*value.Undefined); isUndefined {
 		return "(undefined)", "*", v
 	}
-	shown, pattern = "("+value.TypeName(v)+")", "*"
+	if shown, pattern = value.Shown, "*"; !value.IsUnknown(v) {
+		shown = "(" + value.TypeName(v) + ")"
+	}
 	_ = value.Catch(func() { // what cannot be written is shown by its type
 		if _, isDict := v.(*value.Dict); !isDict && !value.IsScalar(v) && !value.IsUnknown(v) && !value.IsOpen(v) && value.Iterable(v) {
 			if _, isList := v.(*value.List); !isList {
@@ -82,16 +100,14 @@ func (w *worker) describeProbed(v value.Value) (shown, pattern string, same valu
 			}
 		}
 		// This fails on a list that holds itself, before anything else follows it for ever.
-		if len(value.Compact.Append(nil, v)) > maxProbedText {
+		value.ToMarks(v)
+		hidden := w.replacer.replace(v, secretsOnly)
+		text := value.Unescape(value.Output(value.ToMarks(hidden), nil))
+		if pattern = asGlob(text); len(text) > maxProbedText {
 			return
 		}
-		switch hidden := w.replacer.replace(v, secretsOnly); {
-		case value.IsUnknown(hidden):
-			shown, pattern = value.Show(keyText(hidden)), asGlob(keyText(hidden))
-		case strings.Contains(keyText(hidden), "-----BEGIN PGP MESSAGE-----"):
-			shown = secret.Mask
-		default:
-			shown, pattern = value.Show(value.Unescape(value.Repr(hidden))), asGlob(keyText(hidden))
+		if shown = value.Show(text); value.IsScalar(hidden) && !value.IsUnknown(hidden) {
+			shown = value.Show(value.Unescape(value.Repr(hidden)))
 		}
 	})
 	return shown, pattern, v

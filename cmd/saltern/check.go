@@ -14,6 +14,7 @@ import (
 	"github.com/saltern/saltern/compiler/diag"
 	"github.com/saltern/saltern/internal/checkout"
 	"github.com/saltern/saltern/internal/inventory"
+	"github.com/saltern/saltern/internal/live"
 	"github.com/saltern/saltern/internal/report"
 	"github.com/saltern/saltern/internal/textfile"
 	"github.com/saltern/saltern/internal/version"
@@ -22,7 +23,7 @@ import (
 func checkCommand() *cobra.Command {
 	var flags treeFlags
 	var baselinePath string
-	var strict bool
+	var strict, watching bool
 	cmd := &cobra.Command{
 		Use:   "check [FOLDER]",
 		Short: "Find the mistakes in a Salt tree",
@@ -34,6 +35,7 @@ the checks that need no minion and reads "unverified". It exits 1 if there is an
 		Example: `  saltern check
   salt '*' grains.items --out=json --static > inventory.json
   saltern check --inventory inventory.json
+  saltern check --watch
   saltern check --format json > baseline.json; saltern check --baseline baseline.json`,
 		Args: cobra.MaximumNArgs(1),
 	}
@@ -43,9 +45,25 @@ the checks that need no minion and reads "unverified". It exits 1 if there is an
 	format := choiceFlag(cmd, "format", "the output", "text", "json", "sarif", "github", "gitlab")
 	cmd.Flags().StringVar(&baselinePath, "baseline", "", "leave out what this `file`, an earlier --format json, reports already")
 	cmd.Flags().BoolVar(&strict, "strict", false, "also exit 1 for warnings, and if anything is unverified")
+	cmd.Flags().BoolVar(&watching, "watch", false, "check again whenever a file, the configuration or the inventory changes, until interrupted")
+	judge := func(r *diag.Report) error {
+		// A plan that failed for a known error does not count against --strict.
+		unverified := r.Summary.Minions == 0 || r.Summary.Incomplete > 0
+		if r.Summary.Errors > 0 || (strict && (r.Summary.Warnings > 0 || unverified)) {
+			return errTree
+		}
+		return nil
+	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if len(args) > 0 && flags.config != "" {
 			return errors.New("name either a folder or a --config, not both")
+		}
+		if watching {
+			if *format != "text" || flags.profile || flags.cpuProfile != "" {
+				return errors.New("--watch writes only text, and no profile")
+			}
+			request := live.Request{Request: flags.request(cmd, append(args, ".")[0]), Baseline: baselinePath, ReadBaseline: readBaseline, NoCache: flags.noCache}
+			return watch(cmd, request, judge)
 		}
 		baseline, err := readBaseline(baselinePath)
 		if err != nil {
@@ -64,12 +82,7 @@ the checks that need no minion and reads "unverified". It exits 1 if there is an
 			if err := t.write(cmd.Context(), cmd.OutOrStdout(), r, *format); err != nil {
 				return err
 			}
-			// A plan that failed for a known error does not count against --strict.
-			unverified := r.Summary.Minions == 0 || r.Summary.Incomplete > 0
-			if r.Summary.Errors > 0 || (strict && (r.Summary.Warnings > 0 || unverified)) {
-				return errTree
-			}
-			return nil
+			return judge(r)
 		})
 	}
 	return cmd

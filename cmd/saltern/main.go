@@ -42,7 +42,7 @@ Exit codes: 0 fine, 1 the tree has errors, 2 saltern could not do the job.`,
 		title    string
 		commands []*cobra.Command
 	}{
-		{"On a tree:", []*cobra.Command{initCommand(), checkCommand(), planCommand(), renderCommand(), filesCommand(), diffCommand(), verifyCommand(), upgradeCheckCommand()}},
+		{"On a tree:", []*cobra.Command{initCommand(), checkCommand(), planCommand(), renderCommand(), filesCommand(), diffCommand(), verifyCommand(), upgradeCheckCommand(), lspCommand()}},
 		{"On a tree or against a server:", []*cobra.Command{explainCommand(), whoCommand(), graphCommand()}},
 		{"To run a server:", []*cobra.Command{serveCommand(), importCommand(), restoreCommand(), clusterCommand(), healthCommand()}},
 		{"Beside Salt:", []*cobra.Command{agentCommand(), installModulesCommand()}},

@@ -19,6 +19,8 @@ type Compiler interface {
 	Survey(ctx context.Context, subjects []Subject, visit func(Subject, Outcome) bool) error
 	// Render returns a file after Jinja, once for each different use, with the diagnostics if there is no text.
 	Render(ctx context.Context, subject Subject, file string) (Rendering, error)
+	// StateTop is the path of the top file.
+	StateTop() string
 	// IsSecret reports whether the values under a key are secret.
 	IsSecret(key string) bool
 }
@@ -37,10 +39,14 @@ type Outcome interface {
 	// Failed reports whether the plan has.
 	Failed() bool
 	States() []State
+	// Declares reports whether one of the States has its ID on a line.
+	Declares(file string, line int) bool
 	// Probed lists the values that were passed to Probe.
 	Probed() []Value
 	// PillarKeys lists the keys below a path such as web:tls, or for "" the top-level ones.
 	PillarKeys(path string) []string
+	// PillarNestings lists the paths that includes put a pillar file's data under.
+	PillarNestings(file string) []string
 	// PillarSetters lists the places in the minion's pillar files that set a path.
 	PillarSetters(path string) []diag.Place
 }

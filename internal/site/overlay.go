@@ -66,6 +66,40 @@ func (o *Overlay) Release(saltenv string, minions []compiler.Minion) (*compiler.
 	return release, err
 }
 
+// Root is the tree of one saltenv or pillarenv.
+type Root struct {
+	Env
+	IsPillar bool
+}
+
+// Roots lists the trees of a release, but of the remotes' saltenvs only the usual one and the one that is named.
+func (s *State) Roots(saltenv string, minions []compiler.Minion) (all []Root, err error) {
+	var next Root
+	note := func(t *Tree, _ bool) (*compiler.Snapshot, error) {
+		next.Tree = t
+		all = append(all, next)
+		return nil, nil
+	}
+	release, err := s.release(saltenv, note)
+	if err != nil {
+		return nil, err
+	}
+	s.addOwnPillar(release, minions, note)
+	layers := append([]compiler.Roots{release.States, release.Pillar}, release.GitPillar...)
+	for _, other := range release.OtherPillar {
+		layers = append(append(layers, other.Pillar), other.GitPillar...)
+	}
+	for i, layer := range layers {
+		for _, name := range layer.Names {
+			isLocal := slices.ContainsFunc(s.config.FileRoots, func(r config.Roots) bool { return r.Env == name })
+			if next = (Root{Env{Name: name}, i > 0}); next.IsPillar || isLocal || name == saltenv || name == s.config.UsualSaltenv() {
+				_, _ = layer.Open(name) // it only notes the tree
+			}
+		}
+	}
+	return all, nil
+}
+
 // List returns a tree's files, with those that only the texts have. A text's Version is "".
 func (o *Overlay) List(t *Tree) (*Listing, error) {
 	laid := &Tree{}
