@@ -192,9 +192,18 @@ func (rec *Recording) Bytes() int { return len(rec.output) + 32*len(rec.segments
 // Replay returns what Run would give with another word, if each step bears that out. The result is valid until the next Run.
 func (r *Render) Replay(t *Template, rec *Recording, word string) (output []byte, segments []source.Segment, ok bool) {
 	r.reset(t)
+	renamer := value.Renamer{From: rec.word, To: word}
 	fails := func(s step) bool {
-		renamer := value.Renamer{From: rec.word, To: word}
-		args := value.Thaw(renamer.Rename(s.args)).(*value.List).Items
+		args := r.reserve(len(s.args.Items) + spareArguments)
+		for _, arg := range s.args.Items {
+			args = append(args, renamer.Rename(arg))
+		}
+		// Two arguments may hold one container.
+		var thawer value.Thawer
+		for i, arg := range args {
+			args[i] = thawer.Thaw(arg)
+		}
+		defer func() { r.args = r.args[:0] }()
 		for _, i := range s.generated {
 			args[i] = &value.Generator{Next: value.Iterate(args[i])}
 		}

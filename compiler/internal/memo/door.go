@@ -147,9 +147,12 @@ type Door struct {
 	// Wrote says that the last Share changed the data.
 	Wrote bool
 
-	id    string
-	facts map[string]Value
-	views [viewCount]view
+	// name is the first label of id.
+	id, name string
+	pattern  value.Sum
+	answers  answers
+	facts    map[string]Value
+	views    [viewCount]view
 	// live says that the views' copies outlast each render, and nothing is shared.
 	live, neverShare bool
 	reads            []observation
@@ -173,7 +176,14 @@ func (d *Door) RefreshViews() {
 func (d *Door) Start(id string, facts map[string]Value, share bool) {
 	d.id, d.facts, d.neverShare = id, facts, !share
 	d.Deps, d.FactsUsed, d.MetEncrypted, d.MetUntrusted = d.Deps[:0], nil, false, false
+	d.name, _, _ = strings.Cut(id, ".")
+	d.pattern = patternOf(d.name)
 	clear(d.own)
+	for about := range aboutVariable {
+		if about != aboutFiles {
+			d.answers.forget(about)
+		}
+	}
 }
 
 // SetData gives the following renders fresh copies of frozen data.
@@ -251,6 +261,10 @@ func (d *Door) data(r Read) (Value, bool) {
 
 // answer fingerprints what a read gives on the data as it was when the render began.
 func (d *Door) answer(r Read) value.Sum {
+	if r.unnamed {
+		sum, _ := d.answerUnnamed(r)
+		return sum
+	}
 	v := &d.views[r.view]
 	switch r.kind {
 	case readKey:
@@ -295,6 +309,7 @@ func (d *Door) depend(r Read) {
 	case readFile:
 		d.lookUp(tree.Env{Name: r.within, Layer: r.layer}, r.name)
 	case readListing:
+		d.Layers[r.layer].Has(r.within)
 		d.Deps = append(d.Deps, ListingDep(tree.Env{Name: r.within, Layer: r.layer}, ""))
 	case readDecrypts:
 		d.MetEncrypted = true

@@ -14,10 +14,13 @@ import (
 // anyName stands for the minion's own name. No data holds it.
 var anyName = rand.Text()
 
-// Name returns the first label of the minion's ID, and the pattern that its namesakes share. ok is false if it can have none.
-func (d *Door) Name() (name, pattern string, ok bool) {
-	name, _, _ = strings.Cut(d.id, ".")
-	pattern = strings.Map(func(r rune) rune {
+// Name returns the first label of the minion's ID, and identifies the pattern that its namesakes share. ok is false if it can have none.
+func (d *Door) Name() (name string, pattern value.Sum, ok bool) {
+	return d.name, d.pattern, d.pattern != absent && !d.Blind && d.recording
+}
+
+func patternOf(name string) value.Sum {
+	pattern := strings.Map(func(r rune) rune {
 		switch {
 		case r >= '0' && r <= '9':
 			return '#'
@@ -26,20 +29,21 @@ func (d *Door) Name() (name, pattern string, ok bool) {
 		}
 		return '?'
 	}, name)
-	// A name that ends as it starts could overlap itself in a text.
-	for n := 1; n < len(name); n++ {
-		if strings.HasSuffix(name, name[:n]) {
-			return "", "", false
-		}
-	}
 	// With a letter first it is never a number, and with three bytes never a pair.
-	return name, pattern, len(name) >= 3 && pattern[0] >= 'A' && pattern != name && !strings.Contains(pattern, "?") && !d.Blind && d.recording
+	usable := len(name) >= 3 && pattern[0] >= 'A' && pattern != name && !strings.Contains(pattern, "?")
+	// A name that ends as it starts could overlap itself in a text.
+	for n := 1; n < len(name) && usable; n++ {
+		usable = !strings.HasSuffix(name, name[:n])
+	}
+	if !usable {
+		return absent
+	}
+	return value.SumText(pattern)
 }
 
 // Namesake is the record of the reads of a render that is to be replayed.
 type Namesake struct {
 	door  *Door
-	name  string
 	reads []observation
 	// asked is parallel to reads, and says that the question or the answer holds the name.
 	asked []bool
@@ -47,29 +51,32 @@ type Namesake struct {
 }
 
 // Follow starts a record, which lasts until Keep.
-func (d *Door) Follow(name string) *Namesake {
-	d.namesake = &Namesake{door: d, name: name}
+func (d *Door) Follow() *Namesake {
+	d.namesake = &Namesake{door: d}
 	return d.namesake
 }
 
-// answerWithout is answer, with anyName in place of the minion's name.
-func (d *Door) answerWithout(name string, r Read) (sum value.Sum, named, ok bool) {
+// answerUnnamed is answer, with anyName in place of the minion's name. The sum is unknowable where that cannot be put.
+func (d *Door) answerUnnamed(r Read) (sum value.Sum, named bool) {
 	found, has := d.data(r)
-	renamer := value.Renamer{From: name, To: anyName}
+	renamer := value.Renamer{From: d.name, To: anyName}
 	renamed := renamer.Rename(found)
-	return sumOf(renamed, has), !value.Identical(renamed, found), !renamer.Failed
+	if renamer.Failed {
+		return unknowable, true
+	}
+	return sumOf(renamed, has), !value.Identical(renamed, found)
 }
 
 func (n *Namesake) hear(o observation) {
 	if o.isData() {
-		sum, named, ok := n.door.answerWithout(n.name, o.Read)
-		if n.lost = n.lost || !ok || (named && o.kind == readAll); named {
+		sum, named := n.door.answerUnnamed(o.Read)
+		if n.lost = n.lost || sum == unknowable || (named && o.kind == readAll); named {
 			o.unnamed, o.answer = true, sum
 		}
 	}
 	n.lost = n.lost || o.answer == mayBePresent || len(n.reads) > 20*maxReads
 	if !n.lost {
-		n.reads, n.asked = append(n.reads, o), append(n.asked, o.unnamed || strings.Contains(o.name, n.name))
+		n.reads, n.asked = append(n.reads, o), append(n.asked, o.unnamed || strings.Contains(o.name, n.door.name))
 	}
 }
 
@@ -112,16 +119,8 @@ func (n *Namesake) Keep(table *Table, result any, size int) bool {
 
 // Replay offers replay what a namesake has kept, if its reads have the same answers but for the name.
 // found says that there was such a result, and ok that replay took it.
-func (d *Door) Replay(table *Table, name string, replay func(result any) bool) (found, ok bool) {
-	e := table.find(func(r Read) value.Sum {
-		if !r.unnamed {
-			return d.answer(r)
-		}
-		if sum, _, ok := d.answerWithout(name, r); ok {
-			return sum
-		}
-		return unknowable
-	}, d.id)
+func (d *Door) Replay(table *Table, replay func(result any) bool) (found, ok bool) {
+	e := table.find(d, nil)
 	if e == nil {
 		return false, false
 	}

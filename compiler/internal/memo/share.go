@@ -3,6 +3,7 @@ package memo
 import (
 	"slices"
 
+	"github.com/saltern/saltern/compiler/internal/tree"
 	"github.com/saltern/saltern/compiler/internal/value"
 )
 
@@ -29,7 +30,7 @@ func (d *Door) Share(table *Table, compute func() Outcome) (result any, reused b
 	if d.WorthKeeping, d.Wrote = false, false; d.live || table == nil {
 		return compute().Result, false
 	}
-	if e := d.find(table, d.answer); e != nil {
+	if e := table.find(d, nil); e != nil {
 		d.reuse(e)
 		d.apply(e.writes)
 		return e.result, true
@@ -69,6 +70,8 @@ func (d *Door) newEntry(result any, reads []observation, firstDep int) *Entry {
 	for _, o := range reads {
 		if o.isOfBuild() {
 			e.facts = append(e.facts, o.Read)
+		} else if env := (tree.Env{Name: o.within, Layer: o.layer}); (o.kind == readFile || o.kind == readListing) && !slices.Contains(e.envs, env) {
+			e.envs = append(e.envs, env)
 		}
 	}
 	return e
@@ -80,15 +83,24 @@ func (d *Door) reuse(e *Entry) {
 	for _, fact := range e.facts {
 		d.depend(fact)
 	}
+	for _, env := range e.envs {
+		d.Layers[env.Layer].Has(env.Name)
+	}
 }
 
-func (d *Door) find(table *Table, answer func(Read) value.Sum) *Entry {
+func (d *Door) findImport(table *Table, variable func(name string) value.Sum) *Entry {
+	differs := func(o observation) bool {
+		if o.kind == readVariable {
+			return variable(o.name) != o.answer
+		}
+		return d.answer(o.Read) != o.answer
+	}
 	for _, e := range d.own[table.key] {
-		if !slices.ContainsFunc(e.reads, func(o observation) bool { return answer(o.Read) != o.answer }) {
+		if !slices.ContainsFunc(e.reads, differs) {
 			return e
 		}
 	}
-	return table.find(answer, d.id)
+	return table.find(d, variable)
 }
 
 // nestedRecording follows an import within a render.
@@ -136,21 +148,18 @@ var unknowable = value.Sum{2}
 
 // ShareImport is Share for an import. The values are live, and the caller's own.
 func (d *Door) ShareImport(table *Table, imp Import) (values []Value, reused bool) {
-	answer := func(r Read) value.Sum {
-		if r.kind == readVariable {
-			if sum, ok := imp.Variable(r.name); ok {
-				return sum
-			}
-			return unknowable
+	variable := func(name string) value.Sum {
+		if sum, ok := imp.Variable(name); ok {
+			return sum
 		}
-		return d.answer(r)
+		return unknowable
 	}
 	// While the data differs from its frozen form, answers about it cannot be trusted.
 	if slices.ContainsFunc(d.views[:], func(v view) bool { return v.dirty() }) {
 		values, _ = imp.Run(func(string) {})
 		return values, false
 	}
-	if e := d.find(table, answer); e != nil {
+	if e := d.findImport(table, variable); e != nil {
 		frozen := e.result.(*frozenImport)
 		copied := func(c *frozenCell) bool { return d.views[c.view].byKey[c.key] != nil }
 		if !slices.ContainsFunc(frozen.cells, copied) && imp.Replay(frozen.effects) {

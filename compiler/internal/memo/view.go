@@ -38,6 +38,7 @@ func (v *view) replace(d *Door, id View, frozen *value.Dict) {
 	}
 	v.door, v.id, v.frozen, v.aliases = d, id, frozen, nil
 	v.dropCopies()
+	d.answers.forget(uint8(id))
 }
 
 func (v *view) dropCopies() {
@@ -229,5 +230,6 @@ func (d *Door) apply(writes []write) {
 		v := &d.views[w.view]
 		v.frozen, v.aliases = v.frozen.Copy(0), nil
 		v.frozen.Set(w.key, w.value)
+		d.answers.forget(uint8(w.view))
 	}
 }

@@ -14,12 +14,20 @@ import (
 
 // FindSLS returns the file behind an SLS name, or nil.
 func (s *Session) FindSLS(env tree.Env, name string) *tree.File {
-	base := strings.ReplaceAll(name, ".", "/")
-	if file := s.door.File(env, base+".sls"); file != nil {
+	paths, known := s.slsPaths[name]
+	if !known {
+		base := strings.ReplaceAll(name, ".", "/")
+		if paths = [...]string{base + ".sls", base + "/init.sls"}; len(s.slsPaths) < maxSLSPaths {
+			s.slsPaths[name] = paths
+		}
+	}
+	if file := s.door.File(env, paths[0]); file != nil {
 		return file
 	}
-	return s.door.File(env, base+"/init.sls")
+	return s.door.File(env, paths[1])
 }
+
+const maxSLSPaths = 1 << 12
 
 // MatchSLS returns the names in an environment's listing that fit a name or glob.
 func (s *Session) MatchSLS(env tree.Env, pattern string) []string {

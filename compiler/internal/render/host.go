@@ -29,8 +29,9 @@ type host struct {
 
 type renderState struct {
 	request Request
-	// table holds the file's results. replayed says that this one comes of a namesake's.
+	// sum is the request's key, and table holds its results. replayed says that this one comes of a namesake's.
 	table     *memo.Table
+	sum       value.Sum
 	replayed  bool
 	kind      Kind
 	env       tree.Env

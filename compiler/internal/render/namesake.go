@@ -32,16 +32,16 @@ const (
 )
 
 // runShared is run for a file whose renders have proved to differ from minion to minion.
-func (h *host) runShared(own *memo.Table, key value.Sum) ([]byte, []source.Segment) {
+func (h *host) runShared(own *memo.Table) ([]byte, []source.Segment) {
 	name, pattern, ok := h.door.Name()
 	if !ok {
 		return h.run()
 	}
-	table := h.Cache.results.For(key.Then(value.SumText(pattern)))
+	table := h.Cache.results.For(h.sum.Then(pattern))
 	var output []byte
 	var segments []source.Segment
 	before := h.renderState
-	found, replayed := h.door.Replay(table, name, func(result any) (ok bool) {
+	found, replayed := h.door.Replay(table, func(result any) (ok bool) {
 		rec := result.(*recording)
 		output, segments, ok = h.jinja.Replay(h.template, rec.Recording, name)
 		ok = ok && len(h.findings) == len(before.findings) && h.calls == nil && !h.unsure
@@ -74,7 +74,7 @@ func (h *host) isNamedItself(name string) bool {
 }
 
 func (h *host) record(own, table *memo.Table, name string) (output []byte, segments []source.Segment) {
-	reads := h.door.Follow(name)
+	reads := h.door.Follow()
 	follower := &jinja.Follower{Word: name, Inputs: reads}
 	// An import that is reused would not be followed.
 	h.jinja.Follower, h.shareImports = follower, false

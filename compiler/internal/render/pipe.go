@@ -207,7 +207,7 @@ func (h *host) runJinja(stored *tree.File, file *source.File) (output []byte, se
 	h.template = template
 	h.startRender()
 	if own := h.table; stored != nil && own.Obstacle() != "" {
-		output, segments = h.runShared(own, h.key(h.request))
+		output, segments = h.runShared(own)
 	} else {
 		output, segments = h.run()
 	}

@@ -129,6 +129,8 @@ type Session struct {
 	context  context.Context
 	last     *tree.File
 	packing  []byte
+	// slsPaths holds the two paths at which each SLS may be.
+	slsPaths map[string][2]string
 	// With EachCall, asked counts the calls of the current render.
 	rendering Request
 	asked     map[string]int
@@ -138,7 +140,7 @@ type Session struct {
 
 // NewSession makes a session for a release.
 func NewSession(ctx context.Context, cache *Cache, options *settings.Settings, layers []*tree.Roots) *Session {
-	s := &Session{Cache: cache, settings: options, pillar: Layers{tree.States + 1, tree.Layer(len(layers))}, context: ctx}
+	s := &Session{Cache: cache, settings: options, pillar: Layers{tree.States + 1, tree.Layer(len(layers))}, context: ctx, slsPaths: map[string][2]string{}}
 	s.door.Layers = slices.Clone(layers)
 	s.door.Layers[tree.States] = layers[tree.States].WithLog()
 	return s
@@ -252,7 +254,7 @@ func (s *Session) compute(req Request, key value.Sum, table *memo.Table, again b
 	h := s.newHost(req.Kind, req.Env, req.File.Path, req.SLS)
 	defer h.release()
 	if h.request, h.shareImports = req, !again; !again {
-		h.table = table
+		h.sum, h.table = key, table
 	}
 	wasUnsure := s.Unsure || req.Unsure || again
 	h.jinja.Unsure = wasUnsure

@@ -99,17 +99,27 @@ func (v *Validator) checkConflicts(order []*highstate.Chunk) {
 	clear(v.run.claimed)
 	v.run.claimants = v.run.claimants[:0]
 	for position, c := range order {
-		for _, row := range claims[[2]string{c.State, c.Function}] {
-			row.eachSubject(c, func(s subject) {
-				now := claimant{row, c, position, v.run.claimed[s]}
-				v.run.claimants = append(v.run.claimants, now)
-				v.run.claimed[s] = len(v.run.claimants)
-				for i, n := now.earlier, 0; i > 0 && n < maxRivals && !v.reportConflict(order, s, v.run.claimants[i-1], now); n++ {
-					i = v.run.claimants[i-1].earlier
-				}
-			})
+		for _, on := range effectsOf(c).claims {
+			now := claimant{on.claim, c, position, v.run.claimed[on.subject]}
+			v.run.claimants = append(v.run.claimants, now)
+			v.run.claimed[on.subject] = len(v.run.claimants)
+			for i, n := now.earlier, 0; i > 0 && n < maxRivals && !v.reportConflict(order, on.subject, v.run.claimants[i-1], now); n++ {
+				i = v.run.claimants[i-1].earlier
+			}
 		}
 	}
+}
+
+type claimOn struct {
+	claim   *claim
+	subject subject
+}
+
+func claimsOf(c *highstate.Chunk) (all []claimOn) {
+	for _, row := range claims[[2]string{c.State, c.Function}] {
+		row.eachSubject(c, func(s subject) { all = append(all, claimOn{row, s}) })
+	}
+	return all
 }
 
 func (row *claim) eachSubject(c *highstate.Chunk, visit func(subject)) {

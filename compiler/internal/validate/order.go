@@ -71,17 +71,30 @@ func (v *Validator) checkOrder(order []*highstate.Chunk) {
 	// Each early use costs a pass over the states before it, so a flood of them is cut short.
 	budget := 200
 	for i, c := range order {
-		for _, n := range needs[[2]string{c.State, c.Function}] {
-			for _, key := range n.keys {
-				n.eachName(c, key, func(name string) {
-					if maker := v.run.makers[[2]string{n.thing, name}]; maker > i && name != "" && !usual[name] && budget > 0 {
-						budget--
-						v.reportEarly(order[:i], c, order[maker], key, n.thing, name)
-					}
-				})
+		for _, n := range effectsOf(c).needs {
+			if maker := v.run.makers[[2]string{n.thing, n.name}]; maker > i && budget > 0 {
+				budget--
+				v.reportEarly(order[:i], c, order[maker], n.key, n.thing, n.name)
 			}
 		}
 	}
+}
+
+// needOf is a thing that the argument key names.
+type needOf struct{ key, thing, name string }
+
+// needsOf lists what a state needs that a new machine may lack.
+func needsOf(c *highstate.Chunk) (all []needOf) {
+	for _, n := range needs[[2]string{c.State, c.Function}] {
+		for _, key := range n.keys {
+			n.eachName(c, key, func(name string) {
+				if name != "" && !usual[name] {
+					all = append(all, needOf{key, n.thing, name})
+				}
+			})
+		}
+	}
+	return all
 }
 
 func (n *need) eachName(c *highstate.Chunk, key string, visit func(string)) {

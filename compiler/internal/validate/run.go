@@ -20,6 +20,29 @@ type runMemory struct {
 	makers map[[2]string]int
 }
 
+// effects is what a state manages on the minion, and what it needs there, by its name and arguments alone.
+type effects struct {
+	state  string
+	name   value.Value
+	claims []claimOn
+	needs  []needOf
+}
+
+func effectsOf(c *highstate.Chunk) *effects {
+	known, _ := c.Checked.Load().(*checked)
+	if known != nil {
+		if e := known.effects.Load(); e != nil && e.state == c.State && e.name == c.Name {
+			return e
+		}
+	}
+	e := &effects{c.State, c.Name, claimsOf(c), needsOf(c)}
+	// The entries of names would only replace one another's.
+	if known != nil && known.effects.Load() == nil {
+		known.effects.Store(e)
+	}
+	return e
+}
+
 // CheckRun checks the states of a lowstate against each other. They come in the order in which they run.
 func (v *Validator) CheckRun(order []*highstate.Chunk) {
 	v.run.sure = v.run.sure[:0]

@@ -22,6 +22,7 @@ import (
 type use struct {
 	candidates []candidate
 	at         source.Loc
+	pos        source.Pos
 	// elsewhere says that a candidate lies outside the tree, so the file may exist after all.
 	elsewhere bool
 	// unknown says that a candidate is not known, and may be the one that is used.
@@ -82,6 +83,7 @@ func (k *checked) findUses(c *highstate.Chunk) {
 
 func (k *checked) keep(u use) {
 	if u.candidates != nil {
+		u.pos = u.at.Pos()
 		k.uses = append(k.uses, u)
 	}
 }
@@ -112,7 +114,7 @@ func (v *Validator) checkUses(c *highstate.Chunk, known *checked) {
 		v.resolve(c, known, &known.uses[i])
 	}
 	if name, _ := c.Name.(string); strings.HasPrefix(name, "salt://") && given(c, "source") == nil && !isUnknown(c, "source") && slices.Contains(nameIsSource, c.State+"."+c.Function) {
-		u := use{at: c.NameAt, deployed: true}
+		u := use{at: c.NameAt, pos: c.NameAt.Pos(), deployed: true}
 		// What follows a script's URL is its arguments.
 		u.add(strings.Fields(name)[0])
 		v.resolve(c, known, &u)
@@ -135,7 +137,7 @@ func (v *Validator) resolve(c *highstate.Chunk, known *checked, u *use) {
 		if option.env == "" {
 			env.Name = usual
 		}
-		if f := v.job.External(env, option.path, u.at.Pos()); f != nil && door.File(env, option.path) == nil && (!u.isDir || !door.Below(env, folder(option.path)).HasDir(option.path)) {
+		if f := v.job.External(env, option.path, u.pos); f != nil && door.File(env, option.path) == nil && (!u.isDir || !door.Below(env, folder(option.path)).HasDir(option.path)) {
 			v.report(c, f)
 			return
 		}

@@ -115,7 +115,9 @@ func (v *Validator) CanWatch(c *highstate.Chunk) bool {
 type checked struct {
 	state, id string
 	signature *signature
-	platform  argrule.Platform
+	// builtin is the module, if it is one of Salt's.
+	builtin  *module
+	platform argrule.Platform
 	// name is the one that the state was examined with. If readsName is set, another entry of names must be examined anew.
 	name      string
 	nameAt    source.Loc
@@ -128,6 +130,7 @@ type checked struct {
 	// needsPath says that the name must be an absolute path, and readsData that an argument names pillar or grains.
 	needsPath, readsData bool
 	variables            atomic.Pointer[variables]
+	effects              atomic.Pointer[effects]
 }
 
 // Check validates a lowstate.
@@ -143,17 +146,27 @@ func (v *Validator) Check(chunks []*highstate.Chunk) {
 }
 
 func (v *Validator) check(c *highstate.Chunk) {
-	m, s, found := v.lookup(c.State, c.Function)
+	known, _ := c.Checked.Load().(*checked)
+	var m *module
+	var s *signature
+	// Without modules of the tree's own, a state's function is the same for all minions of a release.
+	found := known != nil && known.builtin != nil && len(v.custom) == 0 && known.state == c.State && known.platform == v.platform
+	if found {
+		m, s = known.builtin, known.signature
+	} else {
+		m, s, found = v.lookup(c.State, c.Function)
+	}
 	if !found && !value.IsPattern(c.State) && (m == nil || !value.IsPattern(c.Function)) {
 		v.report(c, v.unknown(c, m))
 	} else if found && m.file == "" {
 		v.checkRelease(c)
 	}
-	known, _ := c.Checked.Load().(*checked)
 	name, _ := c.Name.(string)
 	if known == nil || known.signature != s || known.state != c.State || known.id != c.ID || known.platform != v.platform || (known.readsName && (known.name != name || c.NameAt != known.nameAt)) {
 		known = &checked{state: c.State, id: c.ID, signature: s, platform: v.platform, name: name, nameAt: c.NameAt}
-		known.examine(c, m)
+		if known.examine(c, m); found && m.file == "" {
+			known.builtin = m
+		}
 		c.Checked.Store(known)
 	}
 	v.job.Findings.Add(c.Via(), known.findings...)

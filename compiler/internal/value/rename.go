@@ -8,7 +8,8 @@ type Renamer struct {
 	// Failed is set if the word stands where it cannot be replaced, such as in a key, or if a value is not plain data.
 	Failed bool
 
-	shared map[Value]Value
+	shared            map[Value]Value
+	last, lastRenamed Value
 }
 
 // Rename returns v itself if it does not hold the word, and else a frozen value that shares the rest with v.
@@ -16,7 +17,7 @@ func (r *Renamer) Rename(v Value) Value {
 	switch typed := v.(type) {
 	case string:
 		if strings.Contains(typed, r.From) {
-			return strings.ReplaceAll(typed, r.From, r.To)
+			return r.renameText(v)
 		}
 	case Markup:
 		return Markup(strings.ReplaceAll(string(typed), r.From, r.To))
@@ -42,10 +43,19 @@ func (r *Renamer) Rename(v Value) Value {
 	return v
 }
 
+func (r *Renamer) renameText(text Value) Value {
+	// One text is often the result of one step and an argument of the next.
+	if text != r.last {
+		r.last, r.lastRenamed = text, strings.ReplaceAll(text.(string), r.From, r.To)
+	}
+	return r.lastRenamed
+}
+
 func (r *Renamer) renameWithin(container Value) Value {
 	made := container
+	d, isDict := container.(*Dict)
 	for i := range Len(container) {
-		if d, ok := container.(*Dict); ok && !Identical(r.Rename(d.entries[i].Key), d.entries[i].Key) {
+		if isDict && !Identical(r.Rename(d.entries[i].Key), d.entries[i].Key) {
 			r.Failed = true
 		}
 		old := *ChildAt(container, i)
