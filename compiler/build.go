@@ -161,6 +161,7 @@ func (b *Build) compile(ctx context.Context, cache *render.Cache, minions []Mini
 		}
 	}
 	b.Compiled = len(stale)
+	groupAlike(stale, minions)
 	var done atomic.Int64
 	err = b.inParallel(ctx, cache, len(stale), func(w *worker, i int) (err error) {
 		w.carry(b.minions[stale[i]], changes)
