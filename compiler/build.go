@@ -141,13 +141,13 @@ func (b *Build) compile(ctx context.Context, cache *render.Cache, minions []Mini
 	b.reader.Words = &cache.Derived
 	changes, saved := b.changesSince(earlier.Build), b.openSaved(earlier.Saved)
 	stands, err := b.takeOver(minions, changes)
+	if err == nil && spared != nil {
+		err = b.borrow(ctx, cache, earlier.Checked, minions, stands, changes)
+	}
+	if err == nil {
+		err = b.restore(ctx, saved, minions, stands)
+	}
 	if err != nil {
-		return err
-	}
-	if spared != nil {
-		b.borrow(earlier.Checked, minions, stands)
-	}
-	if err := b.restore(ctx, saved, minions, stands); err != nil {
 		return err
 	}
 	mayStayBrief := func(*inputs) bool { return false }
@@ -160,16 +160,7 @@ func (b *Build) compile(ctx context.Context, cache *render.Cache, minions []Mini
 			stale = append(stale, i)
 		}
 	}
-	b.Compiled = len(stale)
-	groupAlike(stale, minions)
-	var done atomic.Int64
-	err = b.inParallel(ctx, cache, len(stale), func(w *worker, i int) (err error) {
-		w.carry(b.minions[stale[i]], changes)
-		if b.minions[stale[i]], err = w.compile(minions[stale[i]]); b.options.Progress != nil {
-			b.options.Progress(int(done.Add(1)), len(stale))
-		}
-		return err
-	})
+	err = b.compileMinions(ctx, cache, minions, stale, changes)
 	if err == nil && b.options.WholeTree {
 		err = b.checkWholeTree(ctx, cache, changes, saved)
 	}
@@ -184,6 +175,21 @@ func (b *Build) compile(ctx context.Context, cache *render.Cache, minions []Mini
 	}
 	b.reader.JudgeDoubts(b.minionless())
 	return nil
+}
+
+// compileMinions compiles the minions with these indexes. changes is since the build that their old outcomes are of.
+func (b *Build) compileMinions(ctx context.Context, cache *render.Cache, minions []Minion, indexes []int, changes *changes) error {
+	b.Compiled += len(indexes)
+	groupAlike(indexes, minions)
+	var done atomic.Int64
+	return b.inParallel(ctx, cache, len(indexes), func(w *worker, task int) (err error) {
+		i := indexes[task]
+		w.carry(b.minions[i], changes)
+		if b.minions[i], err = w.compile(minions[i]); b.options.Progress != nil {
+			b.options.Progress(int(done.Add(1)), len(indexes))
+		}
+		return err
+	})
 }
 
 // takeOver gives each minion its outcome of the previous build, if any, and says which of those still stand.

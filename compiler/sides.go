@@ -2,10 +2,12 @@ package compiler
 
 import (
 	"context"
+	"reflect"
 	"slices"
 
 	"github.com/saltern/saltern/compiler/diag"
 	"github.com/saltern/saltern/compiler/internal/ledger"
+	"github.com/saltern/saltern/compiler/internal/render"
 )
 
 // Side is one of two releases that are to be compared.
@@ -59,23 +61,56 @@ func (b *Build) isComparable(before *Build) bool {
 }
 
 // borrow gives the minions whose outcomes do not stand those of a build in which nothing was hidden, which may be nil.
-// It takes only outcomes of which a diff shows no more than the status.
-func (b *Build) borrow(checked *Build, minions []Minion, stands []bool) {
+// A diff quotes their errors, and masking cannot follow a secret through an encoding. So one minion is compiled for
+// each error, and the error counts as public only if it reads the same without the secrets.
+func (b *Build) borrow(ctx context.Context, cache *render.Cache, checked *Build, minions []Minion, stands []bool, sincePrevious *changes) error {
 	if checked == nil || !b.options.canBorrow(&checked.options) || b.plainSettings != checked.plainSettings {
-		return
+		return nil
 	}
-	c := b.filesChangedSince(checked)
-	mayBeShown := func(n *ledger.Note) bool { return n.HasDoubt() || b.reader.Severity(n) == diag.Error }
+	c, offered := b.filesChangedSince(checked), make([]*outcome, len(minions))
+	var samples []int
+	isPublic := map[*ledger.Note]bool{}
 	for i := 0; c != nil && i < len(minions); i++ {
 		o := checked.find(minions[i].ID)
-		if stands[i] || o == nil || o.minion != minions[i] || !o.isWhole() || c.affect(&o.inputs) || slices.ContainsFunc(o.planNotes(), mayBeShown) {
+		if stands[i] || o == nil || o.minion != minions[i] || !o.isWhole() || c.affect(&o.inputs) {
 			continue
 		}
-		c.reuse(&o.inputs)
-		own := o.with(nil)
-		own.parts, own.kept, own.isBrief = nil, nil, true
-		// The jobs of its schedule may hold secrets.
-		own.scheduled, own.scheduleIsLost = nil, o.hasSchedule()
-		b.minions[i], stands[i] = own, true
+		offered[i] = o
+		known := len(isPublic)
+		for _, n := range o.planNotes() {
+			if _, seen := isPublic[n]; !seen && (n.HasDoubt() || b.reader.Severity(n) == diag.Error) {
+				isPublic[n] = false
+			}
+		}
+		if len(isPublic) > known {
+			samples = append(samples, i)
+		}
 	}
+	if err := b.compileMinions(ctx, cache, minions, samples, sincePrevious); err != nil {
+		return err
+	}
+	for _, i := range samples {
+		for _, n := range offered[i].planNotes() {
+			if slices.ContainsFunc(b.minions[i].notes, func(own *ledger.Note) bool { return own.Message == n.Message && reflect.DeepEqual(own, n) }) {
+				isPublic[n] = true
+			}
+		}
+		offered[i], stands[i] = nil, true
+	}
+	isPrivate := func(n *ledger.Note) bool { public, isQuoted := isPublic[n]; return isQuoted && !public }
+	for i, o := range offered {
+		if o != nil && !slices.ContainsFunc(o.planNotes(), isPrivate) {
+			c.reuse(&o.inputs)
+			b.minions[i], stands[i] = o.brief(), true
+		}
+	}
+	return nil
+}
+
+// brief returns the outcome without what may hold a secret, but for its notes.
+func (o *outcome) brief() *outcome {
+	own := o.with(nil)
+	own.parts, own.kept, own.isBrief = nil, nil, true
+	own.scheduled, own.scheduleIsLost = nil, o.hasSchedule()
+	return own
 }

@@ -288,63 +288,6 @@ func (w *worker) lacksOnlyHidden() bool {
 	return isForPeople && w.content.Hides && !w.waits && len(job.Pending) == 0 && !job.Partial && !job.Guessed && !w.lacksStates()
 }
 
-// hidePillar replaces each top-level value once for all the minions that have it.
-func (w *worker) hidePillar(pillar *value.Dict) *value.Dict {
-	chosen, known := w.build.options.StandIns, &w.session.Cache.Derived
-	if !chosen.Encrypted && chosen.Keys == "" && !w.lacksKey() {
-		return pillar
-	}
-	texts, sum := w.secretTexts(pillar)
-	w.replacer.reused = newReused(texts)
-	defer func() { w.replacer.reused = reused{} }()
-	// Aliases between keys would not survive being replaced apart.
-	if value.AliasSum(pillar) != (value.Sum{}) {
-		return w.replacer.replace(pillar, secretsOnly).(*value.Dict)
-	}
-	hidden, choice := pillar.Copy(0), value.SumText(fmt.Sprint(chosen)).Then(sum)
-	for _, e := range pillar.Entries() {
-		key := choice.Then(value.Fingerprint(e.Key)).Then(value.Fingerprint(e.Val))
-		replaced, ok := known.Find(key)
-		if !ok {
-			if replaced = w.replacer.replace(e.Val, w.replacer.within(e.Key, secretsOnly)); known.Recurs(key) {
-				w.session.Cache.Spend(4 << 10)
-				replaced = known.Put(key, replaced)
-			}
-		}
-		hidden.Set(e.Key, replaced)
-	}
-	return hidden
-}
-
-// secretTexts lists the values under a pillar's secret keys, with a sum of them. Each top-level value is searched once for all the minions that have it.
-func (w *worker) secretTexts(pillar *value.Dict) (all []string, sum value.Sum) {
-	known, choice := &w.session.Cache.Derived, value.SumText("secret texts"+w.build.options.StandIns.Keys)
-	isSecret := func(key value.Value) bool { return w.replacer.within(key, secretsOnly) == underSecretKey }
-	for _, e := range pillar.Entries() {
-		key := choice.Then(value.Fingerprint(e.Key)).Then(value.Fingerprint(e.Val))
-		found, ok := known.Find(key)
-		texts, _ := found.([]string)
-		if !ok {
-			secret.Walk(e.Val, isSecret(e.Key), isSecret, func(s secret.Scalar) {
-				if !s.Secret || s.IsKey {
-					return
-				}
-				if text := value.Str(s.Value); len(text) >= secret.MinLength && !secret.IsExempt(text) {
-					texts = append(texts, text)
-				}
-			})
-			if known.Recurs(key) {
-				w.session.Cache.Spend(100 + 16*len(texts))
-				known.Put(key, texts)
-			}
-		}
-		if len(texts) > 0 {
-			all, sum = append(all, texts...), sum.Then(key)
-		}
-	}
-	return all, sum
-}
-
 func keyText(key value.Value) string {
 	if text, ok := value.Pattern(key); ok {
 		return text

@@ -207,7 +207,7 @@ func TestSecretsAreOpenedOnlyForServedPlansAndNeverStoredInTheClear(t *testing.T
 	h.sync()
 	shown := h.holds("/v1/report", "jinja-error").body + h.holds("/v1/report?saltenv=peek", "(hidden ").body + h.get("/v1/envs").body + h.get("/v1/audit").body +
 		h.get("/v1/minions/web1").body + h.get("/metrics").body + h.get("/v1/backup").body
-	h.waitForCachedPlans()
+	h.waitForSavedBuild()
 	h.stop()
 	must(t, filepath.WalkDir(filepath.Join(h.dir, "data"), func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() && !strings.Contains(path, "mirrors") {
@@ -224,6 +224,6 @@ func TestSecretsAreOpenedOnlyForServedPlansAndNeverStoredInTheClear(t *testing.T
 	}
 }
 
-func (h *harness) waitForCachedPlans() {
-	eventually(h.t, "the plans are cached", func() bool { return strings.Contains(h.log.String(), "cached the plans") })
+func (h *harness) waitForSavedBuild() {
+	eventually(h.t, "the build is saved", func() bool { return strings.Contains(h.log.String(), "saved a build") })
 }

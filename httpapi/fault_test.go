@@ -38,7 +38,7 @@ func damage(t *testing.T, dir string) {
 func TestTheCacheAndTheMirrorAreDisposable(t *testing.T) {
 	h := serve(t, smallSite, "")
 	plan := h.get("/v1/plans/web1").body
-	h.waitForCachedPlans()
+	h.waitForSavedBuild()
 	remove := func(t *testing.T, dir string) { t.Helper(); must(t, os.RemoveAll(dir)) }
 	damageTables := func(t *testing.T, dir string) {
 		t.Helper()
@@ -68,8 +68,8 @@ func TestTheCacheAndTheMirrorAreDisposable(t *testing.T) {
 func TestAReplacedPlanComesFromTheCacheWhole(t *testing.T) {
 	h := serve(t, smallSite, "")
 	before := h.get("/v1/plans/web1")
-	h.waitForCachedPlans()
 	h.expect("base", h.Push(files{"pillar/own.sls": "port: 1"}), "")
+	h.holds("/v1/plans/web1?release="+before.header.Get("Saltern-Release"), before.body)
 	h.start()
 	h.holds("/v1/plans/web1?release="+before.header.Get("Saltern-Release"), before.body)
 	h.holds("/metrics", `saltern_plans_total{from="cache"} 1`)

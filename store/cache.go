@@ -31,17 +31,63 @@ func OpenCache(dir string, key Key, limit int64) (*Cache, error) {
 	if limit == 0 {
 		return c, os.RemoveAll(dir)
 	}
-	db, err := openBadger(dir, key, false)
-	switch c.db = db; {
+	c.bytes = bytesIn(dir)
+	switch err := c.open(); {
 	case errors.Is(err, errLocked):
 		return c, err
 	case err != nil:
 		return c, errors.Join(fmt.Errorf("the cache is started anew: %.200w", err), c.restart())
 	}
-	for _, table := range db.Tables() {
-		c.bytes += int64(table.UncompressedSize)
-	}
 	return c, nil
+}
+
+// open puts large values into the log, since to compact them takes many times their size in memory. Only emptying the cache frees them.
+func (c *Cache) open() (err error) {
+	c.db, err = openBadger(smallTables(c.dir, c.key).WithMemTableSize(2 << 20).WithBlockCacheSize(2 << 20).WithValueThreshold(64 << 10).WithValueLogFileSize(4 << 20))
+	return err
+}
+
+func bytesIn(dir string) (bytes int64) {
+	entries, _ := os.ReadDir(dir) // opening it tells what is wrong
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && (filepath.Ext(entry.Name()) == ".sst" || filepath.Ext(entry.Name()) == ".vlog") {
+			bytes += info.Size()
+		}
+	}
+	return bytes
+}
+
+// Bytes is about how much has been put since the cache was emptied. What has been replaced still counts.
+func (c *Cache) Bytes() int64 {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return c.bytes
+}
+
+// Empty throws everything away.
+func (c *Cache) Empty() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.limit == 0 {
+		return nil
+	}
+	return c.restart()
+}
+
+// FreeMemory opens the cache anew. Until then, all that has been written or read stays mapped.
+func (c *Cache) FreeMemory() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.db == nil {
+		return nil
+	}
+	if err := checkRoomToFlush(c.dir); err != nil {
+		return err
+	}
+	if c.close() != nil || c.open() != nil {
+		return c.restart()
+	}
+	return nil
 }
 
 func (c *Cache) restart() (err error) {
@@ -54,7 +100,7 @@ func (c *Cache) restart() (err error) {
 		err = checkRoom(filepath.Dir(c.dir), 0)
 	}
 	if err == nil {
-		c.db, err = openBadger(c.dir, c.key, false)
+		err = c.open()
 	}
 	return err
 }

@@ -31,7 +31,7 @@ type Durable struct {
 
 // Open opens or makes the store in a folder. It refuses one of a later format.
 func Open(dir string, key Key) (*Durable, error) {
-	db, err := openBadger(filepath.Join(dir, "records"), key, true)
+	db, err := openBadger(smallTables(filepath.Join(dir, "records"), key).WithSyncWrites(true))
 	if err != nil {
 		return nil, openError(dir, err)
 	}

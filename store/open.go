@@ -107,12 +107,16 @@ func checkRoomToFlush(dir string) error {
 	return nil
 }
 
-// openBadger uses small tables, and keeps values in them: compaction frees those, where the value log's collector often does not.
-func openBadger(dir string, key Key, synced bool) (db *badger.DB, err error) {
-	options := badger.DefaultOptions(dir).WithLogger(nil).WithSyncWrites(synced).WithEncryptionKey(key[:]).
+// smallTables keeps values in the tables: compaction frees those, where the value log's collector often does not.
+func smallTables(dir string, key Key) badger.Options {
+	return badger.DefaultOptions(dir).WithLogger(nil).WithEncryptionKey(key[:]).
 		WithMemTableSize(8 << 20).WithNumMemtables(2).WithBlockCacheSize(8 << 20).WithIndexCacheSize(8 << 20).
 		WithValueLogFileSize(32 << 20).WithNumCompactors(2).WithNumLevelZeroTables(2).WithNumLevelZeroTablesStall(6).
 		WithDetectConflicts(false).WithMetricsEnabled(false)
+}
+
+func openBadger(options badger.Options) (db *badger.DB, err error) {
+	dir := options.Dir
 	if err := os.MkdirAll(dir, 0o700); errors.Is(err, syscall.ENOSPC) {
 		return nil, fmt.Errorf("%w: %w", ErrFull, err)
 	} else if err != nil {

@@ -196,8 +196,7 @@ func (p *Pipeline) start() {
 	})
 	p.startRollouts()
 	p.startNotices()
-	loop(p.Judge.PlansChanged, time.Hour, p.newPlanWriter())
-	p.loops.Go(func() { <-ctx.Done(); p.Judge.SaveBuilds() })
+	p.loops.Go(func() { p.Judge.KeepSaving(ctx) })
 	loop(nil, min(max(p.config.KeepFor, time.Second), 10*time.Minute), func(ctx context.Context) { p.saltenvs.NoteFailure(ctx, "sweep", p.sweep()) })
 }
 

@@ -3,6 +3,7 @@ package pipeline
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"net/http"
 
 	"github.com/saltern/saltern/compiler"
@@ -80,10 +81,14 @@ func (p *Pipeline) Plan(ctx context.Context, id, saltenv, releaseID string, allo
 	if served.transient {
 		return served, nil
 	}
-	if err := new(plancache.Batch).Add(key, served.encoded).Flush(p.cache); err != nil {
+	if err := plancache.Put(p.cache, key, served.encoded); err != nil {
 		p.log.Debug("a plan is not cached", "cause", err)
 	}
 	return served, nil
+}
+
+func (p *Pipeline) cacheKey(r *releases.Release, m compiler.Minion) string {
+	return plancache.Key(p.Judge.Program, fmt.Sprint(p.config.Severities, p.config.Site), r.ID, m.ID, m.Grains, m.Pillar, m.PillarFills, m.Saltenv, m.Pillarenv)
 }
 
 // Compile makes a plan for one run. It is never stored.

@@ -67,7 +67,7 @@ func (j *Judge) JudgeActive(ctx context.Context) error {
 	defer j.noteStarted()
 	defer j.Active.Rest()
 	defer j.Idle.Wake.Raise()
-	defer j.PlansChanged.Raise()
+	defer j.built.Raise()
 	for {
 		if again, err := j.judgeRound(ctx); err != nil || !again {
 			return err

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"runtime"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/saltern/saltern/compiler"
@@ -42,17 +43,16 @@ type Judge struct {
 
 	Compiler     compiler.Compiler
 	Active, Idle builds.Lane
-	// PlansChanged is raised when the served plans may have.
-	PlansChanged wake.Signal
+	// Program identifies the executable, the gpg key and Python. Open sets it.
+	Program string
 	// Sweeping keeps a sweep apart from backups and previews, which read what no pointer may reach.
 	Sweeping sync.RWMutex
 
 	python python
-	// program identifies the executable, the gpg key and Python.
-	program string
-	// saving guards saved, which says what the cache holds.
-	saving sync.Mutex
-	saved  map[string]savedBuild
+	// built is raised when there may be a build to save, and saved says what the cache holds.
+	built     wake.Signal
+	saved     map[string]savedBuild
+	usedCache atomic.Bool
 	// started is closed once the first build after a start has ended, in any way.
 	started     chan struct{}
 	noteStarted func()
@@ -68,15 +68,15 @@ func New() *Judge {
 	started := make(chan struct{})
 	return &Judge{
 		Cache: &store.Cache{}, saved: map[string]savedBuild{}, started: started, noteStarted: sync.OnceFunc(func() { close(started) }),
-		Active: builds.Lane{Wake: wake.New(), TakesTurns: true}, Idle: builds.Lane{Wake: wake.New()}, PlansChanged: wake.New(),
+		Active: builds.Lane{Wake: wake.New(), TakesTurns: true}, Idle: builds.Lane{Wake: wake.New()}, built: wake.New(),
 		previews: previews{turn: make(chan struct{}, 1)}, compiling: make(chan struct{}, runtime.GOMAXPROCS(0)),
 	}
 }
 
 // Open checks the configuration's Python, if it names one. Config, Log and Keys must be set.
 func (j *Judge) Open(ctx context.Context) error {
-	if j.program = version.Compiler(); j.Keys != nil {
-		j.program += j.Keys.ID
+	if j.Program = version.Compiler(); j.Keys != nil {
+		j.Program += j.Keys.ID
 	}
 	if j.Config.Python == "" {
 		return nil

@@ -9,7 +9,7 @@ import (
 func (j *Judge) Options(r *releases.Release) compiler.Options {
 	o := compiler.Options{
 		SaltVersion: r.Settings.SaltVersion, VersionFromGrains: r.Settings.VersionFromGrains, ReplacePillar: r.Settings.ReplacePillar,
-		Severities: j.Config.Severities, Site: j.Config.CompilerOptions().Site, HideSecrets: true, KeepPlans: true, Deployable: true, Program: j.program,
+		Severities: j.Config.Severities, Site: j.Config.CompilerOptions().Site, HideSecrets: true, KeepPlans: true, Deployable: true, Program: j.Program,
 	}
 	if j.Keys != nil {
 		o.Decrypt = j.Keys.Decrypt

@@ -39,7 +39,7 @@ func (j *Judge) keepBase(saltenv string, b *compiler.Build, inventory *fleet.Rol
 			j.previews.bases.Delete(name)
 		}
 	}
-	j.PlansChanged.Raise()
+	j.built.Raise()
 }
 
 // withComparisonTurn first waits for the served build after a start, since a comparison takes most of its outcomes from that.

@@ -26,7 +26,7 @@ func (j *Judge) openPython(ctx context.Context) (err error) {
 	if j.python.pool, err = pyworker.Open(ctx, j.Config.Python); err != nil {
 		return err
 	}
-	if j.program += j.python.pool.Identity(); j.python.pool.Isolation == "" {
+	if j.Program += j.python.pool.Identity(); j.python.pool.Isolation == "" {
 		j.Log.Warn(pyworker.NoIsolation + "; only the code of saltenvs with minions is run")
 	} else {
 		j.Log.Info("the tree's Python is isolated", "by", j.python.pool.Isolation)

@@ -1,9 +1,11 @@
 package judge
 
 import (
+	"context"
 	"errors"
 	"io"
 	"maps"
+	"time"
 
 	"github.com/saltern/saltern/compiler"
 	"github.com/saltern/saltern/internal/server/plancache"
@@ -19,6 +21,7 @@ func previewName(saltenv string) string { return "preview " + saltenv }
 type savedBuild struct {
 	// whole and later are the marks of the builds that the two blobs were written from.
 	whole, later compiler.Mark
+	wholeBytes   int64
 	epoch        int
 }
 
@@ -31,15 +34,35 @@ func (j *Judge) earlier(previous *compiler.Build, name string) compiler.Earlier 
 	for _, blob := range []string{laterBlob, wholeBlob} {
 		if data := plancache.ReadBlob(j.Cache, name+blob); len(data) > 0 {
 			e.Saved = append(e.Saved, data)
+			j.usedCache.Store(true)
 		}
 	}
 	return e
 }
 
-// SaveBuilds writes the served builds and the bases of previews to the cache, for the next start.
-func (j *Judge) SaveBuilds() {
-	j.saving.Lock()
-	defer j.saving.Unlock()
+// Builds are saved once this long has passed, so that one write covers a burst of pushes.
+const savePause = 2 * time.Second
+
+// KeepSaving writes the served builds and the bases of previews to the cache, for the next start. It does so a last time when the context ends.
+func (j *Judge) KeepSaving(ctx context.Context) {
+	for isLast := false; !isLast; {
+		select {
+		case <-j.built:
+		case <-ctx.Done():
+		}
+		select {
+		case <-time.After(savePause):
+		case <-ctx.Done():
+		}
+		isLast = ctx.Err() != nil
+		j.saveBuilds()
+	}
+}
+
+// What has been replaced may take this many times the room of the builds, and at least minSlack, before the cache is emptied.
+const maxSlack, minSlack = 4, 64 << 20
+
+func (j *Judge) saveBuilds() {
 	if j.Config.CacheBytes == 0 || (j.python.pool != nil && j.python.pool.HasStoppedAJob()) {
 		return
 	}
@@ -49,13 +72,24 @@ func (j *Judge) SaveBuilds() {
 		all[previewName(saltenv)] = j.previews.base(saltenv)
 	}
 	maps.DeleteFunc(j.saved, func(name string, _ savedBuild) bool { return all[name] == nil })
+	var needed int64
+	for _, s := range j.saved {
+		needed += s.wholeBytes
+	}
+	var err error
+	if needed > 0 && j.Cache.Bytes() > needed+max(maxSlack*needed, minSlack) {
+		err = j.Cache.Empty()
+	}
 	for name, b := range all {
-		if b == nil {
-			continue
+		if b != nil {
+			err = errors.Join(err, j.save(name, b))
 		}
-		if err := j.save(name, b); err != nil {
-			j.Log.Debug("a build is not saved", "build", name, "cause", err)
-		}
+	}
+	if j.usedCache.Swap(false) {
+		err = errors.Join(err, j.Cache.FreeMemory())
+	}
+	if err != nil {
+		j.Log.Debug("the builds are not all saved", "cause", err)
 	}
 }
 
@@ -65,17 +99,21 @@ func (j *Judge) save(name string, b *compiler.Build) (err error) {
 	if s.epoch == epoch && b.CountSince(max(s.later, compiler.Restored)) == 0 {
 		return nil
 	}
-	write := func(blob string, since compiler.Mark) error {
+	j.usedCache.Store(true)
+	write := func(blob string, since compiler.Mark) (int64, error) {
 		return plancache.WriteBlob(j.Cache, name+blob, func(to io.Writer) error { return b.Save(to, since) })
 	}
-	if s.epoch == epoch && 2*b.CountSince(s.whole) < b.CountSince(0) {
-		err = write(laterBlob, s.whole)
-	} else {
-		s.whole, err = b.Mark(), errors.Join(write(wholeBlob, 0), write(laterBlob, b.Mark()))
+	if s.epoch != epoch || 2*b.CountSince(s.whole) >= b.CountSince(0) {
+		s.whole = b.Mark()
+		if s.wholeBytes, err = write(wholeBlob, 0); err != nil {
+			return err
+		}
 	}
-	if s.later, s.epoch = b.Mark(), epoch; err == nil {
-		j.saved[name] = s
-		j.Log.Debug("saved a build", "build", name)
+	if _, err = write(laterBlob, s.whole); err != nil {
+		return err
 	}
-	return err
+	s.later, s.epoch = b.Mark(), epoch
+	j.saved[name] = s
+	j.Log.Debug("saved a build", "build", name)
+	return nil
 }

@@ -34,25 +34,27 @@ func ReadBlob(cache *store.Cache, name string) []byte {
 	}
 }
 
-// WriteBlob stores what fill writes.
-func WriteBlob(cache *store.Cache, name string, fill func(io.Writer) error) error {
+// WriteBlob stores what fill writes, and returns its size.
+func WriteBlob(cache *store.Cache, name string, fill func(io.Writer) error) (int64, error) {
 	pieces := &pieceWriter{cache: cache, name: name}
 	buffered := bufio.NewWriterSize(pieces, pieceBytes)
-	return cmp.Or(fill(buffered), buffered.Flush(), cache.Put([]store.Change{{Key: pieceKey(name, pieces.count)}}))
+	err := cmp.Or(fill(buffered), buffered.Flush(), cache.Put([]store.Change{{Key: pieceKey(name, pieces.count)}}))
+	return pieces.bytes, err
 }
 
 type pieceWriter struct {
 	cache *store.Cache
 	name  string
 	count int
+	bytes int64
 }
 
 func (w *pieceWriter) Write(text []byte) (int, error) {
 	for piece := range slices.Chunk(text, pieceBytes) {
-		if err := w.cache.Put([]store.Change{{Key: pieceKey(w.name, w.count), Value: bytes.Clone(piece)}}); err != nil {
+		if err := w.cache.Put([]store.Change{{Key: pieceKey(w.name, w.count), Value: piece}}); err != nil {
 			return 0, err
 		}
-		w.count++
+		w.count, w.bytes = w.count+1, w.bytes+int64(len(piece))
 	}
 	return len(text), nil
 }

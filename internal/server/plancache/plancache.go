@@ -1,7 +1,8 @@
-// Package plancache keeps plans in the disposable cache, with each part that they share stored once.
+// Package plancache keeps results in the disposable cache: saved builds, and the plans that were compiled on request.
 package plancache
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/json"
@@ -63,56 +64,26 @@ func cachedPart(cache *store.Cache, name []byte) *part.Part {
 	return part.NewBase(base).Restore(stored[partKeyBytes:])
 }
 
-// Batch gathers entries, and leaves out those that it has written before.
-type Batch struct {
-	changes        []store.Change
-	written, bases map[[partKeyBytes]byte]bool
-	etags          map[string]bool
-}
-
-// Add puts a plan under a key.
-func (b *Batch) Add(key string, e *plan.Encoded) *Batch {
-	etag := ETag(e)
-	if b.written == nil {
-		b.written, b.bases, b.etags = map[[partKeyBytes]byte]bool{}, map[[partKeyBytes]byte]bool{}, map[string]bool{}
-	}
-	if b.changes = append(b.changes, store.Change{Key: key, Value: []byte(etag)}); b.etags[etag] {
-		return b
-	}
-	text := binary.AppendUvarint(nil, uint64(len(e.Parts)))
-	for _, p := range e.Parts {
-		text = append(text, p.SHA256[:partKeyBytes]...)
-		b.addPart(p)
-	}
-	rest, _ := json.Marshal([]any{e.Status, e.Diagnostics}) // plain data cannot fail
-	b.etags[etag], b.changes = true, append(b.changes, store.Change{Key: planPrefix + etag, Value: append(text, rest...)})
-	return b
-}
-
-func (b *Batch) addPart(p *part.Part) {
-	name, base := [partKeyBytes]byte(p.SHA256[:]), [partKeyBytes]byte{}
-	if b.written[name] {
-		return
-	}
-	if p.Base != nil {
-		if base = [partKeyBytes]byte(p.Base.SHA256[:]); !b.bases[base] {
-			b.bases[base], b.changes = true, append(b.changes, store.Change{Key: basePrefix + string(base[:]), Value: p.Base.Data})
+// Put stores a plan under a key, and those of its parts that are not there yet.
+func Put(cache *store.Cache, key string, e *plan.Encoded) error {
+	etag, text := ETag(e), binary.AppendUvarint(nil, uint64(len(e.Parts)))
+	changes := []store.Change{{Key: key, Value: []byte(etag)}}
+	add := func(key string, value []byte) {
+		if !bytes.Equal(cache.Get(key), value) {
+			changes = append(changes, store.Change{Key: key, Value: value})
 		}
 	}
-	b.written[name], b.changes = true, append(b.changes, store.Change{Key: partPrefix + string(name[:]), Value: slices.Concat(base[:], p.Data)})
-}
-
-// Pending counts the entries that are not written yet.
-func (b *Batch) Pending() int { return len(b.changes) }
-
-// Parts counts the parts that the batch remembers.
-func (b *Batch) Parts() int { return len(b.written) }
-
-// Flush writes what has been added.
-func (b *Batch) Flush(cache *store.Cache) error {
-	changes := b.changes
-	b.changes = nil
-	return cache.Put(changes)
+	for _, p := range e.Parts {
+		name, base := p.SHA256[:partKeyBytes], make([]byte, partKeyBytes)
+		if p.Base != nil {
+			base = p.Base.SHA256[:partKeyBytes]
+			add(basePrefix+string(base), p.Base.Data)
+		}
+		add(partPrefix+string(name), slices.Concat(base, p.Data))
+		text = append(text, name...)
+	}
+	rest, _ := json.Marshal([]any{e.Status, e.Diagnostics}) // plain data cannot fail
+	return cache.Put(append(changes, store.Change{Key: planPrefix + etag, Value: append(text, rest...)}))
 }
 
 // Key is that of the plan which follows from some inputs.
