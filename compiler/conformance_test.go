@@ -57,6 +57,7 @@ func TestConformance(t *testing.T) {
 			}
 			sameBuilds(t, b, in.build(t, func(o *compiler.Options) { o.NoCache = true }))
 			in.compareOtherCompiles(t, b)
+			in.compareRestored(t)
 		})
 	}
 }

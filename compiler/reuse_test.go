@@ -66,35 +66,52 @@ var versions = map[string][]string{
 	"states/_states/mod.py": {"__virtualname__ = 'queue'\ndef present(name, size): pass", "__virtualname__ = 'queue'\ndef present(name): pass"},
 }
 
+// changingSite is a tree and a fleet that change at random.
+type changingSite struct {
+	files    testsite.Files
+	minions  []compiler.Minion
+	versions map[string][]string
+	random   *rand.Rand
+}
+
+func newChangingSite(seed uint64, versions map[string][]string) *changingSite {
+	s := &changingSite{testsite.Files{}, testsite.Fleet(36), versions, rand.New(rand.NewPCG(seed, 0))}
+	for name, texts := range versions {
+		s.files[name] = texts[0]
+	}
+	return s
+}
+
+func (s *changingSite) pick(from ...string) string { return from[s.random.IntN(len(from))] }
+
+func (s *changingSite) change() {
+	for range 1 + s.random.IntN(3) {
+		switch name, m := s.pick(slices.Sorted(maps.Keys(s.versions))...), &s.minions[s.random.IntN(len(s.minions))]; s.random.IntN(10) {
+		case 0:
+			m.Grains = strings.Replace(m.Grains, `"num_cpus"`, s.pick(`"tags":["t"],"num_cpus"`, `"role":"db","num_cpus"`), 1)
+		case 1:
+			m.Pillar = s.pick("", `{"app":{"port":9}}`, `{"flag":true}`)
+			m.Facts = s.pick("", `[{"function":"cmd.run","args":["x"],"value":"y"}]`)
+		case 2:
+			if strings.Count(name, "/") > 1 {
+				delete(s.files, name)
+			}
+		default:
+			s.files[name] = s.pick("", "", "\n") + s.pick(s.versions[name]...)
+		}
+	}
+}
+
 func TestIncrementalBuildsEqualCleanOnes(t *testing.T) {
-	names := slices.Sorted(maps.Keys(versions))
 	for seed := range uint64(12) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
-			random := rand.New(rand.NewPCG(seed, 0))
-			pick := func(from ...string) string { return from[random.IntN(len(from))] }
-			files, minions := testsite.Files{}, testsite.Fleet(36)
-			for _, name := range names {
-				files[name] = versions[name][0]
-			}
+			s := newChangingSite(seed, versions)
+			files, minions := s.files, s.minions
 			var shared compiler.Compiler
 			var previous *compiler.Build
 			for range 25 {
-				for range 1 + random.IntN(3) {
-					switch name, m := pick(names...), &minions[random.IntN(len(minions))]; random.IntN(10) {
-					case 0:
-						m.Grains = strings.Replace(m.Grains, `"num_cpus"`, pick(`"tags":["t"],"num_cpus"`, `"role":"db","num_cpus"`), 1)
-					case 1:
-						m.Pillar = pick("", `{"app":{"port":9}}`, `{"flag":true}`)
-						m.Facts = pick("", `[{"function":"cmd.run","args":["x"],"value":"y"}]`)
-					case 2:
-						if strings.Count(name, "/") > 1 {
-							delete(files, name)
-						}
-					default:
-						files[name] = pick("", "", "\n") + pick(versions[name]...)
-					}
-				}
+				s.change()
 				b, err := shared.Build(t.Context(), files.Release(""), minions, serverOptions, previous)
 				testsite.Must(t, err)
 				clean, err := new(compiler.Compiler).Build(t.Context(), files.Release(""), minions, compiler.Options{KeepPlans: true, WholeTree: true, NoCache: true}, nil)
