@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -39,6 +40,9 @@ var cachedVersions = map[string][]string{
 	"dev/files/outside": {"text"},
 }
 
+// digest differs in each process.
+var digest = regexp.MustCompile(`\(hidden \w+\)`)
+
 func TestACachedRunEqualsAColdOne(t *testing.T) {
 	names := slices.Sorted(maps.Keys(cachedVersions))
 	for seed := range uint64(3) {
@@ -58,7 +62,7 @@ func TestACachedRunEqualsAColdOne(t *testing.T) {
 				if cmd.ProcessState.ExitCode() > 1 {
 					t.Fatalf("%s: %s", args, out)
 				}
-				return fmt.Sprint(string(out), err)
+				return fmt.Sprint(digest.ReplaceAllString(string(out), "(hidden)"), err)
 			}
 			for range 30 {
 				// A file that is not there cannot be deleted or renamed, which is a step without a change.
