@@ -2,6 +2,7 @@
 package part
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"slices"
 	"sync"
@@ -32,6 +33,10 @@ var scratch = sync.Pool{New: func() any { return new([]byte) }}
 
 // Like keeps a text that resembles the base's.
 func (p *Part) Like(text []byte) *Part {
+	// The first text is the base itself, and one minion has no other.
+	if bytes.Equal(text, p.Data) {
+		return p
+	}
 	dict := p.dict()
 	if dict == nil {
 		return New(text)

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -24,10 +23,10 @@ type Grains map[string]any
 var stockGrains []byte
 
 var (
-	topTarget    = regexp.MustCompile(`(?m)^ {1,4}(?:'([^'{}]+)'|"([^"{}]+)"|([^\s'"#{}-][^{}\n]*?)): *(?:#.*)?\n(?:\s*- *match: *(\w+))?`)
-	wildcard     = regexp.MustCompile(`\[!?(.)[^]]*\]|[*?]+`)
-	dotsReplaced = regexp.MustCompile(`replace\(\s*['"]\.['"]\s*,\s*['"]_`)
-	plainName    = regexp.MustCompile(`^[\w.-]+$`)
+	topTarget    = lazily(`(?m)^ {1,4}(?:'([^'{}]+)'|"([^"{}]+)"|([^\s'"#{}-][^{}\n]*?)): *(?:#.*)?\n(?:\s*- *match: *(\w+))?`)
+	wildcard     = lazily(`\[!?(.)[^]]*\]|[*?]+`)
+	dotsReplaced = lazily(`replace\(\s*['"]\.['"]\s*,\s*['"]_`)
+	plainName    = lazily(`^[\w.-]+$`)
 )
 
 // maxMadeUp bounds the starter inventory.
@@ -58,7 +57,7 @@ func (s *Survey) Minions() map[string]Grains {
 		}
 	}
 	for _, root := range slices.Concat(s.States, s.Pillar) {
-		for _, m := range topTarget.FindAllStringSubmatch(s.texts[path.Join(root.Dir, "top.sls")], -1) {
+		for _, m := range topTarget().FindAllStringSubmatch(s.texts[path.Join(root.Dir, "top.sls")], -1) {
 			if ids, grains := fitting(m[1]+m[2]+m[3], m[4]); len(ids) > 0 {
 				for _, id := range ids {
 					add(id, grains)
@@ -87,7 +86,7 @@ func (s *Survey) namedByPillar() (ids []string) {
 			continue
 		}
 		// An SLS name cannot hold the dots of a minion's.
-		if dotsReplaced.MatchString(s.texts[strings.TrimSuffix(name, rest)+"top.sls"]) {
+		if dotsReplaced().MatchString(s.texts[strings.TrimSuffix(name, rest)+"top.sls"]) {
 			id = strings.ReplaceAll(id, "_", ".")
 		}
 		ids = append(ids, id)
@@ -122,7 +121,7 @@ func fitting(target, matcher string) (ids []string, grains Grains) {
 		terms = strings.Fields(strings.NewReplacer("(", " ", ")", " ").Replace(first))
 	}
 	concrete := func(pattern string) string {
-		return wildcard.ReplaceAllStringFunc(pattern, func(w string) string { return cmp.Or(wildcard.FindStringSubmatch(w)[1], "1") })
+		return wildcard().ReplaceAllStringFunc(pattern, func(w string) string { return cmp.Or(wildcard().FindStringSubmatch(w)[1], "1") })
 	}
 	for i, term := range terms {
 		switch kind, rest, _ := strings.Cut(term, "@"); {
@@ -131,7 +130,7 @@ func fitting(target, matcher string) (ids []string, grains Grains) {
 			ids = strings.Split(strings.ReplaceAll(rest, " ", ""), ",")
 		case kind == "G" && strings.Contains(rest, ":"):
 			setGrain(grains, strings.Split(concrete(rest), ":"))
-		case plainName.MatchString(concrete(term)):
+		case plainName().MatchString(concrete(term)):
 			ids = []string{concrete(term)}
 		}
 	}

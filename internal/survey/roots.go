@@ -4,23 +4,22 @@ import (
 	"cmp"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 )
 
 var (
-	samplesFolder = regexp.MustCompile(`(?i)^[_.]?(?:t|tests?|testing|specs?|examples?|samples?|docs?|fixtures|resources|skeleton|pillars?[._-](?:examples?|samples?))$`)
-	pillarFolder  = regexp.MustCompile(`(?i)(?:^|[/_.-])pillars?(?:$|[/_.-])`)
-	topSection    = regexp.MustCompile(`(?m)^['"]?([\w.-]+)['"]?:`)
+	samplesFolder = lazily(`(?i)^[_.]?(?:t|tests?|testing|specs?|examples?|samples?|docs?|fixtures|resources|skeleton|pillars?[._-](?:examples?|samples?))$`)
+	pillarFolder  = lazily(`(?i)(?:^|[/_.-])pillars?(?:$|[/_.-])`)
+	topSection    = lazily(`(?m)^['"]?([\w.-]+)['"]?:`)
 	// reference finds the first part of a salt:// path, of an import, and of an entry of an include.
-	reference = regexp.MustCompile(`(?m)salt://([\w-]+)/|(?:from|import\w*)\s+['"]([\w-]+)/|^\s{0,4}- ([\w-]+)(?:\.[\w.-]+)?$`)
+	reference = lazily(`(?m)salt://([\w-]+)/|(?:from|import\w*)\s+['"]([\w-]+)/|^\s{0,4}- ([\w-]+)(?:\.[\w.-]+)?$`)
 )
 
 // samples returns the folder of tests or examples that a path lies in, or "".
 func samples(name string) string {
 	parts := strings.Split(path.Dir(name), "/")
-	if i := slices.IndexFunc(parts, samplesFolder.MatchString); i >= 0 {
+	if i := slices.IndexFunc(parts, samplesFolder().MatchString); i >= 0 {
 		return strings.Join(parts[:i+1], "/")
 	}
 	return ""
@@ -48,12 +47,12 @@ func (s *Survey) findRoots(submodules []string) {
 		}
 		rest, isCovered := inRoots(slices.Concat(s.States, s.Pillar), name)
 		switch own, _ := within(formula, name); {
-		case formula != "." && strings.Contains(own, "/") && (!isCovered || len(rest) > len(own)) && !pillarFolder.MatchString(own):
+		case formula != "." && strings.Contains(own, "/") && (!isCovered || len(rest) > len(own)) && !pillarFolder().MatchString(own):
 			s.States = append(s.States, Root{"base", s.rootOf(name, formula)})
 		case isCovered || formula != ".":
-		case pillarFolder.MatchString(path.Dir(name)):
+		case pillarFolder().MatchString(path.Dir(name)):
 			dir := path.Dir(name)
-			for pillarFolder.MatchString(path.Dir(dir)) {
+			for pillarFolder().MatchString(path.Dir(dir)) {
 				dir = path.Dir(dir)
 			}
 			s.Pillar = append(s.Pillar, Root{"base", dir})
@@ -76,12 +75,12 @@ func (s *Survey) rootsWithTop(files []string, isFormula func(string) bool) {
 		if path.Base(name) != "top.sls" || (isFormula(dir) && s.States != nil) {
 			continue
 		}
-		if pillarFolder.MatchString(dir) {
+		if pillarFolder().MatchString(dir) {
 			roots = &s.Pillar
 		}
 		own := Root{"base", dir}
 		var others []Root
-		for _, section := range topSection.FindAllStringSubmatch(s.texts[name], -1) {
+		for _, section := range topSection().FindAllStringSubmatch(s.texts[name], -1) {
 			if beside := path.Join(path.Dir(dir), section[1]); beside == dir {
 				own.Env = section[1]
 			} else if dir != "." && section[1] != "base" && s.has[beside] && !s.has[beside+"/top.sls"] {
@@ -105,7 +104,7 @@ func (s *Survey) rootOf(name, limit string) string {
 		if _, isNear := within(guess, other); !isNear || path.Ext(other) != ".sls" {
 			continue
 		}
-		for _, m := range reference.FindAllStringSubmatch(s.texts[other], -1) {
+		for _, m := range reference().FindAllStringSubmatch(s.texts[other], -1) {
 			for dir, first := path.Dir(name), m[1]+m[2]+m[3]; ; dir = path.Dir(dir) {
 				if s.has[path.Join(dir, first)] || s.has[path.Join(dir, first+".sls")] {
 					votes[dir]++

@@ -3,7 +3,6 @@ package survey
 import (
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -13,10 +12,10 @@ import (
 )
 
 var (
-	masterKey = regexp.MustCompile(`(?m)^(?:file_roots|pillar_roots|ext_pillar|gitfs_remotes|nodegroups|jinja_env|pillar_merge_lists):`)
+	masterKey = lazily(`(?m)^(?:file_roots|pillar_roots|ext_pillar|gitfs_remotes|nodegroups|jinja_env|pillar_merge_lists):`)
 	// A site that manages its master with Salt has the settings in pillar.
-	managedKey = regexp.MustCompile(`(?m)^\s+(pillar_merge_lists|pillar_source_merging_strategy|pillar_includes_override_sls): *(\w+) *$`)
-	extPillar  = regexp.MustCompile(`(?m)^\s*ext_pillar: *\n\s*- *(\w+):`)
+	managedKey = lazily(`(?m)^\s+(pillar_merge_lists|pillar_source_merging_strategy|pillar_includes_override_sls): *(\w+) *$`)
+	extPillar  = lazily(`(?m)^\s*ext_pillar: *\n\s*- *(\w+):`)
 )
 
 // findSettings carries over what a master's configuration in the checkout says of compiles. Its roots are the master's own, and are left out.
@@ -34,14 +33,14 @@ func (s *Survey) findSettings() {
 	}
 	names := slices.DeleteFunc(slices.Clone(s.names), func(name string) bool { return samples(name) != "" || path.Base(name) == config.DefaultName })
 	for _, name := range names {
-		if isConfig := path.Ext(name) == ".conf" || strings.HasPrefix(path.Base(name), "master") || path.Base(name) == "minion"; isConfig && masterKey.MatchString(s.texts[name]) {
+		if isConfig := path.Ext(name) == ".conf" || strings.HasPrefix(path.Base(name), "master") || path.Base(name) == "minion"; isConfig && masterKey().MatchString(s.texts[name]) {
 			for pair := range slices.Chunk(config.CompileSettings(s.texts[name]), 2) {
 				keep(name, pair[0], pair[1])
 			}
 		}
 	}
 	for _, name := range names {
-		for _, m := range managedKey.FindAllStringSubmatch(s.texts[name], -1) {
+		for _, m := range managedKey().FindAllStringSubmatch(s.texts[name], -1) {
 			if path.Ext(name) == ".sls" && strings.Contains(s.texts[name], "master:") {
 				keep(name, &yaml.Node{Kind: yaml.ScalarNode, Value: m[1]}, &yaml.Node{Kind: yaml.ScalarNode, Value: m[2]})
 			}
@@ -60,7 +59,7 @@ func (s *Survey) findSettings() {
 func (s *Survey) findExtPillarSigns(names []string) {
 	for _, name := range names {
 		source := ""
-		switch m, base := extPillar.FindStringSubmatch(s.texts[name]), path.Base(name); {
+		switch m, base := extPillar().FindStringSubmatch(s.texts[name]), path.Base(name); {
 		case m != nil && m[1] != "git":
 			source = m[1]
 		case base == "tower.sls" || base == "stack.cfg":

@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/go-git/go-git/v5/config"
 
@@ -127,33 +128,33 @@ func inRoots(roots []Root, name string) (rest string, ok bool) {
 	return rest, ok
 }
 
-var pythonShebang = regexp.MustCompile(`^#!\s*(?:jinja\s*\|\s*)?(?:py|pyobjects|pydsl|mako|stateconf)\b`)
+var pythonShebang = lazily(`^#!\s*(?:jinja\s*\|\s*)?(?:py|pyobjects|pydsl|mako|stateconf)\b`)
 
 func (s *Survey) findPython() {
 	for _, name := range s.names {
 		rest, ok := inRoots(slices.Concat(s.States, s.Pillar), name)
 		folder, _, _ := strings.Cut(rest, "/")
 		isModule := path.Ext(name) == ".py" && slices.Contains([]string{"_modules", "_states", "_pillar", "_runners", "_renderers"}, folder)
-		if ok && (isModule || (path.Ext(name) == ".sls" && pythonShebang.MatchString(s.texts[name]))) {
+		if ok && (isModule || (path.Ext(name) == ".sls" && pythonShebang().MatchString(s.texts[name]))) {
 			s.Python = append(s.Python, name)
 		}
 	}
 }
 
 var (
-	absolutePath = regexp.MustCompile(`(?:^|[\s'"])(/(?:srv|opt|etc|usr|var|home)/[\w./-]+)`)
-	readsFile    = regexp.MustCompile(`slsutil\.renderer|import_(?:yaml|json|text)`)
+	absolutePath = lazily(`(?:^|[\s'"])(/(?:srv|opt|etc|usr|var|home)/[\w./-]+)`)
+	readsFile    = lazily(`slsutil\.renderer|import_(?:yaml|json|text)`)
 )
 
 // findMounts looks for the absolute paths by which templates and Python name the roots.
 func (s *Survey) findMounts() {
 	texts := []string{s.Settings}
 	for _, name := range s.names {
-		if _, isPillar := inRoots(s.Pillar, name); readsFile.MatchString(s.texts[name]) || (slices.Contains(s.Python, name) && (isPillar || strings.Contains(s.texts[name], "open("))) {
+		if _, isPillar := inRoots(s.Pillar, name); readsFile().MatchString(s.texts[name]) || (slices.Contains(s.Python, name) && (isPillar || strings.Contains(s.texts[name], "open("))) {
 			texts = append(texts, s.texts[name])
 		}
 	}
-	for _, match := range absolutePath.FindAllStringSubmatch(strings.Join(texts, "\n"), -1) {
+	for _, match := range absolutePath().FindAllStringSubmatch(strings.Join(texts, "\n"), -1) {
 		if !s.mount(match[1], s.Pillar, "pillar") {
 			s.mount(match[1], s.States, "states")
 		}
@@ -174,4 +175,9 @@ func (s *Survey) mount(absolute string, roots []Root, kind string) bool {
 		}
 	}
 	return false
+}
+
+// lazily compiles an expression at its first use, so that other commands do not pay for it at their start.
+func lazily(expression string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
 }

@@ -4,16 +4,15 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 )
 
-var needsNoQuotes = regexp.MustCompile(`^[a-zA-Z_/][\w./*-]*$`)
+var needsNoQuotes = lazily(`^[a-zA-Z_/][\w./*-]*$`)
 
 func scalar(text string) string {
-	if needsNoQuotes.MatchString(text) && !slices.Contains(strings.Fields("true false yes no on off null"), strings.ToLower(text)) {
+	if needsNoQuotes().MatchString(text) && !slices.Contains(strings.Fields("true false yes no on off null"), strings.ToLower(text)) {
 		return text
 	}
 	quoted, _ := json.Marshal(text) // a string cannot fail

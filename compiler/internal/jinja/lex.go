@@ -102,7 +102,7 @@ func (s *scanner) tag(kind pieceKind, open int) {
 			panic(s.fail(open, "the tag %s is never closed", s.text[open:start]))
 		case value.IsSpace(r):
 			s.skipSpace()
-			s.masked = append(s.masked, ' ')
+			s.maskSpace()
 		case r == '"' || r == '\'':
 			s.mask(`"x"`, s.stringLength())
 		case r >= '0' && r <= '9':
@@ -127,6 +127,15 @@ func (s *scanner) nestedTag(open, start int) *value.Error {
 
 func isWordRune(r rune) bool {
 	return r == '_' || unicode.IsLetter(r) || unicode.IsDigit(r) || (r > 0x7f && unicode.IsMark(r))
+}
+
+// maskSpace keeps a space only where the tokens around it could run together. Tags that are spaced differently then share a shape.
+func (s *scanner) maskSpace() {
+	last := s.masked[len(s.masked)-1]
+	next, _ := utf8.DecodeRuneInString(s.text[s.at:])
+	if last != ' ' && (last == 'x' || last == '"') == (next == '"' || next == '\'' || isWordRune(next)) {
+		s.masked = append(s.masked, ' ')
+	}
 }
 
 func (s *scanner) mask(with string, length int) {
