@@ -39,6 +39,7 @@ type replacer struct {
 	// path leads to the value that is being visited.
 	path   []string
 	reused reused
+	last   hiddenPillar
 }
 
 type visit struct {

@@ -26,57 +26,62 @@ func (s *state) parse() *value.Dict { return value.ParseJSON(s.text, false).(*va
 type lowstate []*state
 
 func readStates(e *plan.Encoded) (states lowstate) {
-	statesText, orderText := leadingMembers(e)
-	position := map[string]int{}
-	for tag := range elements(orderText) {
+	_, text, _ := strings.Cut(leadingMembers(e), "[")
+	for strings.HasPrefix(text, "{") {
+		s := readState(text)
+		states, text = append(states, s), strings.TrimPrefix(text[len(s.text):], ",")
+	}
+	_, text, _ = strings.Cut(text, ":")
+	position := make(map[string]int, len(states))
+	for tag := range elements(text[:endOfElement(text, 0)]) {
 		position[textOfValue(tag)] = len(position)
 	}
-	for text := range elements(statesText) {
-		s, at := &state{text: text}, 1
-		for member := range elements(text) {
-			key, encoded, _ := strings.Cut(member, `":`)
-			switch key {
-			case `"__id__`:
-				s.id = textOfValue(encoded)
-			case `"state`:
-				s.module = textOfValue(encoded)
-			case `"name`:
-				s.name = textOfValue(encoded)
-			case `"fun`:
-				s.function = textOfValue(encoded)
-			case `"order`:
-				s.unnumbered = text[:at]
-			}
-			at += len(member) + 1
-		}
+	for _, s := range states {
 		s.runs = position[s.module+"_|-"+s.id+"_|-"+s.name+"_|-"+s.function]
-		states = append(states, s)
 	}
 	slices.SortStableFunc(states, func(a, b *state) int { return a.runs - b.runs })
 	return states
 }
 
+// readState reads the state that a text starts with.
+func readState(text string) *state {
+	s, end := &state{}, 0
+	for text[end] != '}' {
+		at := end + 1
+		end = endOfElement(text, at)
+		switch key, encoded, _ := strings.Cut(text[at:end], `":`); key {
+		case `"__id__`:
+			s.id = textOfValue(encoded)
+		case `"state`:
+			s.module = textOfValue(encoded)
+		case `"name`:
+			s.name = textOfValue(encoded)
+		case `"fun`:
+			s.function = textOfValue(encoded)
+		case `"order`:
+			s.unnumbered = text[:at]
+		}
+	}
+	s.text = text[:end+1]
+	return s
+}
+
 var buffers = sync.Pool{New: func() any { return new([]byte) }}
 
-// leadingMembers returns the states and the run order, and unpacks no more of the plan than that.
-func leadingMembers(e *plan.Encoded) (states, runOrder string) {
+// leadingMembers unpacks a plan at least as far as the end of its run order.
+func leadingMembers(e *plan.Encoded) string {
 	buffer := buffers.Get().(*[]byte)
 	unpacked := (*buffer)[:0]
 	defer func() { *buffer = unpacked; buffers.Put(buffer) }()
-	for _, p := range e.Parts {
+	for i, p := range e.Parts {
 		from := len(unpacked)
-		if unpacked = p.Append(unpacked); !bytes.Contains(unpacked[from:], []byte(`],"pillar":{`)) {
-			continue
-		}
-		text := string(unpacked)
-		first := endOfElement(text, 0)
-		if second := endOfElement(text, first+1); second < len(text) {
-			_, states, _ = strings.Cut(text[:first], ":")
-			_, runOrder, _ = strings.Cut(text[first:second], ":")
-			return states, runOrder
+		unpacked = p.Append(unpacked)
+		// In a part that starts with a state, an argument may look like the start of pillar.
+		if added := unpacked[from:]; i > 0 && !bytes.HasPrefix(added, []byte(`,{`)) && bytes.Contains(added, []byte(`],"pillar":{`)) {
+			break
 		}
 	}
-	return "[]", "[]"
+	return string(unpacked)
 }
 
 // elements yields the items of a list, or the members of a mapping, in the compact JSON that plans are written in.

@@ -48,6 +48,9 @@ func pair(old, now lowstate) map[*state]*state {
 		func(s *state) [3]string { return [3]string{s.module, s.id, s.name} },
 		func(s *state) [3]string { return [3]string{s.module, s.id} },
 	} {
+		if len(taken) == min(len(old), len(now)) {
+			break
+		}
 		waiting := make(map[[3]string][]*state, len(old)-len(taken))
 		for _, s := range old {
 			if !taken[s] {

@@ -41,7 +41,14 @@ var (
 func Unescape(text string) string { return unescaper.Replace(text) }
 
 // Show replaces a text's marks with words.
-func Show(text string) string { return shower.Replace(showTags(text)) }
+func Show(text string) string {
+	for _, replace := range [...]func(string) string{showTags, shower.Replace} {
+		if strings.Contains(text, MarkPrefix) || strings.Contains(text, `\u`) {
+			text = replace(text)
+		}
+	}
+	return text
+}
 
 // FromText returns the value that a text stands for: itself, or an unknown if it holds a mark.
 func FromText(text string) Value {

@@ -13,11 +13,11 @@ import (
 const maxReloadedValues, maxReloadedBytes = 50_000, 1 << 20
 
 // Reload returns what the Filter dialect reads from a container's dump in flow style, without making the text.
-// size counts the values. ok is false for anything but plain data.
+// size counts the values. ok is false for anything but plain data and hidden values.
 func Reload(v Value) (copied Value, size int, ok bool) {
 	var r reloader
 	copied = r.copy(v, 0)
-	return copied, r.values, !r.declined && !value.IsScalar(v)
+	return copied, r.values, !r.declined && !value.IsScalar(v) && !value.IsUnknown(v)
 }
 
 type reloader struct {
@@ -38,6 +38,9 @@ func (r *reloader) copy(v Value, depth int) Value {
 		r.declined = math.IsNaN(typed)
 	case string:
 		r.checkText(typed)
+	case *value.Unknown:
+		r.checkText(typed.Text)
+		r.declined = r.declined || !value.IsHidden(v)
 	case *value.List:
 		list := value.ListWithRoom(len(typed.Items))
 		for _, item := range typed.Items {
