@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/saltern/saltern/httpapi"
+	"github.com/saltern/saltern/internal/collector"
 	"github.com/saltern/saltern/internal/config"
 )
 
@@ -29,7 +30,7 @@ The admin token is SALTERN_ADMIN_TOKEN, or is made on first start and kept in th
 	cmd.Flags().StringVar(&listen, "listen", "", "with --demo, the `address` to listen on (default 127.0.0.1:4580, or else a free port)")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		options := httpapi.Options{Config: path, AdminToken: strings.TrimSpace(os.Getenv("SALTERN_ADMIN_TOKEN")), Log: cmd.ErrOrStderr()}
-		switch tuneCollector(serverGrowth); {
+		switch collector.Tune(collector.Server); {
 		case isDemo && cmd.Flags().Changed("config"):
 			return errors.New("--demo brings its own configuration; leave out --config")
 		case isDemo:

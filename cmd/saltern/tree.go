@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/saltern/saltern/compiler"
+	"github.com/saltern/saltern/internal/collector"
 	"github.com/saltern/saltern/internal/glob"
 	"github.com/saltern/saltern/internal/inventory"
 	"github.com/saltern/saltern/internal/report"
@@ -80,7 +81,7 @@ func (f *treeFlags) with(cmd *cobra.Command, dir string, use func(*tree) error) 
 }
 
 func (f *treeFlags) request(cmd *cobra.Command, dir string) workspace.Request {
-	tuneCollector(commandGrowth)
+	collector.Tune(collector.Command)
 	return workspace.Request{
 		Config: f.config, Dir: dir, Saltenv: f.saltenv, Python: f.python, Inventory: f.files, Pushed: f.pushed,
 		// A profile is of a whole compile.
