@@ -24,6 +24,8 @@ func (p probe) Call(_ any, args []Value, _ []value.Keyword) Value {
 	if len(args) != 2 {
 		return nil
 	}
+	// A value may be computed from the minion's name, so its namesakes cannot replay this.
+	p.jinja.Lose()
 	f := &finding.Finding{Code: Probed, Gap: true, At: p.jinja.Pos(), State: value.Str(args[0])}
 	var same Value
 	f.Message, f.Hint, same = p.Prober(args[1])
