@@ -36,6 +36,7 @@ type worker struct {
 	encoder     encode.Encoder
 	recorder    ledger.Recorder
 	ruleChecker policy.Checker
+	grainsRead  value.JSONSeries
 
 	content     encode.Content
 	targets     []*top.Target
@@ -140,7 +141,7 @@ func (w *worker) guard(stage func()) {
 }
 
 func (w *worker) compile(m Minion) (*outcome, error) {
-	r, err := readRecord(m, &w.build.options)
+	r, err := readNextRecord(m, &w.build.options, &w.grainsRead)
 	if err != nil {
 		return nil, err
 	}

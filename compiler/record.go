@@ -20,12 +20,15 @@ type record struct {
 	factTexts                       map[string]string
 }
 
-func readRecord(m Minion, options *Options) (*record, error) {
+func readRecord(m Minion, options *Options) (*record, error) { return readNextRecord(m, options, nil) }
+
+// readNextRecord is readRecord for one of many. grains may be nil.
+func readNextRecord(m Minion, options *Options, grains *value.JSONSeries) (*record, error) {
 	r := &record{environments: environments{m.Saltenv, m.Pillarenv}, grains: value.NewDict(0), version: settings.Version(options.SaltVersion)}
 	what := ""
-	object := func(name, text string, into **value.Dict) {
+	object := func(name, text string, series *value.JSONSeries, into **value.Dict) {
 		if what = name; text != "" {
-			parsed := value.ParseJSON(text, false)
+			parsed := series.Parse(text)
 			if strings.Contains(text, `{"`+value.TagKey) {
 				parsed = value.Untag(parsed)
 			}
@@ -33,10 +36,10 @@ func readRecord(m Minion, options *Options) (*record, error) {
 		}
 	}
 	raised := value.Catch(func() {
-		object("grains", m.Grains, &r.grains)
-		object("pillar", m.Pillar, &r.pillar)
-		object("pillar", m.PillarFills, &r.fills)
-		object("pillar override", options.PillarOverride, &r.override)
+		object("grains", m.Grains, grains, &r.grains)
+		object("pillar", m.Pillar, nil, &r.pillar)
+		object("pillar", m.PillarFills, nil, &r.fills)
+		object("pillar override", options.PillarOverride, nil, &r.override)
 		if what = "facts"; m.Facts != "" {
 			r.readFacts(m.Facts)
 		}

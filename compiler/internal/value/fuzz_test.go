@@ -48,3 +48,19 @@ func FuzzFormat(f *testing.F) {
 		}
 	})
 }
+
+// FuzzJSONSeries holds that what was read before has no bearing on what a text is read as.
+func FuzzJSONSeries(f *testing.F) {
+	f.Add(`{"a": 1, "b": [2], "c": true}`, `{"a": 12, "b": [2], "c": true, "d": {}}`)
+	f.Add(`{"a": {"b": 1}, "a": "x"}`, `{"a": {"b": 1} "a": "x"}`)
+	f.Add(`{"a": 1, "b": `, `{"a": 1`)
+	f.Fuzz(func(t *testing.T, before, text string) {
+		var series JSONSeries
+		var got, want Value
+		_ = Catch(func() { series.Parse(before) })
+		raised, wanted := Catch(func() { got = series.Parse(text) }), Catch(func() { want = ParseJSON(text, false) })
+		if (raised == nil) != (wanted == nil) || Repr(got) != Repr(want) {
+			t.Fatalf("got %s and %v, want %s and %v", Repr(got), raised, Repr(want), wanted)
+		}
+	})
+}

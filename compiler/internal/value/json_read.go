@@ -12,19 +12,57 @@ type TextOffset int
 
 // ParseJSON is Python's json.loads. With marks, containers record where their items stand.
 func ParseJSON(text string, marks bool) Value {
-	p := jsonParser{text: text, marked: marks}
-	v := p.value(0)
-	if p.skip(); p.at < len(text) {
-		p.fail("more text follows the value")
-	}
-	return v
+	return (&jsonParser{text: text, marked: marks}).whole()
 }
+
+// JSONSeries parses objects that resemble one another, such as the grains of a fleet. The zero JSONSeries is ready.
+type JSONSeries struct{ last []jsonMember }
+
+// jsonMember is a member of the outermost object, with its text from the key to the end of the value.
+type jsonMember struct {
+	text string
+	Entry
+}
+
+// Parse is ParseJSON. The result is frozen, since it shares the members that the text before had in the same place. s may be nil.
+func (s *JSONSeries) Parse(text string) Value { return (&jsonParser{text: text, series: s}).whole() }
 
 type jsonParser struct {
 	text   string
 	at     int
 	marked bool
 	stack  []Value
+	series *JSONSeries
+}
+
+func (p *jsonParser) whole() Value {
+	v := p.value(0)
+	if p.skip(); p.at < len(p.text) {
+		p.fail("more text follows the value")
+	}
+	return v
+}
+
+// repeats takes the i-th member from the series, if it is written as it was.
+func (p *jsonParser) repeats(i int) bool {
+	if i >= len(p.series.last) {
+		return false
+	}
+	m := p.series.last[i]
+	rest, same := strings.CutPrefix(p.text[p.at:], m.text)
+	// A number could go on.
+	if same = same && rest != "" && strings.IndexByte(",} \n", rest[0]) >= 0; same {
+		p.at, p.stack = p.at+len(m.text), append(p.stack, m.Key, m.Val)
+	}
+	return same
+}
+
+func (s *JSONSeries) remember(i int, m jsonMember) {
+	if i < len(s.last) {
+		s.last[i] = m
+	} else {
+		s.last = append(s.last, m)
+	}
 }
 
 func (p *jsonParser) fail(problem string) {
@@ -83,7 +121,10 @@ func (p *jsonParser) items(closing byte, depth int) ([]Value, []Mark) {
 			p.at++
 			p.skip()
 		}
-		key := p.at
+		key, member, inSeries := p.at, len(p.stack)/2, p.series != nil && depth == 0 && closing == '}'
+		if inSeries && p.repeats(member) {
+			continue
+		}
 		if closing == '}' {
 			if p.skip() != '"' {
 				p.fail("expected a key in double quotes")
@@ -99,6 +140,9 @@ func (p *jsonParser) items(closing byte, depth int) ([]Value, []Mark) {
 			marks = append(marks, Mark{int32(key), int32(p.at)})
 		}
 		item := p.value(depth + 1)
+		if inSeries {
+			p.series.remember(member, jsonMember{p.text[key:p.at], Entry{p.stack[len(p.stack)-1], item}})
+		}
 		p.stack = append(p.stack, item)
 	}
 	p.at++
