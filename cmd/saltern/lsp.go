@@ -26,6 +26,8 @@ A checkout's own configuration cannot make it run Python or fetch a remote. Only
 		Args: cobra.NoArgs,
 	}
 	flags.register(cmd)
+	flags.registerNoCache(cmd)
+	flags.keepsResults = true
 	cmd.Flags().StringVar(&baseline, "baseline", "", "leave out what this `file`, an earlier check --format json, reports already")
 	cmd.Flags().BoolVar(&fetch, "fetch", false, "fetch the remotes that the configuration names, other than the one that is checked out")
 	// Some editors pass this to every server.
@@ -36,7 +38,7 @@ A checkout's own configuration cannot make it run Python or fetch a remote. Only
 			io.Writer
 		}{os.Stdin, os.Stdout}
 		return lsp.Serve(cmd.Context(), stream, live.Request{
-			Request: flags.request(cmd, "."), Baseline: baseline, ReadBaseline: readBaseline, RefuseFetch: !fetch && !flags.pushed,
+			Request: flags.request(cmd, "."), Baseline: baseline, ReadBaseline: readBaseline, RefuseFetch: !fetch && !flags.pushed, NoCache: flags.noCache,
 		})
 	}
 	return cmd

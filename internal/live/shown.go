@@ -33,7 +33,12 @@ func stops(d diag.Diagnostic) bool { return d.IsError() && slices.Contains(stopp
 
 // isCutShort reports whether unsaved text has brought a mistake that hides others.
 func (r *reference) isCutShort(v *View, now *diag.Report) bool {
-	return len(v.unsaved) > 0 && slices.ContainsFunc(diag.KnownIn(r.report).New(now.Diagnostics), stops)
+	return len(v.unsaved) > 0 && slices.ContainsFunc(r.known.New(now.Diagnostics), stops)
+}
+
+// isHidden reports whether an old diagnostic may be missing only because the check was cut short. That of a file's old text, if it stopped the check too, has been replaced.
+func isHidden(old *Diagnostic, changed []string) bool {
+	return !stops(old.Diagnostic) || !slices.Contains(changed, old.File)
 }
 
 // partly is the result of checking a sample.
@@ -47,29 +52,13 @@ func (r *reference) partly(v *View, changed []string, now *diag.Report, sample [
 			}
 		}
 		if isCutShort || checked == 0 {
-			return !isCutShort || !stops(old.Diagnostic) || !slices.Contains(changed, old.File)
+			return !isCutShort || isHidden(old, changed)
 		}
 		// Jinja's syntax is the same for every minion.
 		old.Doubtful = true
 		return checked < len(old.Minions) && old.Code != diag.JinjaSyntax
 	})
 	return &Result{View: v, Diagnostics: shown, Checked: len(sample), Affected: affected}
-}
-
-// wholly is the result of a build of the whole tree.
-func (r *reference) wholly(v *View, changed []string, now *reference) *Result {
-	result := &Result{View: v, Report: now.report, Diagnostics: r.limit(v, now.report, now.only != nil)}
-	if r.isCutShort(v, now.report) {
-		result.Diagnostics = r.carry(v, changed, result.Diagnostics, func(old *Diagnostic) bool {
-			return !stops(old.Diagnostic) || !slices.Contains(changed, old.File)
-		})
-	}
-	if now.only != nil {
-		// A file that none of these minions gets is checked on its own, which raises doubts that its minions would settle.
-		result.Diagnostics = slices.DeleteFunc(result.Diagnostics, func(d Diagnostic) bool { return d.Minions == nil && d.Code != "" && d.Severity != diag.Error })
-		result.Report, result.Checked, result.Affected = nil, len(now.only), len(v.Minions())
-	}
-	return result
 }
 
 // position tells a diagnostic from the others of one view.
@@ -87,9 +76,9 @@ func (r *reference) carry(v *View, changed []string, shown []Diagnostic, mayHold
 	for i := range shown {
 		found[positionOf(&shown[i].Diagnostic)] = i
 	}
-	for _, d := range r.shown() {
+	for _, d := range r.shown {
 		old, now, before := d, v.byName[d.File], r.view.byName[d.File]
-		if now == nil && before != nil {
+		if d.Code == "" || (now == nil && before != nil) {
 			continue
 		}
 		if before != nil && slices.Contains(changed, d.File) {
@@ -105,11 +94,6 @@ func (r *reference) carry(v *View, changed []string, shown []Diagnostic, mayHold
 		}
 	}
 	return shown
-}
-
-// shown lists what was shown of the reference itself.
-func (r *reference) shown() []Diagnostic {
-	return slices.DeleteFunc(r.wholly(r.view, nil, r).Diagnostics, func(d Diagnostic) bool { return d.Code == "" })
 }
 
 // moved follows a line through the hunks that lead from the new text back to its own.
@@ -129,13 +113,13 @@ const maxBrought = 10
 func (r *reference) limit(v *View, now *diag.Report, sampled bool) (shown []Diagnostic) {
 	var brought, elsewhere []diag.Diagnostic
 	if len(v.unsaved) > 0 {
-		brought = diag.KnownIn(r.saved).New(now.Diagnostics)
+		brought = r.saved.known.New(now.Diagnostics)
 	}
 	isUnparsed := slices.ContainsFunc(brought, func(d diag.Diagnostic) bool {
 		return v.unsaved[d.File] != nil && (d.Code == diag.JinjaSyntax || d.Code == diag.YAMLSyntax)
 	})
 	// The files of a plan that has failed are checked on their own, and what that finds is not of the edit's making.
-	isAside := func(d diag.Diagnostic) bool { return d.Minions == nil && now.Summary.Failed > r.saved.Summary.Failed }
+	isAside := func(d diag.Diagnostic) bool { return d.Minions == nil && now.Summary.Failed > r.saved.failed }
 	slices.SortStableFunc(brought, func(a, b diag.Diagnostic) int { return strings.Compare(string(a.Severity), string(b.Severity)) })
 	hidden, own := map[position]bool{}, 0
 	for _, d := range brought {

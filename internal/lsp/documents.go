@@ -146,7 +146,12 @@ func (s *server) DidClose(_ context.Context, p *protocol.DidCloseTextDocumentPar
 	defer s.mu.Unlock()
 	if d := s.documents[p.TextDocument.URI]; d != nil {
 		delete(s.documents, d.uri)
-		d.tree.session.Close(d.path)
+		// The file may be open under another name too.
+		if other := s.opened(d.path); other != nil {
+			d.tree.session.Open(d.path, other.text)
+		} else {
+			d.tree.session.Close(d.path)
+		}
 	}
 	return nil
 }

@@ -10,6 +10,7 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"go.lsp.dev/protocol"
 	"go.lsp.dev/uri"
@@ -24,6 +25,9 @@ const renderCommand = "saltern.render"
 
 // renderFolder starts the name of the folder that a rendering is shown from.
 const renderFolder = "saltern-render-"
+
+// The file is deleted after this long, even if the editor has not answered.
+const maxShowTime = 30 * time.Second
 
 // The actions offer this many minions, and the command's own question more.
 const offeredMinions, askedMinions = 3, 12
@@ -161,6 +165,8 @@ func (s *server) showText(ctx context.Context, name, text string) error {
 	if err := os.WriteFile(file, []byte(text), 0o600); err != nil {
 		return err
 	}
+	ctx, cancel := context.WithTimeout(ctx, maxShowTime)
+	defer cancel()
 	_, err = s.client.ShowDocument(ctx, &protocol.ShowDocumentParams{URI: uri.File(file), TakeFocus: new(true)})
 	return err
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -36,11 +37,10 @@ type keptFile struct {
 
 // RealPath resolves the symlinks of a path, of which the end need not exist, and writes it with slashes.
 func RealPath(name string) string {
-	resolved := realPath(name)
-	if dir, base := path.Split(resolved); base != "" && len(dir) > 1 {
-		return path.Join(RealPath(path.Clean(dir)), base)
+	if _, err := os.Stat(name); err != nil && filepath.Dir(name) != name {
+		return path.Join(RealPath(filepath.Dir(name)), filepath.Base(name))
 	}
-	return resolved
+	return realPath(name)
 }
 
 // Again returns the sources with the folders as they are now, and the remotes as they were fetched.

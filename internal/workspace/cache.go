@@ -46,9 +46,14 @@ func (w *Workspace) save(s slot, b *compiler.Build) {
 
 // Build compiles what Read has read. With Request.Cache, it goes on from the last build of the same command.
 func (w *Workspace) Build(ctx context.Context, command string) (*compiler.Build, error) {
+	return w.BuildWith(ctx, command, new(compiler.Compiler), w.Release)
+}
+
+// BuildWith is Build with a compiler that outlives it, and for any release of the same sources.
+func (w *Workspace) BuildWith(ctx context.Context, command string, c *compiler.Compiler, release *compiler.Release) (*compiler.Build, error) {
 	s, options := w.slot(command), w.Options
 	options.Program = s.program
-	b, err := new(compiler.Compiler).BuildFrom(ctx, w.Release, w.Minions, options, s.load())
+	b, err := c.BuildFrom(ctx, release, w.Minions, options, s.load())
 	if err == nil {
 		w.save(s, b)
 	}
