@@ -153,9 +153,9 @@ func (w *worker) compile(m Minion) (*outcome, error) {
 		for _, key := range slices.Sorted(slices.Values(w.session.Door().FactsUsed)) {
 			w.content.Facts = append(w.content.Facts, r.factTexts[key])
 		}
-		if w.guard(func() { o.parts = w.encoder.Encode(w.session.Cache, &w.content) }); o.parts == nil {
+		if w.guard(func() { o.parts = w.encoder.Encode(w.session, &w.content) }); o.parts == nil {
 			o.status, o.states = plan.Failed, 0
-			o.parts = w.encoder.Encode(w.session.Cache, &encode.Content{Pillar: value.NewDict(0)})
+			o.parts = w.encoder.Encode(w.session, &encode.Content{Pillar: value.NewDict(0)})
 		}
 	}
 	if w.build.options.WholeTree && (w.lastTargets == nil || !slices.Equal(w.targets, *w.lastTargets)) {

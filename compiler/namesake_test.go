@@ -54,6 +54,7 @@ const nameMacros = `
 {{ v | yaml }}
 {%- endmacro %}
 {%- macro wrapped(v) %}<{{ v }}>{% endmacro %}
+{%- macro both(a, b) %}{{ a }}:{{ b }}{% endmacro %}
 {%- macro seam(n) %}web{{ n }}{% endmacro %}
 {%- macro letters(v) %}{% for c in v %}{{ c }}.{% endfor %}{% endmacro %}
 {%- macro spread() %}{{ varargs[-1] }}{% endmacro %}
@@ -66,19 +67,19 @@ func namesakeSite(expression string) testsite.Files {
 		"states/top.sls": "base: {'*': [a]}", "states/a.sls": nameMacros + "{% set v = " + expression + " %}\nsame: test.nop\nown:\n  test.nop:\n    - id: {{ grains.id }}\n    - v: {{ v | json }}\n",
 		"states/lib.jinja": "{% set imported = grains.host %}", "states/hosts/web150": "its own",
 		"pillar/top.sls": "base: {'*': [p]}",
-		"pillar/p.sls":   "own:\n  motd: Hello {{ grains.host }}!\n  hosts: [{{ grains.host }}]\nothers: [web150]\nby_host: {web150: listed}\nfirst: web124 web125 web126\n",
+		"pillar/p.sls":   "own:\n  motd: Hello {{ grains.host }}!\n  hosts: [{{ grains.host }}]\nothers: [web150]\nby_host: {web150: listed}\nfirst: web124 web125 web126\ndb: {password: hunter22}\n",
 	}
 }
 
-func buildNamesakes(t *testing.T, expression string) *compiler.Build {
+func buildNamesakes(t *testing.T, expression string, hidden compiler.StandIns) *compiler.Build {
 	t.Helper()
 	release := namesakeSite(expression).Release("master: web125")
 	if !strings.Contains(expression, "opts.master") {
 		release = namesakeSite(expression).Release("")
 	}
-	shared, err := new(compiler.Compiler).Build(t.Context(), release, namesakes(), compiler.Options{KeepPlans: true}, nil)
+	shared, err := new(compiler.Compiler).Build(t.Context(), release, namesakes(), compiler.Options{KeepPlans: true, StandIns: hidden}, nil)
 	testsite.Must(t, err)
-	clean, err := new(compiler.Compiler).Build(t.Context(), release, namesakes(), compiler.Options{KeepPlans: true, NoCache: true}, nil)
+	clean, err := new(compiler.Compiler).Build(t.Context(), release, namesakes(), compiler.Options{KeepPlans: true, StandIns: hidden, NoCache: true}, nil)
 	testsite.Must(t, err)
 	t.Run(expression, func(t *testing.T) { sameBuilds(t, shared, clean) })
 	return shared
@@ -95,7 +96,7 @@ func TestAReplayEqualsARender(t *testing.T) {
 		expressions = append(expressions, source, use("X[4:]", source))
 	}
 	for _, expression := range expressions {
-		if summary := buildNamesakes(t, expression).Report().Summary; summary.OK != summary.Minions && !strings.Contains(expression, "[4:]") {
+		if summary := buildNamesakes(t, expression, compiler.StandIns{}).Report().Summary; summary.OK != summary.Minions && !strings.Contains(expression, "[4:]") {
 			t.Errorf("%s does not compile, and so tests nothing", expression)
 		}
 	}
@@ -105,14 +106,31 @@ func TestAReplayEqualsARender(t *testing.T) {
 		for range 3 {
 			expression = use(nameUses[random.IntN(len(nameUses))], expression)
 		}
-		buildNamesakes(t, expression)
+		buildNamesakes(t, expression, compiler.StandIns{})
+	}
+}
+
+// A value that is computed from a hidden one shows a digest of all its operands, which a replay cannot rename.
+func TestAReplayEqualsARenderBesideAHiddenValue(t *testing.T) {
+	t.Parallel()
+	for _, use := range []string{
+		"X ~ S", "S + X", "'%s %s' % (X, S)", "S == X", "X in S", "S in [X]", "S in {'k': X}", "X in {'web150': S}", "[X, S] | join", "S | replace('a', X)", "S.get(X)", "S[X]",
+		"S | default(X)", "{'k': X}[S]", "[X, S] | sort | first", "{'a': X, 'b': S} | dictsort(by='value')", "[S, X] | select | list", "{'a': X, 'b': S} | yaml", "[X, S] | reverse | first",
+		"S | traverse('k', X)", "{'a': X, 'b': S} | traverse('a')", "salt['slsutil.merge']({'a': X}, {'b': S}).a[5]", "wrapped([X, S])", "wrapped(X) ~ S ~ 'web' ~ 124 ~ 'web' ~ 125 ~ 'web' ~ 126",
+		"S ~ 'web' ~ 124 ~ 'web' ~ 125 ~ 'web' ~ 126", "[S] + [X]", "X if S == 'a' else 'b'", "X[:S]", "[X][S:]", "(S | md5) ~ X[5]", "both(X, S)", "both(X, S) | md5",
+	} {
+		buildNamesakes(t, strings.NewReplacer("X", "grains.host", "S", "pillar.db.password").Replace(use), compiler.StandIns{Keys: compiler.SecretKeys})
+	}
+	passedOn := "(dumped({'own': pillar.own, 'db': pillar.db}) | load_yaml).own.motd"
+	if b := buildNamesakes(t, passedOn, compiler.StandIns{Keys: compiler.SecretKeys}); b.Rendered > len(namesakes()) {
+		t.Errorf("%d renders for %d minions", b.Rendered, len(namesakes()))
 	}
 }
 
 func TestANameThatIsOnlyPassedOnIsNotRenderedForEachMinion(t *testing.T) {
 	expression := "[looked_for(grains.id), (dumped(pillar.own) | load_yaml).motd.strip('/')] | select | join('/')"
 	// Two files hold the name. Each is rendered for the first few dozen minions.
-	if b := buildNamesakes(t, expression); b.Rendered > len(namesakes()) {
+	if b := buildNamesakes(t, expression, compiler.StandIns{}); b.Rendered > len(namesakes()) {
 		t.Errorf("%d renders for %d minions", b.Rendered, len(namesakes()))
 	}
 }

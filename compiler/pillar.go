@@ -81,7 +81,7 @@ func (w *worker) opened(pillar *value.Dict) *value.Dict {
 			key := openedKey.Then(value.Fingerprint(inner))
 			opened, ok := known.Find(key)
 			if !ok {
-				if opened = value.Opened(inner); known.Recurs(key) {
+				if opened = value.Opened(inner); known.Recurs(key, w.session.Door().Asker()) {
 					w.session.Cache.Spend(4 << 10)
 					opened = known.Put(key, opened)
 				}

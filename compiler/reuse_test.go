@@ -171,3 +171,18 @@ func TestADigestOutlastsUnrelatedChanges(t *testing.T) {
 		t.Error("a change to one of its templates left the digest as it was")
 	}
 }
+
+func TestARenderThatFailsWithinAnImportIsReused(t *testing.T) {
+	release := testsite.Files{
+		"states/top.sls": "base: {'*': [a]}", "states/map.jinja": "{% set port = own.port %}",
+		"states/a.sls": "{% set own = {} %}{% from 'map.jinja' import port with context %}",
+	}.Release("")
+	var c compiler.Compiler
+	first, err := c.Build(t.Context(), release, []compiler.Minion{web1}, compiler.Options{KeepPlans: true}, nil)
+	testsite.Must(t, err)
+	second, err := c.Build(t.Context(), release, []compiler.Minion{web1}, compiler.Options{KeepPlans: true}, nil)
+	testsite.Must(t, err)
+	if sameBuilds(t, second, first); second.Rendered != 0 || first.Report().Summary.Failed != 1 {
+		t.Errorf("%d renders, and %s", second.Rendered, encode(first.Report()))
+	}
+}

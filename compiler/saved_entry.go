@@ -54,17 +54,25 @@ func codePart(c *archive.Coder, pointer **part.Part) {
 	code := func(c *archive.Coder, p *part.Part) {
 		archive.Fixed(c, p.SHA256[:])
 		archive.Bytes(c, &p.Data)
-		archive.Shared(c, &p.Base, func(c *archive.Coder, base *part.Part) {
-			if archive.Bytes(c, &base.Data); c.IsReading() {
-				*base = *part.NewBase(base.Data)
-			}
-		})
+		base := (*basePart)(p.Base)
+		if archive.Shared(c, &base, codeBase); c.IsReading() {
+			p.Base = (*part.Part)(base)
+		}
 	}
 	isOwn := *pointer != nil && (*pointer).Base != nil
 	if archive.Bool(c, &isOwn); isOwn {
 		archive.Optional(c, pointer, code)
 	} else {
 		archive.Shared(c, pointer, code)
+	}
+}
+
+// basePart has a type of its own, since a base may also be a part of some plan, and is stored otherwise as that.
+type basePart part.Part
+
+func codeBase(c *archive.Coder, base *basePart) {
+	if archive.Bytes(c, &base.Data); c.IsReading() {
+		*base = basePart(*part.NewBase(base.Data))
 	}
 }
 

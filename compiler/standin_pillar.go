@@ -49,7 +49,7 @@ func (w *worker) secretTexts(pillar *value.Dict) (all []string) {
 					texts = append(texts, text)
 				}
 			})
-			if known.Recurs(key) {
+			if known.Recurs(key, w.session.Door().Asker()) {
 				w.session.Cache.Spend(100 + 16*len(texts))
 				known.Put(key, texts)
 			}

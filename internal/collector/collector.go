@@ -5,6 +5,7 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
+	"runtime/metrics"
 	"sync"
 )
 
@@ -13,31 +14,38 @@ import (
 const Command, Server = 100, 50
 
 const (
-	usualGrowth  = 100
-	ballastBytes = 80 << 20
+	usualGrowth = 100
+	// The heap grows as if it held this much more, which spares a large compile many collections.
+	extraBytes = 80 << 20
 	// The first collection comes at this size for each hundred percent.
 	firstHeapBytes = 4 << 20
 )
 
 var state struct {
 	sync.Mutex
-	growth             int
-	inCharge, hasBegun bool
-	// ballast is never touched, so it takes no memory, but it counts, and so spares a large compile many collections.
-	ballast []byte
+	inCharge bool
+	growth   int
+	// liveBytes is what the last collection left, or 0.
+	liveBytes int
 }
 
 // The libraries' own set-up would start a collection. Go sets up packages in the order of their paths where it can, so this comes first.
 func init() {
-	if state.inCharge = os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == ""; !state.inCharge {
-		return
+	if state.inCharge = os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == ""; state.inCharge {
+		debug.SetGCPercent(4 * usualGrowth)
+		awaitCollection()
 	}
-	debug.SetGCPercent(4 * usualGrowth)
+}
+
+func awaitCollection() {
 	runtime.AddCleanup(new([32]byte), func(struct{}) {
+		live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+		metrics.Read(live)
 		state.Lock()
 		defer state.Unlock()
-		state.hasBegun = true
+		state.liveBytes = int(live[0].Value.Uint64())
 		apply()
+		awaitCollection()
 	}, struct{}{})
 }
 
@@ -51,14 +59,9 @@ func Tune(growth int) {
 }
 
 func apply() {
-	switch {
-	case state.growth == 0:
-		debug.SetGCPercent(usualGrowth)
-	case !state.hasBegun:
-		// Making the ballast would itself start a collection.
-		debug.SetGCPercent(100 * ballastBytes / firstHeapBytes)
-	default:
-		state.ballast = make([]byte, ballastBytes)
-		debug.SetGCPercent(state.growth)
+	percent := usualGrowth
+	if state.growth > 0 {
+		percent = state.growth + state.growth*(extraBytes>>10)/(max(state.liveBytes, firstHeapBytes)>>10)
 	}
+	debug.SetGCPercent(percent)
 }

@@ -3,19 +3,25 @@ package compare
 import (
 	"crypto/sha256"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"unicode/utf8"
 
 	"github.com/aymanbagabas/go-udiff"
 
+	"github.com/saltern/saltern/compiler/internal/memo"
 	"github.com/saltern/saltern/compiler/internal/validate"
 	"github.com/saltern/saltern/compiler/internal/value"
 	"github.com/saltern/saltern/compiler/plan"
 )
 
-// Texts compares files, each pair of contents once. The zero Texts is ready, and safe for concurrent use.
-type Texts struct{ known sync.Map }
+// Texts compares plans. It reads each part that they share once, and compares each pair of files once.
+// The zero Texts is ready, and safe for concurrent use.
+type Texts struct {
+	known  sync.Map
+	pieces [afterRunOrder]memo.Store[*piece]
+}
 
 // A larger file is not compared line by line, and a longer diff is cut.
 const maxCompared, maxLines = 1 << 20, 1000
@@ -42,6 +48,9 @@ func keysOf(files []validate.Deployed) []fileKey {
 
 // compareFiles leaves out the files of states that came or went, which the states show already.
 func (t *Texts) compareFiles(before, after []validate.Deployed) (changes []plan.FileChange) {
+	if slices.EqualFunc(before, after, isSameFile) {
+		return nil
+	}
 	old, oldStates, newStates := map[fileKey]*validate.Deployed{}, map[string]bool{}, map[string]bool{}
 	oldKeys := keysOf(before)
 	for i := range before {
@@ -61,6 +70,10 @@ func (t *Texts) compareFiles(before, after []validate.Deployed) (changes []plan.
 		}
 	}
 	return changes
+}
+
+func isSameFile(a, b validate.Deployed) bool {
+	return a.ID == b.ID && a.SLS == b.SLS && a.Destination == b.Destination && sumOf(&a) == sumOf(&b)
 }
 
 func sumOf(d *validate.Deployed) (sum [sha256.Size]byte) {

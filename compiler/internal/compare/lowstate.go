@@ -1,14 +1,12 @@
 package compare
 
 import (
-	"bytes"
-	"iter"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/saltern/saltern/compiler/internal/value"
 	"github.com/saltern/saltern/compiler/plan"
+	"github.com/saltern/saltern/internal/part"
 )
 
 // state is one state of a plan. Most do not change, so its text is parsed only on demand.
@@ -17,30 +15,84 @@ type state struct {
 	text                       string
 	// unnumbered is the text before the order number, which only the function follows.
 	unnumbered string
-	runs       int
+	// tag identifies it in the run order, and keys in each round of pairing.
+	tag  value.Sum
+	keys [3]value.Sum
 }
 
 func (s *state) parse() *value.Dict { return value.ParseJSON(s.text, false).(*value.Dict) }
 
-// lowstate is a plan's states in the order in which they run.
+// lowstate is a plan's states in the order in which they run. They are shared with other plans.
 type lowstate []*state
 
-func readStates(e *plan.Encoded) (states lowstate) {
-	_, text, _ := strings.Cut(leadingMembers(e), "[")
-	for strings.HasPrefix(text, "{") {
-		s := readState(text)
-		states, text = append(states, s), strings.TrimPrefix(text[len(s.text):], ",")
+// member says in which of a plan's leading members a part starts.
+type member uint8
+
+const (
+	beforeStates member = iota
+	inStates
+	inRunOrder
+	afterRunOrder
+)
+
+// piece is what one part holds of the states and of the run order. Parts are cut between items.
+type piece struct {
+	states []*state
+	tags   []value.Sum
+	next   member
+}
+
+func (t *Texts) readStates(e *plan.Encoded) lowstate {
+	var states lowstate
+	var tags []value.Sum
+	for i, at := 0, beforeStates; at != afterRunOrder; i++ {
+		p := t.piece(e.Parts[i], at)
+		states, tags, at = append(states, p.states...), append(tags, p.tags...), p.next
 	}
-	_, text, _ = strings.Cut(text, ":")
-	position := make(map[string]int, len(states))
-	for tag := range elements(text[:endOfElement(text, 0)]) {
-		position[textOfValue(tag)] = len(position)
+	position := make(map[value.Sum]int, len(tags))
+	for i, tag := range tags {
+		position[tag] = i
 	}
-	for _, s := range states {
-		s.runs = position[s.module+"_|-"+s.id+"_|-"+s.name+"_|-"+s.function]
+	// Each number holds the place in the run above the place in the list.
+	places := make([]int64, len(states))
+	for i, s := range states {
+		places[i] = int64(position[s.tag])<<32 | int64(i)
 	}
-	slices.SortStableFunc(states, func(a, b *state) int { return a.runs - b.runs })
-	return states
+	slices.Sort(places)
+	sorted := make(lowstate, len(states))
+	for i, place := range places {
+		sorted[i] = states[uint32(place)]
+	}
+	return sorted
+}
+
+// piece reads a part once, unless it is one minion's own.
+func (t *Texts) piece(p *part.Part, at member) *piece {
+	read := func() *piece { return readPiece(string(p.Append(nil)), at) }
+	if p.Base != nil {
+		return read()
+	}
+	return t.pieces[at].Get(value.SumBytes(p.SHA256[:]), read)
+}
+
+func readPiece(text string, at member) *piece {
+	p := &piece{next: at}
+	for text != "" && p.next != afterRunOrder {
+		switch {
+		case p.next == beforeStates || text[0] == ']':
+			_, text, _ = strings.Cut(text, "[")
+			p.next++
+		case text[0] == ',':
+			text = text[1:]
+		case p.next == inStates:
+			s := readState(text)
+			p.states, text = append(p.states, s), text[len(s.text):]
+		default:
+			end := endOfElement(text, 0)
+			p.tags, text = append(p.tags, value.SumText(textOfValue(text[:end]))), text[end:]
+		}
+	}
+	return p
 }
 
 // readState reads the state that a text starts with.
@@ -63,38 +115,14 @@ func readState(text string) *state {
 		}
 	}
 	s.text = text[:end+1]
+	s.tag = value.SumText(s.module + "_|-" + s.id + "_|-" + s.name + "_|-" + s.function)
+	byID := value.SumText(s.module).Then(value.SumText(s.id))
+	byName := byID.Then(value.SumText(s.name))
+	// States with unknown IDs may look alike, and those that are as they were go first.
+	if s.keys = [...]value.Sum{byName, byName, byID}; strings.Contains(s.id, plan.Unknown) || strings.Contains(s.text, `"__possible__"`) {
+		s.keys[0] = value.SumText(s.function).Then(value.SumText(s.unnumbered))
+	}
 	return s
-}
-
-var buffers = sync.Pool{New: func() any { return new([]byte) }}
-
-// leadingMembers unpacks a plan at least as far as the end of its run order.
-func leadingMembers(e *plan.Encoded) string {
-	buffer := buffers.Get().(*[]byte)
-	unpacked := (*buffer)[:0]
-	defer func() { *buffer = unpacked; buffers.Put(buffer) }()
-	for i, p := range e.Parts {
-		from := len(unpacked)
-		unpacked = p.Append(unpacked)
-		// In a part that starts with a state, an argument may look like the start of pillar.
-		if added := unpacked[from:]; i > 0 && !bytes.HasPrefix(added, []byte(`,{`)) && bytes.Contains(added, []byte(`],"pillar":{`)) {
-			break
-		}
-	}
-	return string(unpacked)
-}
-
-// elements yields the items of a list, or the members of a mapping, in the compact JSON that plans are written in.
-func elements(text string) iter.Seq[string] {
-	return func(yield func(string) bool) {
-		for at := 1; at < len(text)-1; {
-			end := endOfElement(text, at)
-			if !yield(text[at:end]) {
-				return
-			}
-			at = end + 1
-		}
-	}
 }
 
 // endOfElement finds the comma or bracket that ends what starts at at, or else the end of the text.

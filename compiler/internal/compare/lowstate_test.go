@@ -17,7 +17,11 @@ func FuzzElementsAgreeWithTheStandardDecoder(f *testing.F) {
 		}
 		compact, _ := json.Marshal(items)
 		_ = json.Unmarshal(compact, &items)
-		if got := slices.Collect(elements(string(compact))); !slices.EqualFunc(got, items, func(a string, b json.RawMessage) bool { return a == string(b) }) {
+		var got []string
+		for at := 1; at < len(compact)-1; at += len(got[len(got)-1]) + 1 {
+			got = append(got, string(compact[at:endOfElement(string(compact), at)]))
+		}
+		if !slices.EqualFunc(got, items, func(a string, b json.RawMessage) bool { return a == string(b) }) {
 			t.Errorf("%s gives %q", compact, got)
 		}
 	})

@@ -25,45 +25,38 @@ func (t *Texts) Compare(before, after Side) (g plan.Group, changed bool) {
 		return g, g.Before != g.After
 	}
 	if before.Plan.Digest() != after.Plan.Digest() {
-		old, now := readStates(before.Plan), readStates(after.Plan)
-		pairs := pair(old, now)
-		compareStates(&g, old, now, pairs)
-		g.Moved = moves(old, now, pairs)
+		old, now := t.readStates(before.Plan), t.readStates(after.Plan)
+		pairs, taken := pair(old, now)
+		compareStates(&g, old, now, pairs, taken)
+		g.Moved = moves(now, pairs)
 	}
 	g.Files = t.compareFiles(before.Deployed, after.Deployed)
 	return g, g.Before != g.After || len(g.Added)+len(g.Removed)+len(g.Changed)+len(g.Moved)+len(g.Files) > 0
 }
 
-// pair gives each new state its old self, if it has one. A state whose ID stands for no other keeps its identity under a new name.
-func pair(old, now lowstate) map[*state]*state {
-	pairs, taken := make(map[*state]*state, len(now)), make(map[*state]bool, len(now))
-	for _, key := range []func(*state) [3]string{
-		// States with unknown IDs may look alike, and those that are as they were go first.
-		func(s *state) [3]string {
-			if strings.Contains(s.id, plan.Unknown) || strings.Contains(s.text, `"__possible__"`) {
-				return [3]string{s.function, s.unnumbered}
-			}
-			return [3]string{s.module, s.id, s.name}
-		},
-		func(s *state) [3]string { return [3]string{s.module, s.id, s.name} },
-		func(s *state) [3]string { return [3]string{s.module, s.id} },
-	} {
-		if len(taken) == min(len(old), len(now)) {
-			break
-		}
-		waiting := make(map[[3]string][]*state, len(old)-len(taken))
-		for _, s := range old {
-			if !taken[s] {
-				waiting[key(s)] = append(waiting[key(s)], s)
+// unpaired stands for the old self of a state that has none.
+const unpaired = -1
+
+// pair gives each new state the index of its old self. A state whose ID stands for no other keeps its identity under a new name.
+func pair(old, now lowstate) (pairs []int, taken []bool) {
+	pairs, taken = slices.Repeat([]int{unpaired}, len(now)), make([]bool, len(old))
+	// first leads to the earliest old state that waits under a key, and next from each to the one after it. Both count from 1.
+	first, next := make(map[value.Sum]int, len(old)), make([]int, len(old))
+	for round, left := 0, min(len(old), len(now)); round < len(state{}.keys) && left > 0; round++ {
+		clear(first)
+		for i, s := range slices.Backward(old) {
+			if !taken[i] {
+				next[i], first[s.keys[round]] = first[s.keys[round]], i+1
 			}
 		}
-		for _, s := range now {
-			if alike := waiting[key(s)]; pairs[s] == nil && len(alike) > 0 {
-				pairs[s], taken[alike[0]], waiting[key(s)] = alike[0], true, alike[1:]
+		for i, s := range now {
+			if j := first[s.keys[round]] - 1; pairs[i] == unpaired && j != unpaired {
+				pairs[i], taken[j], first[s.keys[round]] = j, true, next[j]
+				left--
 			}
 		}
 	}
-	return pairs
+	return pairs, taken
 }
 
 // change copies the names, which would keep the whole plan's text alive.
@@ -74,22 +67,20 @@ func (s *state) change(arguments []plan.Argument) plan.StateChange {
 // Where a state is written, and its number, say nothing of what it does.
 var unseen = []string{"order", "name_order", "__sls__", "__sls_included_from__", "__id__", "state"}
 
-func compareStates(g *plan.Group, old, now lowstate, pairs map[*state]*state) {
-	kept := make(map[*state]bool, len(now))
-	for _, s := range now {
-		before := pairs[s]
-		if kept[before] = true; before == nil {
+func compareStates(g *plan.Group, old, now lowstate, pairs []int, taken []bool) {
+	for i, s := range now {
+		if pairs[i] == unpaired {
 			all := s.parse()
 			heading := value.DictOf("name", all.At("name"), "fun", all.At("fun"), "__env__", all.At("__env__"))
 			g.Added = append(g.Added, s.change(arguments(nil, "", heading, all)))
-		} else if before.unnumbered != s.unnumbered || before.function != s.function {
+		} else if before := old[pairs[i]]; before.unnumbered != s.unnumbered || before.function != s.function {
 			if changes := arguments(nil, "", before.parse(), s.parse()); changes != nil {
 				g.Changed = append(g.Changed, s.change(changes))
 			}
 		}
 	}
-	for _, s := range old {
-		if !kept[s] {
+	for i, s := range old {
+		if !taken[i] {
 			g.Removed = append(g.Removed, s.change(nil))
 		}
 	}
@@ -148,16 +139,21 @@ func argument(path string, before, after value.Value, had, has, unordered bool) 
 }
 
 // moves returns the states outside a longest run of those that kept their order.
-func moves(old, now lowstate, pairs map[*state]*state) (moved []plan.Move) {
-	position := make(map[*state]int, len(old))
-	for i, s := range old {
-		position[s] = i
+func moves(now lowstate, pairs []int) (moved []plan.Move) {
+	position := slices.DeleteFunc(slices.Clone(pairs), func(old int) bool { return old == unpaired })
+	if slices.IsSorted(position) {
+		return nil
 	}
-	common := slices.DeleteFunc(slices.Clone(now), func(s *state) bool { return pairs[s] == nil })
+	var common lowstate
+	for i, s := range now {
+		if pairs[i] != unpaired {
+			common = append(common, s)
+		}
+	}
 	var tails []int
 	previous := make([]int, len(common))
-	for i, s := range common {
-		at := sort.Search(len(tails), func(j int) bool { return position[pairs[common[tails[j]]]] > position[pairs[s]] })
+	for i := range common {
+		at := sort.Search(len(tails), func(j int) bool { return position[tails[j]] > position[i] })
 		if previous[i] = -1; at > 0 {
 			previous[i] = tails[at-1]
 		}
@@ -171,8 +167,8 @@ func moves(old, now lowstate, pairs map[*state]*state) (moved []plan.Move) {
 		stays[i] = true
 	}
 	uses := map[string]int{}
-	for i := 0; len(tails) < len(common) && i < len(now); i++ {
-		uses[now[i].id]++
+	for _, s := range now {
+		uses[s.id]++
 	}
 	which := func(s *state) string {
 		if uses[s.id] == 1 {

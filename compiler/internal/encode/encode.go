@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"github.com/saltern/saltern/compiler/internal/highstate"
+	"github.com/saltern/saltern/compiler/internal/memo"
 	"github.com/saltern/saltern/compiler/internal/render"
 	"github.com/saltern/saltern/compiler/internal/validate"
 	"github.com/saltern/saltern/compiler/internal/value"
@@ -34,6 +35,7 @@ type Encoder struct {
 	Tagged bool
 
 	cache          *render.Cache
+	minion         memo.Asker
 	text           []byte
 	parts          []*part.Part
 	files          map[validate.Source]bool
@@ -47,9 +49,9 @@ type Encoder struct {
 const minPart = 600
 
 // Encode returns a plan's parts.
-func (e *Encoder) Encode(cache *render.Cache, content *Content) []*part.Part {
-	e.cache, e.text, e.parts, e.partial = cache, e.text[:0], e.parts[:0], content.Partial && len(content.States) > 0
-	e.hides = content.Hides
+func (e *Encoder) Encode(session *render.Session, content *Content) []*part.Part {
+	e.cache, e.text, e.parts, e.partial = session.Cache, e.text[:0], e.parts[:0], content.Partial && len(content.States) > 0
+	e.hides, e.minion = content.Hides, session.Door().Asker()
 	prefix, after := "", ""
 	if e.partial {
 		prefix, after = "partial_", `],"states":[],"run_order":[`
@@ -111,7 +113,7 @@ func (e *Encoder) share(key value.Sum, fill func()) {
 	p, ok := known.Find(key)
 	switch {
 	case ok:
-	case known.Recurs(key):
+	case known.Recurs(key, e.minion):
 		fill()
 		e.cache.Spend(len(e.text))
 		p = known.Put(key, part.New(e.text))

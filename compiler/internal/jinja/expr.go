@@ -167,10 +167,12 @@ type binaryExpr struct {
 
 func (e *binaryExpr) eval(f *frame) Value {
 	left, right := e.left.eval(f), e.right.eval(f)
-	if f.at = e.at; f.followsKnown(left, right) {
+	if f.at = e.at; f.followsKnown(e.op, left, right) {
 		return f.made(f.Follower.binary(f.Render, e.op, left, right))
 	} else if f.Unsure {
-		return f.binaryUnsure(e.op, left, right)
+		result := f.binaryUnsure(e.op, left, right)
+		f.loseIfNamed(result)
+		return result
 	}
 	return f.made(value.Binary(e.op, left, right))
 }
@@ -194,7 +196,7 @@ func (e *compareExpr) eval(f *frame) Value {
 		right := c.operand.eval(f)
 		holds, known := false, true
 		switch f.at = c.at; {
-		case f.followsKnown(left, right):
+		case f.followsKnown(c.op, left, right):
 			holds = f.Follower.compare(f.Render, c.op, left, right)
 		case f.Unsure:
 			holds, known = compareUnsure(c.op, left, right)
@@ -205,6 +207,7 @@ func (e *compareExpr) eval(f *frame) Value {
 			f.Host.Globbed(spelling(e.first))
 		}
 		if !known {
+			f.loseIfNamed(right)
 			return value.Computed(c.op, left, right)
 		}
 		if len(e.rest) == 1 && holds == (c.op == "!=" || c.op == "not") && !(is[string](left) && is[string](right)) {
@@ -245,7 +248,9 @@ func (e *concatExpr) eval(f *frame) Value {
 	}
 	f.at, f.args = e.at, f.args[:used]
 	if f.Unsure && slices.ContainsFunc(values, value.HoldsUnknown) {
-		return f.concatUnsure(values)
+		result := f.concatUnsure(values)
+		f.loseIfNamed(result)
+		return result
 	}
 	joined := f.Step(joinAll, values...)
 	if text, ok := joined.(string); ok && slices.Contains(values, nil) {

@@ -68,6 +68,8 @@ func (w *Follower) scan(v Value, depth int) bool {
 		return strings.Contains(v, w.Word)
 	case value.Markup, value.Bytes:
 		return strings.Contains(value.Repr(v), w.Word)
+	case *value.Unknown:
+		return !value.IsHidden(v) || strings.Contains(v.Text, w.Word)
 	case *value.List:
 		return slices.ContainsFunc(v.Items, isNamed)
 	case *value.Dict:

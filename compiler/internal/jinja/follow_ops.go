@@ -34,12 +34,16 @@ func setMoves() {
 // follows reports whether the render's operations are to be heard.
 func (r *Render) follows() bool { return r.Follower != nil && !r.Follower.Lost }
 
-// followsKnown is follows for an operator, which has other rules for unknowns.
-func (r *Render) followsKnown(left, right Value) bool {
-	if r.follows() && r.Unsure && (value.HoldsUnknown(left) || value.HoldsUnknown(right)) {
-		r.Lose()
+// followsKnown is follows for an operator. With an unknown it has other rules, which cannot be followed if they may come to the word.
+func (r *Render) followsKnown(op string, left, right Value) bool {
+	if !r.follows() || !r.Unsure || (!value.HoldsUnknown(left) && !value.HoldsUnknown(right)) {
+		return r.follows()
 	}
-	return r.follows()
+	// A search of a dict looks only at its keys.
+	if r.loseIfNamed(left); !is[*value.Dict](right) || (op != "in" && op != "not") {
+		r.loseIfNamed(right)
+	}
+	return false
 }
 
 // Lose tells the Follower, if there is one, of an operation that it cannot follow.
@@ -49,7 +53,7 @@ func (r *Render) Lose() {
 	}
 }
 
-// loseIfNamed is for a value that becomes a key.
+// loseIfNamed is for a value that goes where it cannot be followed, such as into a key or the digest of a hidden value.
 func (r *Render) loseIfNamed(v Value) {
 	if r.follows() && r.Follower.isNamed(v) {
 		r.Lose()

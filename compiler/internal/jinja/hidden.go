@@ -11,8 +11,9 @@ import (
 
 // computedOf is unknownOf for the result of an operation. how tells it from the results of others on the same values.
 func (r *Render) computedOf(how []Value, values ...Value) *value.Unknown {
-	made := r.unknownOf(values...)
-	made.Text = value.Computed(slices.Concat(how, values)...).Text
+	made, operands := r.unknownOf(values...), slices.Concat(how, values)
+	made.Text = value.Computed(operands...).Text
+	r.loseIfNamed(value.NewList(append(operands, made)))
 	return made
 }
 

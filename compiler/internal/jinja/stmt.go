@@ -81,6 +81,7 @@ func (s *printStmt) print(f *frame, v Value) flow {
 	}
 	if f.Unsure && value.HoldsUnknown(v) {
 		f.useUndefinedSides(v)
+		f.loseIfNamed(v)
 		f.write(marked(v, func(v Value) string { return value.Output(v, f.QuoteLines) }), s.at, false)
 		return proceed
 	}

@@ -53,6 +53,8 @@ func (d *Door) Share(table *Table, compute func() Outcome) (result any, reused b
 	}
 	d.apply(writes)
 	if !outcome.Transient && !outcome.Abandoned && len(d.reads) <= maxReads {
+		// An import that has failed leaves its reads of the render's own variables behind.
+		d.reads = slices.DeleteFunc(d.reads, func(o observation) bool { return o.kind == readVariable })
 		shared := table.insert(d.reads, outcome.Bytes, func() *Entry {
 			e := d.newEntry(outcome.Result, d.reads, firstDep)
 			e.writes = writes

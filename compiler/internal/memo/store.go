@@ -15,8 +15,8 @@ type Store[T any] struct {
 		things map[value.Sum]T
 		_      [32]byte // keeps each shard on a cache line of its own
 	}
-	// seen remembers lately missed keys, by part of their sum.
-	seen [1 << 13]atomic.Uint32
+	// seen remembers lately missed keys, by part of their sum, each with the minion that missed it.
+	seen [1 << 13]atomic.Uint64
 }
 
 // Find returns the thing under a key.
@@ -51,8 +51,15 @@ func (s *Store[T]) Get(key value.Sum, build func() T) T {
 	return s.Put(key, build())
 }
 
-// Recurs reports whether it was asked about this key lately. Keeping only what
-// recurs leaves out all that is particular to one minion.
-func (s *Store[T]) Recurs(key value.Sum) bool {
-	return s.seen[key[1]%uint64(len(s.seen))].Swap(uint32(key[0]>>32)) == uint32(key[0]>>32)
+// Recurs reports whether another minion has asked about this key lately. Keeping only what
+// recurs leaves out all that is particular to one minion, however often that is compiled.
+func (s *Store[T]) Recurs(key value.Sum, minion Asker) bool {
+	last := s.seen[key[1]%uint64(len(s.seen))].Swap(key[0]>>32<<32 | uint64(minion))
+	return last>>32 == key[0]>>32 && Asker(last) != minion
 }
+
+// Asker tells a minion from nearly all others.
+type Asker uint32
+
+// Asker returns that of the door's minion.
+func (d *Door) Asker() Asker { return Asker(value.SumText(d.id)[0]) }

@@ -77,9 +77,9 @@ func (h *host) document(key value.Sum, format string, output []byte, segments []
 	if known, ok := h.Cache.documents.Find(key); ok {
 		return known, 0
 	}
-	doc := h.Cache.readDocument(shape, format, string(output), segments)
+	doc := h.readDocument(shape, format, string(output), segments)
 	size := 2 * parsedGrowth * len(output)
-	if !h.Cache.documents.Recurs(key) {
+	if !h.Cache.documents.Recurs(key, h.door.Asker()) {
 		doc.ownFormat = format
 		return doc, size
 	}
@@ -88,9 +88,10 @@ func (h *host) document(key value.Sum, format string, output []byte, segments []
 }
 
 // readDocument parses a text. Of one whose shape has been seen before, it reads only the values that differ.
-func (c *Cache) readDocument(shape value.Sum, format, output string, segments []source.Segment) *Document {
+func (h *host) readDocument(shape value.Sum, format, output string, segments []source.Segment) *Document {
+	c := h.Cache
 	like, isKnown := c.patterns.Find(shape)
-	if !isKnown && format == "yaml" && c.patterns.Recurs(shape) {
+	if !isKnown && format == "yaml" && c.patterns.Recurs(shape, h.door.Asker()) {
 		if pattern := yaml.NewPattern(output); pattern != nil {
 			c.Spend(2 * parsedGrowth * len(output))
 			like = &Document{Value: pattern.Root(), At: source.Loc{Text: &source.Text{Text: output, Segments: slices.Clone(segments)}}, pattern: pattern}

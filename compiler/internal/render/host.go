@@ -193,7 +193,7 @@ func (h *host) LoadYAML(text string, dialect yaml.Dialect, origin *source.Text) 
 	}
 	h.jinja.Made(parsed.Size)
 	isFile := origin != nil && len(origin.Segments) == 1 && origin.Segments[0].Literal
-	if parsed.Size > len(text) || (!isFile && !h.Cache.data.Recurs(key)) {
+	if parsed.Size > len(text) || (!isFile && !h.Cache.data.Recurs(key, h.door.Asker())) {
 		return parsed.Value
 	}
 	h.Cache.results.Budget.Spend(parsedGrowth * len(text))

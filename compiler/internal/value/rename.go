@@ -5,7 +5,7 @@ import "strings"
 // Renamer puts one word in place of another, in the texts of frozen values.
 type Renamer struct {
 	From, To string
-	// Failed is set if the word stands where it cannot be replaced, such as in a key, or if a value is not plain data.
+	// Failed is set if the word stands where it cannot be replaced, such as in a key, or if a value is neither plain data nor hidden.
 	Failed bool
 
 	shared            map[Value]Value
@@ -23,6 +23,8 @@ func (r *Renamer) Rename(v Value) Value {
 		return Markup(strings.ReplaceAll(string(typed), r.From, r.To))
 	case Bytes:
 		r.Failed = r.Failed || strings.Contains(string(typed), r.From)
+	case *Unknown:
+		r.Failed = r.Failed || !IsHidden(v) || strings.Contains(typed.Text, r.From)
 	case *List, *Dict:
 		if !headerOf(v).Shared {
 			return r.renameWithin(v)

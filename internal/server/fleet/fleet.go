@@ -3,7 +3,6 @@ package fleet
 
 import (
 	"cmp"
-	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -66,13 +65,15 @@ type Fleet struct {
 // Open reads the stored records. onChange is called whenever one changes.
 func Open(journal *records.Journal, usual string, onChange func()) (*Fleet, error) {
 	f := &Fleet{journal: journal, usual: usual, onChange: onChange, minions: map[string]*Minion{}, counts: map[string]int{usual: 0}, pillarenvs: map[[2]string]int{}, activity: map[string]records.Activity{}}
-	var all []*Minion
-	err := errors.Join(
-		records.Scan(journal.Store, records.MinionPrefix, func(_ string, m *Minion) error { all = append(all, m); return m.prepare() }),
-		records.Scan(journal.Store, records.ActivityPrefix, func(id string, a *records.Activity) error { f.activity[id] = *a; return nil }),
-	)
+	all, err := records.All[Minion](journal.Store, records.MinionPrefix)
+	for i := 0; i < len(all) && err == nil; i++ {
+		err = all[i].prepare()
+	}
+	if err != nil {
+		return f, err
+	}
 	f.publish(all, nil)
-	return f, err
+	return f, records.Scan(journal.Store, records.ActivityPrefix, func(id string, a *records.Activity) error { f.activity[id] = *a; return nil })
 }
 
 // Roll is the inventory at one moment, sorted by name.

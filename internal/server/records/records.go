@@ -10,7 +10,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"runtime"
+	"slices"
 	"sync"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/saltern/saltern/store"
 )
@@ -75,11 +79,47 @@ func Deletions(keys []string) (changes []store.Change) {
 func Scan[T any](from store.Store, prefix string, visit func(name string, v *T) error) error {
 	return from.Scan(prefix, func(key string, text []byte) error {
 		var v T
-		if err := json.Unmarshal(text, &v); err != nil {
-			return fmt.Errorf("the stored record %q is damaged: %w", key, err)
+		if err := decode(key, text, &v); err != nil {
+			return err
 		}
 		return visit(key[len(prefix):], &v)
 	})
+}
+
+// All is Scan for many records, which it decodes on all cores. They come in the order of their keys.
+func All[T any](from store.Store, prefix string) (all []*T, err error) {
+	const batchSize = 256
+	var decoding errgroup.Group
+	decoding.SetLimit(runtime.GOMAXPROCS(0))
+	var batch []store.Change
+	flush := func() {
+		records, decoded := batch, make([]*T, len(batch))
+		for i := range decoded {
+			decoded[i] = new(T)
+		}
+		all, batch = append(all, decoded...), nil
+		decoding.Go(func() (err error) {
+			for i := 0; i < len(records) && err == nil; i++ {
+				err = decode(records[i].Key, records[i].Value, decoded[i])
+			}
+			return err
+		})
+	}
+	err = from.Scan(prefix, func(key string, text []byte) error {
+		if batch = append(batch, store.Change{Key: key, Value: slices.Clone(text)}); len(batch) == batchSize {
+			flush()
+		}
+		return nil
+	})
+	flush()
+	return all, errors.Join(err, decoding.Wait())
+}
+
+func decode(key string, text []byte, into any) error {
+	if err := json.Unmarshal(text, into); err != nil {
+		return fmt.Errorf("the stored record %q is damaged: %w", key, err)
+	}
+	return nil
 }
 
 // Reread decodes records as they are now. A deleted one is nil.
