@@ -174,7 +174,7 @@ func TestADigestOutlastsUnrelatedChanges(t *testing.T) {
 
 func TestARenderThatFailsWithinAnImportIsReused(t *testing.T) {
 	release := testsite.Files{
-		"states/top.sls": "base: {'*': [a]}", "states/map.jinja": "{% set port = own.port %}",
+		"states/top.sls": "base: {'*': [a]}", "states/map.jinja": "{% set port = own.port.number %}",
 		"states/a.sls": "{% set own = {} %}{% from 'map.jinja' import port with context %}",
 	}.Release("")
 	var c compiler.Compiler

@@ -13,6 +13,7 @@ package catalog
 import (
 	"embed"
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 	"strconv"
@@ -73,13 +74,22 @@ var tables = func() map[tableKey]func() *Table {
 	for _, version := range settings.Versions {
 		for _, kind := range []Kind{States, Execution, Runners, Wheel, Pillar, Jinja} {
 			all[tableKey{version, kind}] = sync.OnceValue(func() *Table {
-				text, _ := files.ReadFile(fmt.Sprintf("tables/%d-%s.txt", version, kind)) // a test reads each
-				return readTable(string(text))
+				return readTable(textOf(fmt.Sprintf("tables/%d-%s.txt", version, kind)))
 			})
 		}
 	}
 	return all
 }()
+
+// textOf copies an embedded file once, where ReadFile would take twice. A test reads each, so nothing can fail.
+func textOf(name string) string {
+	file, _ := files.Open(name)
+	info, _ := file.Stat()
+	var text strings.Builder
+	text.Grow(int(info.Size()))
+	_, _ = io.Copy(&text, file)
+	return text.String()
+}
 
 // Of returns a table.
 func Of(version settings.Version, kind Kind) *Table { return tables[tableKey{version, kind}]() }
@@ -142,6 +152,9 @@ func (m *Module) Has(function string) bool { return m.forms(function) != "" }
 
 // Names lists the functions, sorted. Hooks such as mod_watch are among them.
 func (m *Module) Names() (names []string) {
+	if m == nil {
+		return nil
+	}
 	for line := range strings.Lines(m.lines[1:]) {
 		names = append(names, line[1:strings.IndexByte(line, '(')])
 	}

@@ -20,7 +20,7 @@ func FuzzLex(f *testing.F) {
 		syntax := DefaultSyntax()
 		syntax.TrimBlocks, syntax.LstripBlocks = trim, trim
 		var all []token
-		if raised := value.Catch(func() { all = lex(&source.File{Text: text}, syntax) }); raised != nil && raised.Kind != SyntaxError {
+		if raised := value.Catch(func() { all = new(scanner).lex(&source.File{Text: text}, syntax) }); raised != nil && raised.Kind != SyntaxError {
 			t.Fatalf("it raises %s: %s", raised.Kind, raised.Message)
 		}
 		end := 0

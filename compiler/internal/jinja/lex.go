@@ -2,8 +2,10 @@ package jinja
 
 import (
 	"bytes"
+	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf8"
 
@@ -34,9 +36,13 @@ type token struct {
 // maxNesting bounds brackets and blocks. Python's own stack gives out near 70 brackets.
 const maxNesting = 200
 
+// scanners lends out their buffers, which are several times the size of a template.
+var scanners = sync.Pool{New: func() any { return new(scanner) }}
+
 // lex cuts a template into tokens. gonja finds them in the masked tags; their text is taken from the real source.
-func lex(file *source.File, syntax Syntax) []token {
-	s := scanner{Syntax: syntax, file: file, text: file.Text}
+// The result is valid until the scanner's next use.
+func (s *scanner) lex(file *source.File, syntax Syntax) []token {
+	*s = scanner{Syntax: syntax, file: file, text: file.Text, pieces: s.pieces[:0], masked: s.masked[:0], maskEnds: s.maskEnds[:0], lengths: s.lengths[:0], tokens: s.tokens[:0]}
 	if !syntax.KeepTrailingNewline {
 		s.text = strings.TrimSuffix(s.text, "\n")
 	}
@@ -46,7 +52,7 @@ func lex(file *source.File, syntax Syntax) []token {
 	for _, shape := range shapes {
 		count += len(shape)
 	}
-	all := make([]token, 0, count)
+	all := slices.Grow(s.tokens, count)
 	for _, p := range s.pieces {
 		if p.kind == textPiece {
 			all = append(all, token{s.text[p.start:p.end], int32(p.start), textToken})
@@ -63,14 +69,16 @@ func lex(file *source.File, syntax Syntax) []token {
 		}
 		all, shapes = append(all, token{"", int32(p.end), tagEnd}), shapes[1:]
 	}
-	return append(all, token{at: int32(len(s.text))})
+	s.tokens = append(all, token{at: int32(len(s.text))})
+	return s.tokens
 }
 
 func (s *scanner) cut(t shapeToken, limit int) token {
 	s.skipSpace()
 	size := int(t.size)
-	if t.kind != operatorToken && len(s.lengths) > 0 {
-		size, s.lengths = int(s.lengths[0]), s.lengths[1:]
+	if t.kind != operatorToken && s.standIns < len(s.lengths) {
+		size = int(s.lengths[s.standIns])
+		s.standIns++
 	}
 	if t.kind == endOfFile || s.at+size > limit {
 		panic(s.fail(s.at, "this tag cannot be read"))
@@ -83,7 +91,7 @@ func (s *scanner) cut(t shapeToken, limit int) token {
 // differently from Jinja, so each string, number and word becomes a harmless stand-in.
 func (s *scanner) tag(kind pieceKind, open int) {
 	start := s.at
-	var brackets []int
+	brackets := make([]int, 0, 8)
 	s.masked = append(s.masked, "{{ "...)
 	for {
 		end := s.at

@@ -99,6 +99,9 @@ const maxLoopSets = 500
 
 // LostSets lists the sets within loops that cannot do what they seem to.
 func (t *Template) LostSets() (lost []LostSet) {
+	if !t.setsInLoop {
+		return nil
+	}
 	m := mentions{byName: map[string][]mention{}, loops: map[*scope]span{}}
 	walkAll(t.body, m.visit)
 	for _, s := range m.inLoops[:min(len(m.inLoops), maxLoopSets)] {

@@ -23,6 +23,8 @@ type Template struct {
 	References []Reference
 	// Escaped lists the string literals that hold a backslash.
 	Escaped []Literal
+	// setsInLoop says that some set stands within a for.
+	setsInLoop bool
 	// comparands is findComparands, run when first needed.
 	comparands func() map[string][]Value
 	// literals is findLiterals, in the same way.
@@ -75,8 +77,10 @@ func Parse(file *source.File, syntax Syntax, lib *Library) (*Template, *value.Er
 		file = &source.File{Name: file.Name, Origin: file.Origin, Text: newlines.Replace(file.Text)}
 	}
 	t := &Template{File: file}
+	s := scanners.Get().(*scanner)
+	defer scanners.Put(s)
 	err := value.Catch(func() {
-		p := parser{lib: lib, syntax: syntax, template: t, tokens: lex(file, syntax), special: map[string]int{}}
+		p := parser{lib: lib, syntax: syntax, template: t, tokens: s.lex(file, syntax), special: map[string]int{}}
 		t.root = p.push(newScope(nil, true))
 		t.body, _ = p.statements()
 		if len(p.unknown) > 0 {

@@ -202,7 +202,7 @@ func (p *parser) bind(from pattern, declare func(string) *variable) *target {
 	switch {
 	case from.attr != "":
 		t.owner = p.name(token{text: from.name, at: from.at})
-	case from.name == "loop" && slices.ContainsFunc(p.open, func(open token) bool { return open.text == "for" }):
+	case from.name == "loop" && p.isInLoop():
 		panic(syntaxError(p.pos(from.at), "cannot assign to loop inside a for"))
 	case from.parts == nil:
 		t.variable, t.topLevel = declare(from.name), p.scope == p.template.root
@@ -213,7 +213,12 @@ func (p *parser) bind(from pattern, declare func(string) *variable) *target {
 	return t
 }
 
+func (p *parser) isInLoop() bool {
+	return slices.ContainsFunc(p.open, func(open token) bool { return open.text == "for" })
+}
+
 func (p *parser) setStatement(name token) statement {
+	p.template.setsInLoop = p.template.setsInLoop || p.isInLoop()
 	target := p.pattern(true)
 	var val expression
 	switch {

@@ -37,6 +37,9 @@ type scanner struct {
 	// maskEnds holds where each tag ends in masked, and lengths the real length of each stand-in.
 	maskEnds []int
 	lengths  []int32
+	// standIns counts those that have been cut into tokens.
+	standIns int
+	tokens   []token
 }
 
 func (s *scanner) fail(at int, format string, args ...any) *value.Error {

@@ -93,7 +93,7 @@ var ownKeywords = map[string][]string{"git.latest": nil, "git.detached": nil, "g
 
 // passesOn reports whether an argument that the signature lacks is still likely to be read.
 func passesOn(c *highstate.Chunk, m *module, key string) bool {
-	if watch := m.functions["mod_watch"]; watch != nil && watch() != nil && watch().takes(key) {
+	if watch := m.all()["mod_watch"]; watch != nil && watch() != nil && watch().takes(key) {
 		return true
 	}
 	switch c.State {

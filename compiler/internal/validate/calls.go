@@ -43,7 +43,7 @@ func judgeCall(modules map[string]*module, called string) *finding.Finding {
 	f := &finding.Finding{Code: diag.UnknownCall, Fatal: true}
 	if m := modules[name]; m != nil {
 		// A module may add to one of Salt's, whose functions we do not know.
-		if m.open || m.functions[function] != nil || isSalts {
+		if m.open || m.all()[function] != nil || isSalts {
 			return nil
 		}
 		f.Message = m.file + " has no function '" + function + "'"
@@ -52,7 +52,7 @@ func judgeCall(modules map[string]*module, called string) *finding.Finding {
 		}
 		return f
 	}
-	having := slices.DeleteFunc(slices.Collect(maps.Keys(modules)), func(other string) bool { return modules[other].functions[function] == nil })
+	having := slices.DeleteFunc(slices.Collect(maps.Keys(modules)), func(other string) bool { return modules[other].all()[function] == nil })
 	if meant := spell.Nearest(name, having); meant != "" && !isSalts {
 		f.Message = "there is no module '" + name + "' in Salt or in _modules"
 		return f.WithHint("did you mean '" + meant + "." + function + "'?")

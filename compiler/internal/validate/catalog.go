@@ -25,14 +25,23 @@ func (s *signature) takes(key string) bool {
 type module struct {
 	// A function whose signature cannot be read gives nil.
 	functions map[string]func() *signature
+	// read takes the place of functions in Salt's own modules, of which a tree uses few.
+	read func() map[string]func() *signature
 	// open says that the module may have more functions than could be read.
 	open bool
 	// file names the source of a custom module.
 	file string
 }
 
+func (m *module) all() map[string]func() *signature {
+	if m.read != nil {
+		return m.read()
+	}
+	return m.functions
+}
+
 func (m *module) names() (names []string) {
-	for name := range m.functions {
+	for name := range m.all() {
 		if !strings.HasPrefix(name, "mod_") {
 			names = append(names, name)
 		}
@@ -55,32 +64,31 @@ var addedBySUSE = map[string][]string{"pkgrepo": {"migrated"}, "support": {"coll
 
 func readCatalog(version settings.Version) map[string]*module {
 	table, modules := catalog.Of(version, catalog.States), map[string]*module{}
-	add := func(name, function string, read func() *signature) {
-		if modules[name] == nil {
-			modules[name] = &module{functions: map[string]func() *signature{}}
-		}
-		modules[name].functions[function] = sync.OnceValue(read)
-	}
-	for _, name := range table.Names() {
-		for _, function := range table.Module(name).Names() {
-			add(name, function, func() *signature {
-				s := table.Module(name).Loosest(function)
-				if s == nil {
-					return nil
-				} else if version >= settings.Salt3008 {
-					// The state system takes it for itself, whatever the function.
-					s.Optional = append(s.Optional, "no_log")
-				}
-				return &signature{s.Required, s.Optional, s.AnyKeyword}
-			})
-		}
-	}
-	for name, functions := range addedBySUSE {
-		for _, function := range functions {
-			add(name, function, func() *signature { return nil })
-		}
+	for _, name := range slices.AppendSeq(table.Names(), maps.Keys(addedBySUSE)) {
+		modules[name] = &module{read: sync.OnceValue(func() map[string]func() *signature { return readFunctions(version, name, table.Module(name)) })}
 	}
 	return modules
+}
+
+// readFunctions lists a module's. listed is nil if only SUSE has it.
+func readFunctions(version settings.Version, name string, listed *catalog.Module) map[string]func() *signature {
+	functions := map[string]func() *signature{}
+	for _, function := range listed.Names() {
+		functions[function] = sync.OnceValue(func() *signature {
+			s := listed.Loosest(function)
+			if s == nil {
+				return nil
+			} else if version >= settings.Salt3008 {
+				// The state system takes it for itself, whatever the function.
+				s.Optional = append(s.Optional, "no_log")
+			}
+			return &signature{s.Required, s.Optional, s.AnyKeyword}
+		})
+	}
+	for _, function := range addedBySUSE[name] {
+		functions[function] = func() *signature { return nil }
+	}
+	return functions
 }
 
 // texts returns the strings of a list, or a string as a list of one.

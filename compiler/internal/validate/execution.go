@@ -161,7 +161,7 @@ func (v *Validator) judgeNamedCall(call *namedCall) *finding.Finding {
 	name, function, _ := strings.Cut(call.function, ".")
 	var own *module
 	for _, modules := range v.ownModules() {
-		if m := modules[name]; m != nil && (m.open || m.functions[function] != nil) {
+		if m := modules[name]; m != nil && (m.open || m.all()[function] != nil) {
 			return nil
 		} else if m != nil {
 			own = m
@@ -223,7 +223,7 @@ func (v *Validator) missingModule(f *finding.Finding, name, function string, isS
 	})
 	for _, modules := range v.ownModules() {
 		for _, other := range slices.Sorted(maps.Keys(modules)) {
-			if modules[other].functions[function] != nil {
+			if modules[other].all()[function] != nil {
 				having = append(having, other)
 			}
 		}

@@ -26,7 +26,7 @@ func (v *Validator) JudgeFunction(kind catalog.Kind, function string, at source.
 	}
 	name, own, _ := strings.Cut(function, ".")
 	for _, env := range v.envs {
-		if m := v.customModules(env, "_"+string(kind)+"/")[name]; m != nil && (m.open || m.functions[own] != nil) {
+		if m := v.customModules(env, "_"+string(kind)+"/")[name]; m != nil && (m.open || m.all()[own] != nil) {
 			return nil
 		}
 	}

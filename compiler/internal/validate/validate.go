@@ -87,20 +87,20 @@ func (v *Validator) Start(job *render.Job, envs []string) {
 func (v *Validator) lookup(name, function string) (m *module, s *signature, found bool) {
 	for _, modules := range v.custom {
 		if custom := modules[name]; custom != nil {
-			if m = custom; m.functions[function] != nil {
-				return m, m.functions[function](), true
+			if m = custom; m.all()[function] != nil {
+				return m, m.all()[function](), true
 			}
 		}
 	}
 	builtin := v.builtin[name]
 	switch {
 	case builtin == nil:
-	case builtin.functions[function] == nil && m == nil:
+	case builtin.all()[function] == nil && m == nil:
 		m = builtin
-	case builtin.functions[function] != nil && m != nil && m.open:
+	case builtin.all()[function] != nil && m != nil && m.open:
 		return m, nil, true
-	case builtin.functions[function] != nil:
-		return builtin, builtin.functions[function](), true
+	case builtin.all()[function] != nil:
+		return builtin, builtin.all()[function](), true
 	}
 	return m, nil, false
 }
@@ -199,7 +199,7 @@ func (v *Validator) unknown(c *highstate.Chunk, m *module) *finding.Finding {
 	f := finding.New(diag.UnknownFunction, at, "there is no state function %s.%s", c.State, c.Function)
 	newer := catalogs[settings.Salt3008]()[c.State]
 	switch f.Hint = spell.Hint(c.Function, m.names()); {
-	case m.file == "" && newer != nil && newer.functions[c.Function] != nil:
+	case m.file == "" && newer != nil && newer.all()[c.Function] != nil:
 		f.Hint = "it came with a later release; set salt_version if the minion runs one"
 	case usualFunctions[c.State+"."+c.Function] != "":
 		f.Hint = "did you mean '" + usualFunctions[c.State+"."+c.Function] + "'?"
@@ -229,7 +229,7 @@ func (v *Validator) unknownModule(c *highstate.Chunk) *finding.Finding {
 	// An unreadable file may load under any name.
 	for _, modules := range v.custom {
 		for _, name := range slices.Sorted(maps.Keys(modules)) {
-			if m := modules[name]; m.open && len(m.functions) == 0 {
+			if m := modules[name]; m.open && len(m.all()) == 0 {
 				return finding.New(diag.NotChecked, f.At, "%s.%s is not checked; it may come from a file in _states that cannot be read", c.State, c.Function)
 			}
 		}
@@ -242,7 +242,7 @@ func (v *Validator) alike(misspelt, function string) string {
 	var alike []string
 	for _, modules := range append(slices.Clip(v.custom), v.builtin) {
 		for name, m := range modules {
-			if m.open || m.functions[function] != nil {
+			if m.open || m.all()[function] != nil {
 				alike = append(alike, name)
 			}
 		}

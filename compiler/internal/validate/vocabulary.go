@@ -13,7 +13,7 @@ func (v *Validator) Vocabulary() *assist.Vocabulary {
 		for name, m := range modules {
 			for _, function := range m.names() {
 				all.Functions[name+"."+function] = func() assist.Function {
-					s := m.functions[function]()
+					s := m.all()[function]()
 					if s == nil {
 						return assist.Function{Unread: true, File: m.file}
 					}

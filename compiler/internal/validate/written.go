@@ -80,5 +80,5 @@ func (k *checked) setFileVariables(d *value.Dict, c *highstate.Chunk, destinatio
 }
 
 func managedTakes(key string) bool {
-	return catalogs[settings.Salt3006]()["file"].functions["managed"]().takes(key)
+	return catalogs[settings.Salt3006]()["file"].all()["managed"]().takes(key)
 }
