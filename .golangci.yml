@@ -9,7 +9,7 @@ linters:
       # The quick fixes are matters of taste.
       checks: [all, -QF1001, -QF1008]
     misspell:
-      ignore-rules: [instaled, pilar, enabel]
+      ignore-rules: [instaled, pilar, enabel, tempalte, fiels, lenght, packge]
     # Imports run one way: cmd -> httpapi -> pipeline -> internal/server -> site, config -> cluster, compiler, gitfs, store.
     depguard:
       rules:

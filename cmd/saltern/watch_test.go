@@ -30,11 +30,12 @@ func TestWatch(t *testing.T) {
 	// next returns the first text that has some words.
 	next := func(words string) (text string) {
 		for lines.Scan() {
-			if !strings.Contains(lines.Text(), "watching for changes") {
+			switch {
+			case !strings.Contains(lines.Text(), "watching for changes"):
 				text += lines.Text() + "\n"
-			} else if strings.Contains(text, words) {
+			case strings.Contains(text, words):
 				return strings.TrimLeft(text, "\n")
-			} else {
+			default:
 				text = ""
 			}
 		}

@@ -11,7 +11,10 @@ import (
 
 // The percentages by which the heap may grow between collections. A command is after speed.
 // A server keeps every plan, and is after a small heap too.
-const Command, Server = 100, 40
+const (
+	Command = 100
+	Server  = 40
+)
 
 const (
 	usualGrowth = 100

@@ -152,15 +152,13 @@ func readToken(text string, start int) token {
 // readString ends a string that is not closed on its line, and has a tag's end after it, with its first word.
 func readString(text string, start int) token {
 	for end, spansLines := start+1, false; end < min(len(text), start+maxString); end++ {
-		if text[end] == '\\' {
+		if spansLines = spansLines || text[end] == '\n'; text[end] == '\\' {
 			end++
 		} else if text[end] == text[start] {
 			if inside := text[start+1 : end]; !spansLines || (!strings.Contains(inside, "}}") && !strings.Contains(inside, "%}")) {
 				return token{Span: Span{start, end + 1}, kind: stringToken, text: inside}
 			}
 			break
-		} else if text[end] == '\n' {
-			spansLines = true
 		}
 	}
 	end := start + 1

@@ -69,8 +69,9 @@ func (s *scanner) lex(file *source.File, syntax Syntax) []token {
 		}
 		all, shapes = append(all, token{"", int32(p.end), tagEnd}), shapes[1:]
 	}
-	s.tokens = append(all, token{at: int32(len(s.text))})
-	return s.tokens
+	all = append(all, token{at: int32(len(s.text))})
+	s.tokens = all
+	return all
 }
 
 func (s *scanner) cut(t shapeToken, limit int) token {

@@ -23,8 +23,8 @@ const blank = " \n"
 func (a *arguments) isEmpty() bool { return a.positional == nil && a.names == nil && a.constant() }
 
 // markResult finds the statement with which a macro dumps its result.
-func (m *macroExpr) markResult(reload Reload) {
-	for _, s := range slices.Backward(m.body) {
+func (e *macroExpr) markResult(reload Reload) {
+	for _, s := range slices.Backward(e.body) {
 		if text, ok := s.(*textStmt); ok && strings.Trim(text.text, blank) == "" {
 			continue
 		}

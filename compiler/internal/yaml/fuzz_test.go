@@ -82,7 +82,7 @@ func describe(v Value) string {
 func FuzzPattern(f *testing.F) {
 	for _, seed := range append(seeds, "a: x\n  y\nb: # c\n# d\nc:\n- no\n- [on, 01, \"\\n\"]\n- k: |\n    t\n  l:\n    u\n    v\n") {
 		for at := range len(seed) {
-			f.Add(seed, uint(at), byte("n1x"[at%3]), uint(at*7), byte('o'))
+			f.Add(seed, uint(at), "n1x"[at%3], uint(at*7), byte('o'))
 		}
 	}
 	f.Fuzz(func(t *testing.T, old string, at uint, c byte, alsoAt uint, alsoC byte) {
