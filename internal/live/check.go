@@ -62,15 +62,22 @@ func (s *Session) send(ctx context.Context, r *Result) {
 	}
 }
 
-// adopt makes a build the reference, if the present one is still before.
-func (s *Session) adopt(r, before *reference) bool {
+// adopt makes a build the reference, unless there is a better one. Only a fresh build can be the first, and it reports if it is.
+func (s *Session) adopt(r *reference, isFresh bool) (isFirst bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.reference != before && (s.reference == nil || r.only != nil || s.reference.only == nil) {
-		return false
+	if isFirst = s.reference == nil && isFresh; isFirst || (s.reference != nil && r.supersedes(s.reference)) {
+		s.reference, s.view = r, nil
 	}
-	s.reference, s.view = r, nil
-	return true
+	return isFirst
+}
+
+// supersedes prefers a build for all minions, and then the later view. A cancelled build may end before or after the next.
+func (r *reference) supersedes(other *reference) bool {
+	if (r.only == nil) != (other.only == nil) {
+		return r.only == nil
+	}
+	return r.view.number >= other.view.number
 }
 
 // check publishes the results for a view. keepRunning starts work that the next change does not cancel.
@@ -110,7 +117,7 @@ func (s *Session) check(ctx context.Context, v *View, keepRunning func(func(cont
 	if before.isCutShort(v, all.report) {
 		result.Diagnostics = before.carry(v, changed, slices.Clone(all.shown), func(old *Diagnostic) bool { return isHidden(old, changed) })
 	} else {
-		s.adopt(all, before)
+		s.adopt(all, false)
 	}
 	s.send(ctx, result)
 	return nil
@@ -126,7 +133,7 @@ func (s *Session) start(ctx context.Context, v *View, keepRunning func(func(cont
 	if err != nil {
 		return err
 	}
-	isFirst := s.adopt(first, nil)
+	isFirst := s.adopt(first, true)
 	if s.send(ctx, first.result(v)); isFirst && seed != nil {
 		keepRunning(func(ctx context.Context) error {
 			all, err := v.checkTree(ctx, nil, nil)
@@ -137,7 +144,7 @@ func (s *Session) start(ctx context.Context, v *View, keepRunning func(func(cont
 				s.reference, s.view = nil, nil
 				return err
 			}
-			s.adopt(all, nil)
+			s.adopt(all, true)
 			signal(s.edited)
 			return nil
 		})

@@ -37,7 +37,8 @@ type Session struct {
 	texts map[string]string
 	last  string
 	// view is nil after a change.
-	view *View
+	view  *View
+	views int
 	// reference is the latest build that no half-typed text has cut short.
 	reference *reference
 
@@ -100,7 +101,8 @@ func (s *Session) View(ctx context.Context) (*View, error) {
 		if err != nil {
 			return nil, err
 		}
-		s.view = view
+		s.views++
+		view.number, s.view = s.views, view
 	}
 	return s.view, nil
 }

@@ -19,6 +19,8 @@ import (
 type View struct {
 	Files []*File
 
+	// number counts the session's views.
+	number    int
 	disk      *disk
 	release   *compiler.Release
 	reference *reference
@@ -218,5 +220,5 @@ func (v *View) compilesAs(other *View) bool {
 
 // detached returns the same view without its reference.
 func (v *View) detached() *View {
-	return &View{Files: v.Files, disk: v.disk, release: v.release, texts: v.texts, saved: v.saved, last: v.last, unsaved: v.unsaved, byName: v.byName, byDisk: v.byDisk}
+	return &View{Files: v.Files, number: v.number, disk: v.disk, release: v.release, texts: v.texts, saved: v.saved, last: v.last, unsaved: v.unsaved, byName: v.byName, byDisk: v.byDisk}
 }
