@@ -65,7 +65,7 @@ func (t *tag) isOperandEnd(i int) bool {
 func (t *tag) operandStart(i int) int {
 	for i >= 0 {
 		switch {
-		case t.is(i, ")", "]", "}") && t.at(t.at(i).mate).mate == i:
+		case t.is(i, ")", "]", "}") && t.at(i).mate < i && t.at(t.at(i).mate).mate == i:
 			i = t.at(i).mate
 		case t.is(i, "(", "[") && t.isOperandEnd(i-1):
 			i--

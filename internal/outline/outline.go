@@ -110,9 +110,12 @@ func Scan(text string, role Role) *Outline {
 	return o
 }
 
+// add leaves out a mention that names nothing, such as an empty tag.
 func (o *Outline) add(kind Kind, at Span, of string, parts ...Part) *Mention {
 	m := &Mention{Kind: kind, Span: at, Of: of, Parts: parts}
-	o.Mentions = append(o.Mentions, m)
+	if len(parts) > 0 {
+		o.Mentions = append(o.Mentions, m)
+	}
 	return m
 }
 

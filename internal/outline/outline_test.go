@@ -79,6 +79,9 @@ func FuzzScan(f *testing.F) {
 	for _, c := range cases {
 		f.Add(c.text, uint8(c.role))
 	}
+	// A bracket that closes nothing must not be taken for its own mate.
+	f.Add("{{)", uint8(Template))
+	f.Add("a: {{ }}", uint8(States))
 	f.Fuzz(func(t *testing.T, text string, role uint8) {
 		o, expressions := Scan(text, Role(role%4)), map[Span]int{}
 		for _, m := range o.Mentions {

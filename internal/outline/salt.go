@@ -30,9 +30,6 @@ func (o *Outline) typed(s Span) string { return o.Text[s.Start:s.End] }
 
 // mention adds some of the YAML. An empty span gives a mention that is not in the outline.
 func (o *Outline) mention(kind Kind, s Span, of string) *Mention {
-	if s.End == s.Start {
-		return &Mention{Kind: kind}
-	}
 	return o.add(kind, s, of, o.partsOf(s)...)
 }
 
