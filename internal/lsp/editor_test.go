@@ -158,7 +158,7 @@ func (e *editor) close(name string) {
 // until waits for a condition on what the editor has been sent. The bound only ends a failing test.
 func (e *editor) until(what string, holds func() bool) {
 	e.t.Helper()
-	for deadline := time.After(5 * time.Minute); ; {
+	for deadline := time.After(time.Minute); ; {
 		e.mu.Lock()
 		done, has := holds(), ""
 		e.mu.Unlock()
